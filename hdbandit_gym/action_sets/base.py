@@ -1,0 +1,70 @@
+"""The Python face of an action set. The mathematics is in its `geometry`."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.kernels import Floats
+from hdbandit_gym.streams import Stream
+
+
+class Geometry(Protocol):
+    """A set's kernels. Each writes a point of the set into `out`, which must not be the input."""
+
+    def project(self, x: Floats, out: Floats) -> None: ...
+    def argmax(self, theta: Floats, out: Floats) -> None: ...
+    def sample(self, stream: Stream, out: Floats) -> None: ...
+
+
+class ActionSet:
+    """A compact subset of ℝᵈ, with its `center`, inside the box from `low` to `high`."""
+
+    def __init__(self, geometry: Geometry, center: Floats, low: Floats, high: Floats) -> None:
+        self.geometry = geometry
+        self.center, self.low, self.high = center, low, high
+        self.d = len(center)
+
+    def project(self, x: ArrayLike) -> Floats:
+        """The point of the set that an environment plays when it is given x."""
+        out = np.empty(self.d)
+        self.geometry.project(checks.array("x", x, (self.d,)), out)
+        return out
+
+    def contains(self, x: ArrayLike) -> bool:
+        """Whether x lies in the set, up to the rounding of float32."""
+        point = checks.numbers("x", x, None)
+        if point.shape != (self.d,) or not np.isfinite(point).all():
+            return False
+        slack = 2e-7 * np.abs(self.center) + 5e-7 * (self.high - self.low)
+        return bool((np.abs(self.project(point) - point) <= slack).all())
+
+    def sample(self, rng: np.random.Generator) -> Floats:
+        """A uniform point; on a surface, the projection of a uniform direction."""
+        out = np.empty(self.d)
+        self.geometry.sample(Stream.drawn_from(rng), out)
+        return out
+
+    def argmax(self, theta: ArrayLike) -> Floats:
+        """A point of the set that maximizes ⟨x, θ⟩."""
+        out = np.empty(self.d)
+        self.geometry.argmax(checks.array("theta", theta, (self.d,)), out)
+        return out
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(d={self.d})"
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and all(
+            np.array_equal(value, getattr(other, name))
+            for name, value in vars(self).items()
+            if name != "geometry"
+        )
+
+    def __hash__(self) -> int:
+        return hash(repr(self))
+
+
+def dimension(d: object) -> int:
+    return checks.integer("d", d, high=checks.MAX_DIMENSION)

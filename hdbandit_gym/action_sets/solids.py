@@ -1,0 +1,81 @@
+"""Sets with an interior: the cube and the ball."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets.base import ActionSet, dimension
+from hdbandit_gym.action_sets.surfaces import EuclideanGauge, Surface
+from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.streams import Stream
+from hdbandit_gym.vectors import assign, norm, scale
+
+
+class CubeGeometry(NamedTuple):
+    low: Floats
+    high: Floats
+
+    @kernel
+    def project(self, x: Floats, out: Floats) -> None:
+        for i in range(len(out)):
+            out[i] = min(max(x[i], self.low[i]), self.high[i])
+
+    @kernel
+    def argmax(self, theta: Floats, out: Floats) -> None:
+        for i in range(len(out)):
+            out[i] = self.high[i] if theta[i] > 0 else self.low[i]
+
+    @kernel
+    def sample(self, stream: Stream, out: Floats) -> None:
+        for i in range(len(out)):
+            out[i] = self.low[i] + stream.uniform() * (self.high[i] - self.low[i])
+
+
+class Cube(ActionSet):
+    """The box from `low` to `high`. Each is one number, or one for each coordinate."""
+
+    def __init__(self, d: int, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
+        d = dimension(d)
+        lower, upper = (
+            np.full(d, checks.array(name, bound, () if np.isscalar(bound) else (d,)))
+            for name, bound in (("low", low), ("high", high))
+        )
+        if (lower >= upper).any():
+            i = int(np.argmax(lower >= upper))
+            raise ValueError(
+                f"low must be below high, got low={lower[i]} and high={upper[i]} in coordinate {i}"
+            )
+        super().__init__(CubeGeometry(lower, upper), (lower + upper) / 2, lower, upper)
+
+
+class BallGeometry(NamedTuple):
+    radius: float
+    rim: Surface
+
+    @kernel
+    def project(self, x: Floats, out: Floats) -> None:
+        if norm(x) <= self.radius:
+            assign(out, x)
+        else:
+            self.rim.project(x, out)
+
+    @kernel
+    def argmax(self, theta: Floats, out: Floats) -> None:
+        self.rim.argmax(theta, out)
+
+    @kernel
+    def sample(self, stream: Stream, out: Floats) -> None:
+        self.rim.sample(stream, out)
+        scale(out, stream.uniform() ** (1 / len(out)))
+
+
+class Ball(ActionSet):
+    """The points within `radius` of the origin."""
+
+    def __init__(self, d: int, radius: float = 1.0) -> None:
+        center = np.zeros(dimension(d))
+        self.radius = checks.real("radius", radius, above=0)
+        geometry = BallGeometry(self.radius, Surface.around(center, EuclideanGauge(self.radius)))
+        super().__init__(geometry, center, center - self.radius, center + self.radius)

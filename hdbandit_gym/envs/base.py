@@ -1,0 +1,171 @@
+"""The Gymnasium shell that every environment shares."""
+
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, TypedDict, Unpack
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.error import ResetNeeded
+from numpy.typing import ArrayLike, NDArray
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.envs.arena import NOISES, Arena, Noise
+from hdbandit_gym.envs.spaces import Observer, action_box
+from hdbandit_gym.kernels import Bound, Floats
+from hdbandit_gym.problem import Problem
+from hdbandit_gym.rewards import Instance
+from hdbandit_gym.streams import Stream, Tag, generator
+from hdbandit_gym.vectors import all_finite
+
+DEFAULT_HORIZON = 10_000
+
+
+class Common(TypedDict, total=False):
+    """The arguments that every environment takes. `BanditEnv` has their defaults."""
+
+    horizon: int
+    instance_seed: int
+    resample_instance: bool
+    observe_history: bool
+    render_mode: str | None
+
+
+@dataclass
+class Episode:
+    """The running totals since the last reset."""
+
+    round: int = 0
+    cumulative_regret: float = 0.0
+    cumulative_reward: float = 0.0
+
+
+class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
+    """An episode of `horizon` rounds. A subclass says how one round is played.
+
+    `problem` is what an agent may know, and `instance` is the hidden truth. `instance_seed` fixes
+    the instance and `reset(seed)` the noise; with `resample_instance`, each reset draws a new one.
+    """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
+    instance: Any
+    knows_regret = True
+
+    def __init__(
+        self,
+        action_set: ActionSet,
+        facts: dict[str, Any],
+        *,
+        horizon: int = DEFAULT_HORIZON,
+        instance_seed: int = 0,
+        resample_instance: bool = False,
+        observe_history: bool = False,
+        render_mode: str | None = None,
+    ) -> None:
+        self.horizon = checks.integer("horizon", horizon, high=checks.MAX_HORIZON)
+        self.instance_seed = checks.integer("instance_seed", instance_seed, low=0)
+        self.resample_instance = checks.flag("resample_instance", resample_instance)
+        if render_mode is not None:
+            self.render_mode = checks.choice("render_mode", render_mode, ["rgb_array"])
+        self.problem = Problem(action_set, horizon=self.horizon, **facts)
+        self.observer = Observer(self.problem, checks.flag("observe_history", observe_history))
+        self.action_space = action_box(self.problem)
+        self.observation_space = self.observer.space()
+        self.episode: Episode | None = None
+        self.played = np.zeros(self.problem.action_shape)
+        self.user_rewards = np.zeros(self.problem.n_users or 1)
+        self.recent: deque[tuple[Floats, float]] = deque(maxlen=60)
+        """The last actions and rewards, kept only for rendering."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[Any], dict[str, Any]]:
+        if seed is not None:
+            seed = checks.integer("seed", seed, low=0)
+        super().reset(seed=seed)
+        if seed is not None or self.episode is None:
+            self._seed(seed)
+        self._begin_episode()
+        self.episode = Episode()
+        self.played.fill(0)
+        self.user_rewards.fill(0)
+        self.recent.clear()
+        return self.observer.observe(self.user_rewards, self.played, 0.0), self._info(0.0, 0.0, 0.0)
+
+    def step(self, action: ArrayLike) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        episode = self.episode
+        if episode is None:
+            raise ResetNeeded("step was called before reset")
+        if episode.round >= self.horizon:
+            raise ResetNeeded(f"step was called past the horizon of {self.horizon}; call reset")
+        point = checks.numbers("action", action, self.played.shape)
+        if not all_finite(point):
+            raise checks.not_finite("action", point)
+
+        reward, regret, distance = self._play(point, episode.round)
+        episode.round += 1
+        episode.cumulative_regret += regret
+        episode.cumulative_reward += reward
+        if self.render_mode is not None:
+            self.recent.append((self.played.copy(), reward))
+        obs = self.observer.observe(self.user_rewards, self.played, episode.round / self.horizon)
+        info = self._info(regret, episode.cumulative_regret, distance)
+        return obs, reward, False, episode.round == self.horizon, info
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        from hdbandit_gym.envs.rendering import frame  # Matplotlib takes a while to load.
+
+        return frame(self)
+
+    def _info(self, regret: float, cumulative: float, distance: float) -> dict[str, Any]:
+        if not self.knows_regret:
+            return {"projection_distance": distance}
+        return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}
+
+    def _seed(self, seed: int | None) -> None:
+        """Start the random streams. They run on through later resets that give no seed."""
+
+    def _begin_episode(self) -> None:
+        """Draw what changes from one episode to the next."""
+
+    def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
+        """Set `played` and `user_rewards`; return the reward, regret and projection distance."""
+        raise NotImplementedError
+
+
+class SyntheticEnv(BanditEnv):
+    """An environment whose rounds are kernels. A subclass says how to draw an instance."""
+
+    instance: Instance
+
+    def __init__(
+        self,
+        action_set: ActionSet,
+        facts: dict[str, Any],
+        noise: str = "gaussian",
+        **common: Unpack[Common],
+    ) -> None:
+        super().__init__(action_set, facts, **common)
+        noise_std = checks.real("noise_std", self.problem.noise_std, at_most=1e12)
+        noise_model = Noise(NOISES.index(noise), noise_std)
+        self.arena = Arena(action_set.geometry, noise_model, self.played, self.user_rewards)
+        self.instance = self.draw_instance(generator(self.instance_seed, Tag.INSTANCE))
+
+    def draw_instance(self, rng: np.random.Generator) -> Instance:
+        raise NotImplementedError
+
+    def _seed(self, seed: int | None) -> None:
+        self.stream = Stream.take_over(generator(seed, Tag.NOISE))
+        self._instances = generator(seed, Tag.INSTANCE)
+
+    def _begin_episode(self) -> None:
+        if self.resample_instance:
+            self.instance = self.draw_instance(self._instances)
+        self._step = Bound(self.arena, "step", self.instance.reward, self.stream)
+
+    def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
+        outcome: tuple[float, float, float] = self._step(action, t)
+        return outcome

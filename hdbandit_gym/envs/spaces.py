@@ -1,0 +1,65 @@
+"""Action spaces and observations, for single and vector environments alike."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+
+from hdbandit_gym.action_sets import Ball, Cube
+from hdbandit_gym.kernels import Floats
+from hdbandit_gym.problem import Problem
+
+REWARD_LIMIT = 1e30
+"""Observed rewards are bounded by this, since Gymnasium's checker warns of infinite bounds."""
+
+
+def action_box(problem: Problem) -> Box:
+    """A plain float32 box around the action set."""
+    actions = problem.action_set
+    low, high = actions.low, actions.high
+    if not isinstance(actions, Cube | Ball):
+        # RL libraries want [−1, 1]. Rounding keeps a reach of 1 + 10⁻¹⁶ from widening the box.
+        high = np.maximum(np.maximum(-low, high), 1.0).round(12)
+        low = -high
+    lower, upper = -_round_up(-low) + 0, _round_up(high)
+    shape = problem.action_shape
+    return Box(np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), dtype=np.float32)
+
+
+def _round_up(bound: Floats) -> NDArray[np.float32]:
+    nearest = bound.astype(np.float32)
+    return np.where(nearest < bound, np.nextafter(nearest, np.float32(np.inf)), nearest)
+
+
+@dataclass(frozen=True)
+class Observer:
+    """Builds observations. Every argument of `observe` may have a leading axis of sub-envs.
+
+    A bandit has no state, so the observation is a constant 1, or each user's last reward. With
+    `history` it is the last rewards, the last action as played, and the share of the horizon gone.
+    """
+
+    problem: Problem
+    history: bool
+
+    def space(self) -> Box:
+        wide = np.full(self.problem.n_users or 1, REWARD_LIMIT)
+        box = action_box(self.problem)
+        if self.history:
+            # Before the first round the last action is shown as zero.
+            low = self.observe(-wide, np.minimum(box.low, 0), 0.0)
+            high = self.observe(wide, np.maximum(box.high, 0), 1.0)
+            return Box(low, high, dtype=low.dtype.type)
+        if self.problem.n_users is None:
+            return Box(0, 1, (1,), np.float32)
+        return Box(-wide, wide, dtype=np.float64)
+
+    def observe(self, user_rewards: Floats, played: Floats, progress: Any) -> NDArray[Any]:
+        single = self.problem.n_users is None
+        if self.history:
+            batch = user_rewards.shape[:-1]
+            parts = user_rewards, played.reshape(*batch, -1), np.reshape(progress, (*batch, 1))
+            return np.concatenate(parts, axis=-1, dtype=np.float32 if single else np.float64)
+        return np.ones(user_rewards.shape, np.float32) if single else user_rewards.copy()

@@ -1,0 +1,74 @@
+"""What a learner may know."""
+
+from collections.abc import Callable
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import ActionSet
+
+STRUCTURES = ("few_variables", "low_rank", "linear")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The facts that an agent is told before it plays. None means unknown.
+
+    Every environment states one. To tune a real system, build one by hand.
+    """
+
+    action_set: ActionSet
+    _: KW_ONLY
+    horizon: int | None = None
+    noise_std: float | None = None
+    """A sub-Gaussian scale of the noise: 0.5 for Bernoulli rewards."""
+    reward_range: tuple[float, float] | None = None
+    """Limits on every observed reward, noise included."""
+    structure: str | None = None
+    k: int | None = None
+    """An upper bound on the number of variables or directions that matter."""
+    alpha: float | None = None
+    """The Hölder exponent of the mean reward."""
+    norm_bound: float | None = None
+    """An upper bound on ‖θ‖₂, for linear rewards."""
+    n_users: int | None = None
+    """When set, an action has a row for each user."""
+    adversarial: bool = False
+    hardness: int | None = None
+    """One more than the number of times that the active coordinates change."""
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.action_set, ActionSet):
+            raise ValueError(
+                "action_set must come from hdbandit_gym.action_sets, such as Cube(10), "
+                f"got {checks.brief(self.action_set)}"
+            )
+        checks.flag("adversarial", self.adversarial)
+        self._clean("horizon", checks.integer, high=checks.MAX_HORIZON)
+        self._clean("noise_std", checks.real, at_least=0)
+        self._clean("reward_range", _interval)
+        self._clean("structure", checks.choice, options=STRUCTURES)
+        self._clean("k", checks.integer, high=self.d)
+        self._clean("alpha", checks.real, above=0, at_most=1)
+        self._clean("norm_bound", checks.real, at_least=0)
+        self._clean("n_users", checks.integer, high=checks.MAX_ENTRIES // self.d)
+        self._clean("hardness", checks.integer, high=self.horizon or checks.MAX_HORIZON)
+
+    @property
+    def d(self) -> int:
+        return self.action_set.d
+
+    @property
+    def action_shape(self) -> tuple[int, ...]:
+        return (self.d,) if self.n_users is None else (self.n_users, self.d)
+
+    def _clean(self, name: str, check: Callable[..., Any], **rule: Any) -> None:
+        if (value := getattr(self, name)) is not None:
+            object.__setattr__(self, name, check(name, value, **rule))
+
+
+def _interval(name: str, value: object) -> tuple[float, float]:
+    low, high = checks.array(name, value, (2,)).tolist()
+    if low >= high:
+        raise ValueError(f"{name} must be (low, high) with low < high, got {value!r}")
+    return low, high
