@@ -1,0 +1,179 @@
+"""An agent is a sequence of phases. Kernels play each phase, and plain Python plans the next."""
+
+import math
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import Problem, checks
+from hdbandit_gym.kernels import Bound, Floats
+from hdbandit_gym.streams import Stream, Tag, generator
+
+FOREVER = 2**62
+PRESETS = ("practical", "paper")
+
+Value = TypeVar("Value")
+
+
+class Policy(Protocol):
+    """A NamedTuple of arrays with two kernels."""
+
+    def act(self, out: Floats) -> None:
+        """Write the next action."""
+
+    def update(self, action: Floats, reward: Any) -> bool:
+        """Learn from a round, and return True to end the phase."""
+
+
+class Phase(NamedTuple):
+    policy: Policy
+    rounds: int = FOREVER
+
+
+class CannotPlay(ValueError):
+    """An agent does not suit a problem. A benchmark skips the pair."""
+
+
+class Agent:
+    """The base of every agent. A subclass writes `next_phase` and `recommend`."""
+
+    learns_from_any_action = False
+    """If not, `update` credits the pending proposal, which `act` repeats until then."""
+    reads_user_rewards = False
+    """Whether the policy learns from each user's reward, which the observation holds."""
+    reward_limits = (-math.inf, math.inf)
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        if not isinstance(problem, Problem):
+            raise ValueError(
+                "problem must be a Problem, such as env.unwrapped.problem, "
+                f"got {checks.brief(problem)}"
+            )
+        self.problem = problem
+        seed = None if seed is None else checks.integer("seed", seed, low=0)
+        self.rng = generator(seed, Tag.AGENT)
+        self.rounds = 0
+        self.pending: Floats | None = None
+        self._policy: Policy | None = None
+        self._rounds_left = 0
+        self._proposal = np.zeros(problem.action_shape)
+        self._skips = 0
+        self._lowest_reward = math.inf
+
+    def next_phase(self) -> Phase:
+        """Plan what to play next. This is called first, and then whenever a phase ends."""
+        raise NotImplementedError
+
+    def recommend(self) -> Floats:
+        """The action that the agent believes to be best."""
+        raise NotImplementedError
+
+    def act(self, obs: object = None) -> Floats:
+        """Propose an action."""
+        if self.pending is None or self.learns_from_any_action:
+            self.phase()
+            if not self._skips:
+                self._act(self._proposal)
+            self.pending = self._detour() if self._skips else self._proposal
+        return self.pending.copy()
+
+    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
+        """Learn from the reward that an action earned."""
+        played = checks.array("action", action, self._proposal.shape)
+        low, high = self.reward_limits
+        reward = checks.real("reward", reward, at_least=low, at_most=high)
+        if not self.learns_from_any_action:
+            self._require_pending(played)
+            played = self._proposal
+        if self.reads_user_rewards:
+            rewards = checks.array("obs (each user's reward)", obs, (self.problem.n_users,))
+            self._learn(played, rewards, reward)
+        else:
+            self._learn(played, reward, reward)
+
+    def skip(self) -> None:
+        """Abandon a proposal that could not be evaluated.
+
+        The failure may be a fluke, so a point close by stands in for it. If that fails too, the
+        proposal counts as the worst reward seen so far, which steers the agent away from it.
+        """
+        if self.pending is None:
+            return
+        self.pending = None
+        self._skips += 1
+        if self._skips > 1 and self._lowest_reward < math.inf and not self.learns_from_any_action:
+            self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
+
+    def phase(self) -> Phase:
+        """The policy in play, and the rounds that it has left."""
+        if self._policy is None or self._rounds_left == 0:
+            self._policy, self._rounds_left = self.next_phase()
+            self._act, self._update = Bound(self._policy, "act"), Bound(self._policy, "update")
+        return Phase(self._policy, self._rounds_left)
+
+    def advance(self, rounds: int, done: bool, lowest_reward: float) -> None:
+        """Take note of rounds that the policy has played, and move on if its phase is over."""
+        self.rounds += rounds
+        self._rounds_left = 0 if done else self._rounds_left - rounds
+        self._lowest_reward = min(self._lowest_reward, lowest_reward)
+        self.pending, self._skips = None, 0
+        self.phase()
+
+    def new_stream(self) -> Stream:
+        return Stream.drawn_from(self.rng)
+
+    def require(self, condition: bool, need: str, alternative: str) -> None:
+        """Refuse a problem that this agent cannot play."""
+        if not condition:
+            raise CannotPlay(f"{type(self).__name__} needs {need}; {alternative}")
+
+    def require_sets(self, *kinds: type, stochastic: bool = True) -> None:
+        """Refuse all but a single user on one of these kinds of action set."""
+        problem, names = self.problem, " or a ".join(kind.__name__ for kind in kinds)
+        alternative = f"{suited_agent(problem)} can play this problem"
+        self.require(problem.n_users is None, "a single user", alternative)
+        actions = problem.action_set
+        self.require(isinstance(actions, kinds), f"a {names}, got {actions}", alternative)
+        self.require(not (stochastic and problem.adversarial), "stochastic rewards", alternative)
+
+    def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
+        self.phase()
+        self.advance(1, self._update(action, feedback), reward)
+
+    def _require_pending(self, action: Floats) -> None:
+        name = type(self).__name__
+        if self.pending is None:
+            raise ValueError(f"{name} has no pending action to credit; call act before update")
+        error = np.abs(action - self.pending)
+        if (error > 1.2e-7 * np.abs(self.pending) + 1e-38).any():
+            raise ValueError(
+                f"{name} learns only from the action that it proposed, and this action differs "
+                f"from it by {error.max():g}; call skip to abandon a proposal"
+            )
+
+    def _detour(self) -> Floats:
+        """A stand-in for the skipped proposal, farther from it after each further skip."""
+        actions, share = self.problem.action_set, 10.0 ** min(self._skips - 3, 0)
+        rows = self._proposal.reshape(-1, actions.d)
+        moved = [actions.project(x + share * (actions.sample(self.rng) - x)) for x in rows]
+        return np.reshape(moved, self._proposal.shape)
+
+
+def suited_agent(problem: Problem) -> str:
+    if problem.n_users is not None:
+        return "ClusterWithoutExplore"
+    if problem.structure == "linear":
+        return "LinTS"
+    if problem.adversarial:
+        return "CAB"
+    by_set = {"Cube": "SparseZoom", "Ball": "SubspaceZoom"}
+    return by_set.get(type(problem.action_set).__name__, "Uniform")
+
+
+def is_paper(preset: str) -> bool:
+    return checks.choice("preset", preset, PRESETS) == "paper"
+
+
+def default(value: Value | None, fallback: Value) -> Value:
+    return fallback if value is None else value

@@ -1,0 +1,84 @@
+"""Two agents that do not learn. Any agent worth running beats both."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Agent, Phase
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Geometry
+from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.streams import Stream
+
+
+@kernel
+def _copy(out: Floats, action: Floats) -> None:
+    for i, value in enumerate(action.flat):
+        out.flat[i] = value
+
+
+class RandomPlay(NamedTuple):
+    geometry: Geometry
+    stream: Stream
+    best_action: Floats
+    best_reward: Floats
+
+    @kernel
+    def act(self, out: Floats) -> None:
+        if out.ndim == 1:
+            self.geometry.sample(self.stream, out)
+        else:
+            for user in range(len(out)):
+                self.geometry.sample(self.stream, out[user])
+
+    @kernel
+    def update(self, action: Floats, reward: float) -> bool:
+        if reward > self.best_reward[0]:
+            self.best_reward[0] = reward
+            _copy(self.best_action, action)
+        return False
+
+
+class FixedPlay(NamedTuple):
+    action: Floats
+
+    @kernel
+    def act(self, out: Floats) -> None:
+        _copy(out, self.action)
+
+    @kernel
+    def update(self, action: Floats, reward: float) -> bool:
+        return False
+
+
+class Uniform(Agent):
+    """Plays at random, and recommends the action that drew the highest reward."""
+
+    learns_from_any_action = True
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        geometry, nothing_yet = problem.action_set.geometry, np.array([-np.inf])
+        self._play = RandomPlay(geometry, self.new_stream(), _center(problem), nothing_yet)
+
+    def next_phase(self) -> Phase:
+        return Phase(self._play)
+
+    def recommend(self) -> Floats:
+        return self._play.best_action.copy()
+
+
+class Center(Agent):
+    """Always plays the projection of the action set's center."""
+
+    learns_from_any_action = True
+
+    def next_phase(self) -> Phase:
+        return Phase(FixedPlay(self.recommend()))
+
+    def recommend(self) -> Floats:
+        return _center(self.problem)
+
+
+def _center(problem: Problem) -> Floats:
+    return np.full(problem.action_shape, problem.action_set.project(problem.action_set.center))

@@ -1,0 +1,1 @@
+"""Agents for continuum-armed bandits whose reward has few variables or few directions."""

@@ -1,0 +1,59 @@
+"""The policy that joins a routine, which picks arm numbers, to a grid, which decodes them."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from hdbandit_gym.kernels import Floats, Ints, kernel
+
+MAX_ARMS = 10_000_000
+
+
+class Routine(Protocol):
+    def choose(self) -> int: ...
+    def observe(self, arm: int, reward: float) -> None: ...
+
+
+class Grid(Protocol):
+    @property
+    def n_arms(self) -> int: ...
+    def decode(self, arm: int, out: Floats) -> None: ...
+
+
+class ArmPlay(NamedTuple):
+    routine: Routine
+    grid: Grid
+    chosen: Ints
+    pulls: Floats
+    totals: Floats
+
+    @classmethod
+    def start(cls, routine: Routine, grid: Grid) -> "ArmPlay":
+        return cls(
+            routine, grid, np.zeros(1, np.int64), np.zeros(grid.n_arms), np.zeros(grid.n_arms)
+        )
+
+    @kernel
+    def act(self, out: Floats) -> None:
+        self.chosen[0] = self.routine.choose()
+        self.grid.decode(self.chosen[0], out)
+
+    @kernel
+    def update(self, action: Floats, reward: float) -> bool:
+        arm = self.chosen[0]
+        self.pulls[arm] += 1
+        self.totals[arm] += reward
+        self.routine.observe(arm, reward)
+        return False
+
+    def favorite(self, d: int) -> Floats:
+        """The action that was played most; among equals, the one that earned most."""
+        action = np.empty(d)
+        most_played = self.pulls == self.pulls.max()
+        self.grid.decode(int(np.argmax(np.where(most_played, self.totals, -np.inf))), action)
+        return action
+
+
+def tree_size(n_arms: int) -> int:
+    """The length of a binary tree in an array: the root is at 1, and the leaves fill the upper half."""
+    return 2 << (n_arms - 1).bit_length()

@@ -1,0 +1,1 @@
+from hdbandit_bench.episode import Trace, rollout
