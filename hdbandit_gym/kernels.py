@@ -74,7 +74,7 @@ def stack(states: Sequence[Any]) -> Any:
     first = states[0]
     if isinstance(first, tuple):
         return type(first)(*map(stack, zip(*states, strict=True)))
-    return np.array(states)
+    return None if first is None else np.array(states)
 
 
 def put(stacked: Any, index: int, state: Any) -> None:
@@ -90,6 +90,8 @@ def _row(_: Any, stacked: Any, index: Any) -> Any:
     def row_type(kind: Any) -> Any:
         if isinstance(kind, types.BaseNamedTuple):
             return types.BaseTuple.from_types([row_type(f) for f in kind], kind.instance_class)
+        if kind == types.none:
+            return kind
         return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
 
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
@@ -97,6 +99,8 @@ def _row(_: Any, stacked: Any, index: Any) -> Any:
             if isinstance(kind, types.BaseNamedTuple):
                 fields = [take(f, builder.extract_value(value, i)) for i, f in enumerate(kind)]
                 return context.make_tuple(builder, row_type(kind), fields)
+            if kind == types.none:
+                return value
             getitem = context.get_function(operator.getitem, row_type(kind)(kind, index))
             return getitem(builder, (value, arguments[1]))
 
@@ -120,6 +124,14 @@ def _multiply_high(_: Any, left: Any, right: Any) -> Any:
 
 multiply_high: Callable[[np.uint64, np.uint64], np.uint64] = intrinsic(_multiply_high)
 """Inside a kernel, the upper half of the 128-bit product of two words."""
+
+
+def _matrix_product(out: Floats, left: Floats, right: Floats) -> None:
+    np.dot(left, right, out)
+
+
+matrix_product: Callable[[Floats, Floats, Floats], None] = numba.njit(_nrt=True)(_matrix_product)
+"""out = left · right by BLAS, which numba will call only with reference counting on."""
 
 
 @infer_getattr

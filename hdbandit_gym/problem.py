@@ -52,7 +52,12 @@ class Problem:
         self._clean("alpha", checks.real, above=0, at_most=1)
         self._clean("norm_bound", checks.real, at_least=0)
         self._clean("n_users", checks.integer, high=checks.MAX_ENTRIES // self.d)
-        self._clean("hardness", checks.integer, high=self.horizon or checks.MAX_HORIZON)
+        self._clean("hardness", checks.integer)
+        if self.hardness and self.horizon and self.hardness > self.horizon:
+            raise ValueError(
+                f"hardness={self.hardness} needs a horizon of at least {self.hardness}, "
+                f"got horizon={self.horizon}"
+            )
 
     @property
     def d(self) -> int:

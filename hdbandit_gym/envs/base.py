@@ -91,7 +91,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.played.fill(0)
         self.user_rewards.fill(0)
         self.recent.clear()
-        return self.observer.observe(self.user_rewards, self.played, 0.0), self._info(0.0, 0.0, 0.0)
+        return self.observer.observe(self.user_rewards, self.played, 0.0), self.info(0.0, 0.0, 0.0)
 
     def step(self, action: ArrayLike) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
         episode = self.episode
@@ -110,7 +110,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         if self.render_mode is not None:
             self.recent.append((self.played.copy(), reward))
         obs = self.observer.observe(self.user_rewards, self.played, episode.round / self.horizon)
-        info = self._info(regret, episode.cumulative_regret, distance)
+        info = self.info(regret, episode.cumulative_regret, distance)
         return obs, reward, False, episode.round == self.horizon, info
 
     def render(self) -> Any:
@@ -120,7 +120,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
 
         return frame(self)
 
-    def _info(self, regret: float, cumulative: float, distance: float) -> dict[str, Any]:
+    def info(self, regret: float, cumulative: float, distance: float) -> dict[str, Any]:
         if not self.knows_regret:
             return {"projection_distance": distance}
         return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}

@@ -1,0 +1,83 @@
+"""Linear Thompson sampling (Agrawal and Goyal, 2013), as in section 4 of Banerjee et al."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Phase, default, is_paper
+from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise
+from hdbandit_agents.linear.ridge import Evidence, Posterior
+from hdbandit_gym import Problem, checks
+from hdbandit_gym.action_sets import Geometry
+from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.streams import Stream
+from hdbandit_gym.vectors import add_scaled, assign
+
+
+class Sampling(NamedTuple):
+    evidence: Evidence
+    posterior: Posterior
+    posterior_scale: float
+    geometry: Geometry
+    stream: Stream
+    theta: Floats
+
+    @kernel
+    def act(self, out: Floats) -> None:
+        assign(self.theta, self.posterior.estimate)
+        for direction in self.posterior.root:
+            add_scaled(self.theta, self.posterior_scale * self.stream.normal(), direction)
+        self.geometry.argmax(self.theta, out)
+
+    @kernel
+    def update(self, action: Floats, reward: float) -> bool:
+        self.evidence.add(action, reward, 1.0)
+        self.posterior.add(action, reward, 1.0)
+        return False
+
+
+class LinTS(LinearAgent):
+    """Plays the best action for a θ drawn from N(θ̂, v²V⁻¹), where v is `posterior_scale`.
+
+    The paper's preset has v = λ = 1, which suits unit noise alone. The practical one has v = σ and
+    λ = (σ / `norm_bound`)²: the exact posterior under a Gaussian prior. Its Bayesian regret is
+    Õ(d√n); the worst-case bound is proved only for a v about √d times larger. Without a norm
+    bound it plays as if that were 1, and `error_bound()` is infinite.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        preset: str = "practical",
+        regularization: float | None = None,
+        posterior_scale: float | None = None,
+        delta: float = 0.05,
+        norm_bound: float | None = None,
+        noise_std: float | None = None,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        if is_paper(preset):
+            regularization, posterior_scale = (
+                default(regularization, 1.0),
+                default(posterior_scale, 1.0),
+            )
+        self.begin(
+            checked_confidence(
+                self, noise_std, norm_bound, regularization, delta, needs_bound=False
+            )
+        )
+        scale = default(
+            posterior_scale, floored_noise(self.confidence.noise_std, self.confidence.norm_bound)
+        )
+        self.posterior_scale = checks.real("posterior_scale", scale, at_least=0)
+
+    def next_phase(self) -> Phase:
+        posterior = Posterior.of(self.evidence, self.regularization, self.rng)
+        geometry, theta = self.problem.action_set.geometry, np.empty(self.problem.d)
+        return Phase(
+            Sampling(
+                self.evidence, posterior, self.posterior_scale, geometry, self.new_stream(), theta
+            )
+        )

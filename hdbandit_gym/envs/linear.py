@@ -1,0 +1,173 @@
+"""The five HDBandit-Linear…-v0 environments: reward ⟨x, θ⟩ plus Gaussian noise."""
+
+import math
+from collections.abc import Callable
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import (
+    ActionSet,
+    Ellipsoid,
+    EllipsoidUnion,
+    FiniteSet,
+    LpSphere,
+    Sphere,
+)
+from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
+from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.kernels import Floats
+from hdbandit_gym.rewards.linear import LinearInstance
+from hdbandit_gym.streams import Tag, generator, orthonormal_rows, unit_vectors
+
+MAX_LINEAR_DIMENSION = 2_000
+MAX_NORM = 1e12
+
+
+class LinearArguments(Common, total=False):
+    """The arguments of every linear environment. `LinearEnv` has their defaults."""
+
+    d: int | None
+    theta: ArrayLike | None
+    theta_norm: float | None
+    norm_bound: float | None
+    noise_std: float
+
+
+class LinearEnv(SyntheticEnv):
+    """θ is given, or is a random direction of length `theta_norm`.
+
+    Unless `theta` implies them, d is 5 and `theta_norm` is 1. `norm_bound` is what agents are
+    told of ‖θ‖, by default the truth.
+    """
+
+    instance: LinearInstance
+
+    def __init__(
+        self,
+        build_set: Callable[[np.random.Generator, int], ActionSet],
+        /,
+        d: int | None = None,
+        theta: ArrayLike | None = None,
+        theta_norm: float | None = None,
+        norm_bound: float | None = None,
+        noise_std: float = 1.0,
+        **common: Unpack[Common],
+    ) -> None:
+        self._theta = None
+        if theta is not None:
+            self._theta = checks.array("theta", theta, (None if d is None else dimension(d),))
+            d = len(self._theta)
+            theta_norm = checks.implied("theta_norm", theta_norm, math.hypot(*self._theta), "theta")
+            refuse_resampling(common, "theta")
+        self._theta_norm, bound = norm_and_bound(theta_norm, norm_bound)
+        facts = {"structure": "linear", "norm_bound": bound, "noise_std": noise_std}
+        super().__init__(build_set(action_set_rng(common), dimension(d)), facts, **common)
+
+    def draw_instance(self, rng: np.random.Generator) -> LinearInstance:
+        theta = self._theta
+        if theta is None:
+            theta = self._theta_norm * unit_vectors(rng, 1, self.problem.d)[0]
+        return LinearInstance.on(self.problem.action_set, theta)
+
+
+class LinearSphereEnv(LinearEnv):
+    """A linear reward on the unit sphere."""
+
+    def __init__(self, **shared: Unpack[LinearArguments]) -> None:
+        super().__init__(lambda _, d: Sphere(d), **shared)
+
+
+class LinearEllipsoidEnv(LinearEnv):
+    """A linear reward on an ellipsoid, centered or not.
+
+    Without `matrix`, it is turned at random, its longest half-axis is 1, and the condition number
+    of its matrix is `condition_number`, or 4.
+    """
+
+    def __init__(
+        self,
+        matrix: ArrayLike | None = None,
+        condition_number: float | None = None,
+        center: ArrayLike | None = None,
+        **shared: Unpack[LinearArguments],
+    ) -> None:
+        if matrix is not None:
+            given = Ellipsoid(matrix, center)
+            shared["d"] = checks.implied("d", shared.get("d"), given.d, "matrix")
+            checks.implied(
+                "condition_number", condition_number, np.linalg.cond(given.matrix), "matrix"
+            )
+            super().__init__(lambda *_: given, **shared)
+            return
+        if center is not None:
+            d = len(checks.array("center", center, (None,)))
+            shared["d"] = checks.implied("d", shared.get("d"), d, "center")
+        condition = 4.0 if condition_number is None else condition_number
+        checks.real("condition_number", condition, at_least=1, at_most=MAX_CONDITION)
+        super().__init__(
+            lambda rng, d: Ellipsoid(random_matrix(rng, d, condition), center), **shared
+        )
+
+
+class LinearLCHEnv(LinearEnv):
+    """A linear reward on the boundary of a union of randomly turned ellipsoids."""
+
+    def __init__(self, n_pieces: int = 3, **shared: Unpack[LinearArguments]) -> None:
+        n_pieces = checks.integer("n_pieces", n_pieces, high=1000)
+        super().__init__(lambda rng, d: random_union(rng, d, n_pieces), **shared)
+
+
+class LinearLpEnv(LinearEnv):
+    """A linear reward on the unit sphere of the ℓ_p norm."""
+
+    def __init__(self, p: float = 4.0, **shared: Unpack[LinearArguments]) -> None:
+        super().__init__(lambda _, d: LpSphere(d, p), **shared)
+
+
+class LinearFiniteEnv(LinearEnv):
+    """A linear reward on `n_arms` random unit vectors."""
+
+    def __init__(self, n_arms: int = 20, **shared: Unpack[LinearArguments]) -> None:
+        count = checks.integer("n_arms", n_arms)
+
+        def arms(rng: np.random.Generator, d: int) -> FiniteSet:
+            checks.size(f"n_arms={count} with d={d}", count * d, "lower either")
+            return FiniteSet(unit_vectors(rng, count, d))
+
+        super().__init__(arms, **shared)
+
+
+def dimension(d: int | None) -> int:
+    return checks.integer("d", 5 if d is None else d, high=MAX_LINEAR_DIMENSION)
+
+
+def norm_and_bound(norm: float | None, bound: float | None) -> tuple[float, float]:
+    norm = checks.real("theta_norm", 1.0 if norm is None else norm, at_least=0, at_most=MAX_NORM)
+    bound = checks.real("norm_bound", norm if bound is None else bound, at_most=MAX_NORM)
+    if bound < norm * (1 - 1e-12):
+        raise ValueError(f"norm_bound must be at least the norm of theta, {norm:g}, got {bound:g}")
+    return norm, bound
+
+
+def refuse_resampling(common: Common, given: str) -> None:
+    if common.get("resample_instance"):
+        raise ValueError(f"resample_instance=True conflicts with {given}, which fixes the instance")
+
+
+def action_set_rng(common: Common) -> np.random.Generator:
+    """A stream of its own, so that resampling the instance leaves the action set alone."""
+    seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
+    return generator(seed, Tag.ACTION_SET)
+
+
+def random_matrix(rng: np.random.Generator, d: int, condition_number: float = 4.0) -> Floats:
+    axes = orthonormal_rows(rng, d, d)
+    return (axes.T * np.geomspace(1, 1 / condition_number, d)) @ axes
+
+
+def random_union(rng: np.random.Generator, d: int, n_pieces: int = 3) -> EllipsoidUnion:
+    checks.size(f"n_pieces={n_pieces} with d={d}", 2 * n_pieces * d * d, "lower either")
+    return EllipsoidUnion([random_matrix(rng, d) for _ in range(n_pieces)])

@@ -1,0 +1,69 @@
+"""Linear rewards, for one user and for clusters of users."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.kernels import Floats, Ints, kernel, stack
+from hdbandit_gym.rewards.instance import Instance
+from hdbandit_gym.vectors import dot
+
+
+class Linear(NamedTuple):
+    theta: Floats
+    peak: float
+
+    @kernel
+    def mean(self, x: Floats, t: int) -> float:
+        return dot(self.theta, x)
+
+    @kernel
+    def best(self, t: int) -> float:
+        return self.peak
+
+
+@dataclass(frozen=True, eq=False)
+class LinearInstance(Instance):
+    theta: Floats
+
+    @classmethod
+    def on(cls, action_set: ActionSet, theta: Floats) -> "LinearInstance":
+        optimum = action_set.argmax(theta)
+        peak = dot(theta, optimum)
+        return cls(Linear(theta, peak), optimum, peak, theta)
+
+
+@dataclass(frozen=True, eq=False)
+class ClusteredInstance(Instance):
+    """Actions have a row for each user, and values are means over the users."""
+
+    thetas: Floats
+    """A row for each user. Equal rows are a cluster."""
+    labels: Ints
+
+    @classmethod
+    def on(cls, action_set: ActionSet, thetas: Floats) -> "ClusteredInstance":
+        users = [LinearInstance.on(action_set, theta) for theta in thetas]
+        return cls(
+            stack([user.reward for user in users]),
+            np.array([user.optimal_action for user in users]),
+            math.fsum(user.optimal_value for user in users) / len(users),
+            thetas,
+            label_by_first_appearance(thetas),
+        )
+
+    def mean_reward(self, x: ArrayLike, t: int = 0) -> float:
+        return float(
+            np.vdot(checks.array("x", x, self.thetas.shape), self.thetas) / len(self.thetas)
+        )
+
+
+def label_by_first_appearance(keys: ArrayLike) -> Ints:
+    """Number equal entries or rows alike, from 0 in order of appearance."""
+    _, first, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse.ravel()]
