@@ -45,8 +45,14 @@ class Probes(NamedTuple):
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
         point, earlier = divmod(self.played[0], self.repeats)
-        surprise = reward - self.means[point]
-        self.means[point] += surprise / (earlier + 1)
-        self.scatter[0] += surprise * (reward - self.means[point])
+        record(self.means, self.scatter, point, earlier, reward)
         self.played[0] += 1
         return False
+
+
+@kernel
+def record(means: Floats, scatter: Floats, point: int, earlier: int, reward: float) -> None:
+    """Welford's update, for a point that has had `earlier` rewards."""
+    surprise = reward - means[point]
+    means[point] += surprise / (earlier + 1)
+    scatter[0] += surprise * (reward - means[point])

@@ -1,0 +1,159 @@
+"""CAB-LP(d, k), from Tyagi, Stich and Gärtner (2016), section 4."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Agent, Phase, default, is_paper
+from hdbandit_agents.continuum.probes import Probes
+from hdbandit_agents.continuum.recovery import GradientProbes, Selector
+from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
+from hdbandit_agents.finite import MOSS, UCB1, ArmPlay
+from hdbandit_gym import Problem, checks
+from hdbandit_gym.action_sets import Ball
+from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.vectors import add_rows, fill
+
+
+class SubspaceGrid(NamedTuple):
+    """The points Âᵀy, for y on a lattice in the k-dimensional ball."""
+
+    lattice: Floats
+    subspace: Floats
+
+    @property
+    def n_arms(self) -> int:
+        return len(self.lattice)
+
+    @kernel
+    def decode(self, arm: int, out: Floats) -> None:
+        fill(out, 0.0)
+        add_rows(out, self.lattice[arm], self.subspace)
+
+
+class CABLP(Agent):
+    """Estimates the subspace from finite differences, then plays a finite-armed routine within it.
+
+    Theorem 3 bounds the regret by Õ(n^((k+1)/(k+2))) for k ≥ 3, but with sizes that no budget can
+    meet (see `theorem3_sizes`). Both presets therefore spend `exploration` · σd√(kn)/ν rounds on
+    the first phase, and at most a third of the horizon. At those sizes nothing is guaranteed: the
+    subspace is as good as the budget allows, and is never revised.
+
+    An argument left at None takes its value from the preset or the problem:
+
+    - `n_points`, `n_directions`, `repeats`, `step`: see `Sizes`.
+    - `solver`: `"admm"` or `"cvxpy"` for the Dantzig selector, whose λ is `dantzig_bound`; or
+      `"least_squares"`, which fits each base point's gradient apart and is more accurate.
+    - `centering`: remove the mean from the measurements first.
+    - `routine`, `resolution`, `bonus_scale`: as in `CAB`. The lattice has step 1/`resolution`.
+
+    `subspace` is None until the first phase ends. A failed recovery raises `RecoveryError`.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        *,
+        seed: int | None = None,
+        preset: str = "practical",
+        k: int | None = None,
+        exploration: float = 3.5,
+        n_points: int | None = None,
+        n_directions: int | None = None,
+        repeats: int | None = None,
+        step: float | None = None,
+        solver: str = "admm",
+        centering: bool | None = None,
+        dantzig_bound: float | None = None,
+        routine: str | None = None,
+        resolution: int | None = None,
+        bonus_scale: float | None = None,
+    ) -> None:
+        super().__init__(problem, seed=seed)
+        paper = is_paper(preset)
+        self.require_sets(Ball)
+        radius, k = float(problem.action_set.high[0]), default(k, problem.k)
+        instead = "SubspaceZoom can play this problem"
+        self.require(radius > 1, f"a radius 1 + ν with ν > 0, got {radius:g}", instead)
+        self.require(k is not None, "k, in the problem or as k=…", instead)
+        self.k, self._nu = checks.integer("k", k, high=problem.d), radius - 1
+
+        self._given = n_points, n_directions, repeats, step
+        least = least_sizes(problem.d, self.k, self._nu, *self._given).rounds
+        self._noise_probes = None if problem.noise_std is not None else Probes.for_noise(problem)
+        by_hand = n_directions is not None and repeats is not None
+        needed = (
+            least + (self._noise_probes.repeats if self._noise_probes else 0) + 1
+            if by_hand
+            else 3 * least
+        )
+        self._horizon = default(problem.horizon, 0)
+        need = f"a known horizon of at least {needed} for phase 1, got horizon={problem.horizon}"
+        self.require(self._horizon >= needed, need, instead)
+
+        self._exploration = checks.real("exploration", exploration, above=0)
+        self._selector = Selector.checked(solver, default(centering, not paper), dantzig_bound)
+        self.routine = checks.choice(
+            "routine", default(routine, "ucb1" if paper else "moss"), ("ucb1", "moss")
+        )
+        bonus_scale = default(bonus_scale, 1.0 if paper else None)
+        self._bonus_scale = (
+            None if bonus_scale is None else checks.real("bonus_scale", bonus_scale, at_least=0)
+        )
+        self._resolution = None if resolution is None else checks.integer("resolution", resolution)
+        self._resolution_factor = 1.0 if paper else 0.75
+        self._lattice(self._horizon)  # Refuse one that is too large now, not after phase 1.
+
+        self.sizes: Sizes | None = None if self._noise_probes else self._fit_sizes()
+        self.subspace: Floats | None = None
+        self._probes: GradientProbes | None = None
+        self._play: ArmPlay | None = None
+
+    def next_phase(self) -> Phase:
+        if self._noise_probes and not self.rounds:
+            return self._noise_probes.phase
+        if self._probes is None:
+            self.sizes = self._fit_sizes()
+            self._probes = GradientProbes.draw(self.sizes, self.problem.d, self.rng)
+            return Phase(self._probes, self.sizes.rounds)
+
+        self.subspace = self._selector.subspace(self._probes, self.k, self._noise_std)
+        rounds = self._horizon - self.rounds
+        grid = SubspaceGrid(self._lattice(rounds), self.subspace.copy())
+        scale = default(self._bonus_scale, 2 * self._noise_std)
+        if self.routine == "ucb1":
+            self._play = ArmPlay.start(UCB1.start(grid.n_arms, scale), grid)
+        else:
+            self._play = ArmPlay.start(MOSS.start(grid.n_arms, rounds, scale), grid)
+        return Phase(self._play)
+
+    def recommend(self) -> Floats:
+        if self._play is None or not self._play.pulls.any():
+            return np.zeros(self.problem.d)
+        return self._play.favorite(self.problem.d)
+
+    @property
+    def _noise_std(self) -> float:
+        if self._noise_probes:
+            return self._noise_probes.noise_std
+        return default(self.problem.noise_std, 0.0)
+
+    def _fit_sizes(self) -> Sizes:
+        d, k, n = self.problem.d, self.k, self._horizon
+        budget = self._exploration * self._noise_std * d * math.sqrt(k * n) / self._nu
+        return fitted_sizes(int(min(budget, n / 3)), d, k, self._nu, self._noise_std, *self._given)
+
+    def _lattice(self, rounds: int) -> Floats:
+        """The lattice points within the ball, at the resolution that gives (35)."""
+        ideal = (rounds / math.log(max(rounds, 2))) ** (1 / (self.k + 2))
+        resolution = default(self._resolution, math.ceil(self._resolution_factor * ideal))
+        reach = (1 + self._nu) * resolution
+        points = np.zeros((1, 0))
+        for _ in range(self.k):
+            what = f"CAB-LP's grid for k={self.k}, ν={self._nu:g} and resolution={resolution}"
+            checks.size(what, len(points) * (2 * reach + 1) * self.k * 3, "lower k or resolution")
+            axis = np.arange(-math.floor(reach), math.floor(reach) + 1)
+            points = np.column_stack([points.repeat(len(axis), axis=0), np.tile(axis, len(points))])
+            points = points[np.sum(points**2, axis=1) <= reach**2]
+        return points / resolution
