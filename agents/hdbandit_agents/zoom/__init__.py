@@ -1,0 +1,1 @@
+"""Agents that first find the structure of the reward, and then search only within it."""

@@ -1,0 +1,156 @@
+"""Find one more coordinate that matters, with O(log d) probes.
+
+First, race random settings of the unknown coordinates until two differ in reward. Then cross the two
+on half of the coordinates where they differ, and keep the half that carries the gap, until one
+coordinate is left. Last, confirm that one on fresh rewards. No step needs a main effect.
+"""
+
+import math
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from hdbandit_agents.continuum.probes import Probes
+from hdbandit_agents.zoom.noise import NoiseMeter
+from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.kernels import Floats, Ints
+
+# Gaps, in standard errors:
+_WORTH_SPLITTING = 4.0
+_SURE_OF_SIDE = 1.7
+_CONFIRMED = 3.5
+
+
+@dataclass(eq=False)
+class Trial:
+    point: Floats
+    mean: float = 0.0
+    count: int = 0
+
+    def add(self, mean: float, count: int) -> None:
+        self.count += count
+        self.mean += (mean - self.mean) * (count / self.count)
+
+
+class Outcome(Enum):
+    FOUND = auto()
+    FLAT = auto()  # The unknown coordinates made no difference.
+    DIFFUSE = auto()  # They made one, but no single coordinate carries it.
+
+
+class Hunt:
+    """Call `next_probes` until it returns None, and then read `outcome` and `suspects`.
+
+    The race starts with `entrants` points, played `repeats` times each, and `best` is its winner.
+    The hunt gives up on a gap that needs more than `patience` repeats a point.
+    """
+
+    def __init__(
+        self,
+        cube: ActionSet,
+        anchor: Floats,
+        unknown: Ints,
+        entrants: int,
+        repeats: int,
+        patience: float,
+        noise: NoiseMeter,
+        rng: np.random.Generator,
+    ) -> None:
+        self.suspects, self._noise, self._rng = rng.permutation(unknown), noise, rng
+        self.field = [Trial(anchor.copy()) for _ in range(entrants)]
+        for trial in self.field[1:]:
+            # The arcsine law favors the ends of each range, where effects tend to be largest.
+            share = np.sin(rng.uniform(0, math.pi / 2, len(unknown))) ** 2
+            trial.point[unknown] = cube.low[unknown] + share * (cube.high - cube.low)[unknown]
+        self.outcome: Outcome | None = None
+        self.best, self._patience = anchor, patience
+        self.high = self.low = self._middle = self.field[0]
+        self._fresh: list[Trial] = []
+        self._decide, self._racing = self._race, self.field
+        self._probe(self.field, repeats)
+
+    def next_probes(self) -> Probes | None:
+        probes = self._probes
+        if probes.played[0]:
+            self._noise.add(probes.scatter[0], probes.played[0], len(self._trials))
+            for trial, mean in zip(self._trials, probes.means, strict=True):
+                trial.add(mean, probes.repeats)
+            self._decide()
+        return None if self.outcome else self._probes
+
+    def _race(self) -> None:
+        ranked = sorted(self._racing, key=lambda trial: trial.mean)
+        self.low, self.high = ranked[0], ranked[-1]
+        if self._score(self.high, self.low) > _WORTH_SPLITTING:
+            self._patience = max(self._patience, 12 * self._repeats_to_decide())
+            self.best = self.high.point
+            self._halve()
+        elif len(ranked) > 2:
+            ends = max(1, len(ranked) // 4)
+            self._racing = ranked[:ends] + ranked[-ends:]
+            self._probe(self._racing, 2 * self._probes.repeats)
+        else:
+            self.outcome = Outcome.FLAT
+
+    def _halve(self) -> None:
+        if self._score(self.high, self.low) < 1 or self._repeats_to_decide() > self._patience:
+            self.outcome = Outcome.DIFFUSE
+        elif len(self.suspects) == 1:
+            self._decide, self._fresh = (
+                self._confirm,
+                [Trial(self.high.point), Trial(self.low.point)],
+            )
+            self._probe(self._fresh, max(2, 2 * self._repeats_to_decide()))
+        else:
+            crossed = self.suspects[: len(self.suspects) // 2]
+            self._decide, self._middle = self._split, Trial(self.high.point.copy())
+            self._middle.point[crossed] = self.low.point[crossed]
+            self._probe([self._middle], math.ceil(self._repeats_to_decide() / 2))
+
+    def _split(self) -> None:
+        middle, half = self._middle, len(self.suspects) // 2
+        lean = middle.mean - (self.high.mean + self.low.mean) / 2
+        error = self._noise.std * math.sqrt(
+            1 / middle.count + (1 / self.high.count + 1 / self.low.count) / 4
+        )
+        enough = 3 * min(self._repeats_to_decide(), self._patience)
+        if abs(lean) < _SURE_OF_SIDE * error and middle.count < enough:
+            doubtful = [end for end in (self.high, self.low) if end.count < middle.count]
+            self._probe([middle, *doubtful], self._probes.repeats)
+            return
+        replaced = self.high if lean > 0 else self.low
+        if abs(self._score(middle, replaced)) < 2:  # Most likely the two have the same reward.
+            middle.add(replaced.mean, replaced.count)
+        if lean > 0:
+            self.high, self.suspects = middle, self.suspects[half:]
+        else:
+            self.low, self.suspects = middle, self.suspects[:half]
+        self._halve()
+
+    def _confirm(self) -> None:
+        score, looks = self._score(*self._fresh), self._fresh[0].count // self._probes.repeats
+        if score > _CONFIRMED:
+            self.outcome = Outcome.FOUND
+        elif looks >= 8 or score < 0.8 * math.sqrt(looks - 1):  # It is getting nowhere.
+            self.outcome = Outcome.DIFFUSE
+        else:
+            self._probe(self._fresh, self._probes.repeats)
+
+    def _probe(self, trials: list[Trial], repeats: int) -> None:
+        points = np.array([trial.point for trial in trials])
+        self._trials, self._probes = (
+            trials,
+            Probes.at(points, max(repeats, self._noise.least_repeats)),
+        )
+
+    def _repeats_to_decide(self) -> int:
+        """Enough that half the gap is `_SURE_OF_SIDE` standard errors."""
+        gap = max(self.high.mean - self.low.mean, 1e-6 * self._noise.std, 1e-300)
+        return max(1, math.ceil((2 * _SURE_OF_SIDE * self._noise.std / gap) ** 2))
+
+    def _score(self, first: Trial, second: Trial) -> float:
+        """Their difference in standard errors. Without noise, rounding is the error."""
+        error = self._noise.std * math.sqrt(1 / first.count + 1 / second.count)
+        rounding = 1e-13 * (abs(first.mean) + abs(second.mean)) + 1e-300
+        return (first.mean - second.mean) / (error + rounding)

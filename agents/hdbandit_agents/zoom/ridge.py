@@ -1,0 +1,157 @@
+"""Fit a ridge function g(Bx) to all the data, and decide how many directions B needs."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve, eigh
+from scipy.sparse.linalg import LinearOperator, cg
+from scipy.spatial.distance import cdist
+
+from hdbandit_agents.zoom.surrogate import Data, spread_out
+from hdbandit_gym.kernels import Floats
+
+_HELD_OUT = 4  # one row in this many
+
+
+class Profile(NamedTuple):
+    """g: Gaussian bumps and a plane, and a term in the squared distance from the subspace.
+
+    It may be crude, since its errors do not depend on the random moves from which B is learned.
+    """
+
+    centers: Floats
+    width: float
+
+    @classmethod
+    def covering(cls, u: Floats) -> "Profile":
+        k = u.shape[1]
+        if k == 0:
+            return cls(u[:0], 1.0)
+        picks, nearest = spread_out(u, min(24 * 2 ** (k - 1), 100, len(u) // 12 + 2))
+        reach = np.linalg.norm(u - u[picks][nearest], axis=1).max()
+        return cls(u[picks], 1.5 * reach + 1e-9)
+
+    def features(self, u: Floats, away: Floats) -> Floats:
+        bumps = np.exp(cdist(u, self.centers, "sqeuclidean") / (-2 * self.width**2))
+        return np.column_stack([bumps, u, np.ones(len(u)), away])
+
+    def gradients(self, u: Floats, features: Floats, coefficients: Floats) -> Floats:
+        count = len(self.centers)
+        bumps = features[:, :count] * coefficients[:count]
+        pull = bumps @ self.centers - u * bumps.sum(axis=1, keepdims=True)
+        return pull / self.width**2 + coefficients[count:-2] - 2 * coefficients[-1] * u
+
+
+class Ridge:
+    """The weighted least-squares g for a given B. Rows of weight 0 are predicted, and not fitted."""
+
+    def __init__(
+        self, data: Data, weights: Floats, basis: Floats, profile: Profile | None = None
+    ) -> None:
+        self.data, self.weights, self.basis = data, weights, basis
+        self.u = data.points @ basis.T
+        self.profile = profile or Profile.covering(self.u)
+        self.away = np.einsum("ij,ij->i", data.points, data.points) - np.sum(self.u**2, axis=1)
+        self._features = self.profile.features(self.u, self.away)
+        weighted = self._features.T * weights
+        normal = weighted @ self._features
+        self._normal = cho_factor(normal + (0.1 + 1e-12 * np.trace(normal)) * np.eye(len(normal)))
+        self._coefficients = cho_solve(self._normal, weighted @ data.means)
+        self.residuals = data.means - self._features @ self._coefficients
+        self.loss = float(weights @ self.residuals**2)
+
+    @property
+    def costs(self) -> Floats:
+        """What each row is estimated to have lost by leaving the subspace."""
+        return -float(self._coefficients[-1]) * self.away
+
+    @property
+    def misfit(self) -> float:
+        """The variance of the residuals beyond their noise."""
+        fitted = self.basis.size + len(self.profile.centers)
+        squares = self.residuals**2 / max(1 - fitted / len(self.residuals), 0.25)
+        return max(float(np.average(squares - self.data.variances, weights=self.weights)), 0.0)
+
+    def improved(self, steps: int) -> "Ridge":
+        """Turn B by Gauss–Newton steps, for as long as they help."""
+        best = self
+        for _ in range(steps if 0 < len(self.basis) < self.basis.shape[1] else 0):
+            turn, before = best._gauss_newton_step(), best
+            for length in (1.0, 0.3):
+                left, _, right = np.linalg.svd(before.basis + length * turn, full_matrices=False)
+                trial = Ridge(self.data, self.weights, left @ right, self.profile)
+                if trial.loss < best.loss:
+                    best = trial
+                    break
+            if before.loss - best.loss < 1 + 0.02 * self.basis.size:
+                break
+        return best
+
+    def extended(self) -> "Ridge":
+        """Add the direction along which the residuals slope or curve most, whichever fits better."""
+        outside = self._outside(self.data.points)
+        pull = self.weights * self.residuals
+        curvature = (outside.T * pull) @ outside
+        free = self._outside(np.eye(len(curvature)))
+        values, vectors = eigh(curvature - free * np.trace(curvature) / np.trace(free))
+        fits = []
+        for direction in (pull @ outside, vectors[:, np.argmax(np.abs(values))]):
+            basis = np.linalg.qr(np.vstack([self.basis, direction]).T)[0].T
+            fits.append(Ridge(self.data, self.weights, basis).improved(2))
+        return min(fits, key=lambda fit: fit.loss).improved(6)
+
+    def without_weakest(self) -> "Ridge":
+        gradients = self._gradients()
+        _, axes = np.linalg.eigh((gradients.T * self.weights) @ gradients)
+        return Ridge(self.data, self.weights, axes[:, 1:].T @ self.basis)
+
+    def _gauss_newton_step(self) -> Floats:
+        """Conjugate gradients find it without a Jacobian, so a step is linear in d."""
+        points, gradients, (k, d) = self.data.points, self._gradients(), self.basis.shape
+        weighted = gradients.T * self.weights
+        damping = d  # the precision of a random unit vector's entries
+
+        def curvature(flat: Floats) -> Floats:
+            change = np.sum(gradients * (points @ flat.reshape(k, d).T), axis=1)
+            # g is refitted after the step, and absorbs what it can of the change.
+            change -= self._features @ cho_solve(
+                self._normal, (self.weights * change) @ self._features
+            )
+            return self._outside((weighted * change) @ points).ravel() + damping * flat
+
+        rough = np.linalg.inv((weighted * self.away / (d - k)) @ gradients + damping * np.eye(k))
+        shape = k * d, k * d
+        step, _ = cg(
+            LinearOperator(shape, curvature, dtype=float),
+            self._outside((weighted * self.residuals) @ points).ravel(),
+            M=LinearOperator(shape, lambda flat: (rough @ flat.reshape(k, d)).ravel(), dtype=float),
+            rtol=0.05,
+            maxiter=15,
+        )
+        return np.reshape(step, (k, d))
+
+    def _gradients(self) -> Floats:
+        return self.profile.gradients(self.u, self._features, self._coefficients)
+
+    def _outside(self, rows: Floats) -> Floats:
+        return rows - rows @ self.basis.T @ self.basis
+
+
+def fit_ridge(data: Data, basis: Floats, slack: float, most: int) -> Ridge:
+    """Refit from `basis`, and add or exchange a direction if that predicts held-out rows better.
+
+    `slack` is the misfit that the last fit left. It keeps the most precise rows from dominating.
+    """
+    weights = 1 / (data.variances + slack + 0.003)
+    ridge = Ridge(data, weights, basis).improved(3)
+    held_out = np.arange(len(weights)) % _HELD_OUT == 1
+    if len(basis) == basis.shape[1]:
+        return ridge
+    rival = Ridge(data, weights * ~held_out, ridge.basis).improved(1)
+    full = len(basis) == most
+    candidate = (rival.without_weakest().improved(1) if full else rival).extended()
+    gains = (weights * (rival.residuals**2 - candidate.residuals**2))[held_out]
+    if gains.mean() > 2.5 * gains.std() / math.sqrt(len(gains)) + 0.01:
+        return Ridge(data, weights, candidate.basis).improved(3)
+    return ridge

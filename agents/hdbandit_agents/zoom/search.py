@@ -1,0 +1,176 @@
+"""Global search in a few coordinates: GP-UCB on a pool of candidates that zooms in by epochs."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from hdbandit_agents.base import FOREVER
+from hdbandit_agents.continuum.probes import record
+from hdbandit_agents.zoom.noise import Units
+from hdbandit_agents.zoom.surrogate import Data, Matern, Surrogate, condense
+from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.streams import unit_vectors
+from hdbandit_gym.vectors import add_outer, add_scaled, assign
+
+_DATA_POINTS = 220
+_CANDIDATES = 600
+_POOL = 150
+
+
+class Placement(Protocol):
+    def place(self, arm: int, block: int, out: Floats) -> None:
+        """Write the action that stands for a candidate."""
+
+
+class Pool(NamedTuple):
+    """Candidates, with the joint posterior of their rewards in standard units."""
+
+    points: Floats
+    mean: Floats
+    covariance: Floats
+    noise_variance: float
+    rounds: int
+
+    @property
+    def leader(self) -> int:
+        """The candidate whose reward is most surely high."""
+        return int(np.argmax(self.mean - np.sqrt(np.abs(self.covariance.diagonal()))))
+
+
+@kernel
+def _upper_bound(mean: float, variance: float, noise_variance: float, rounds: int) -> float:
+    """Most optimistic where least is known, as in MOSS: such points are cheap to rule out."""
+    ignorance = math.log1p(rounds * abs(variance) / max(noise_variance, 0.05))
+    return mean + math.sqrt(abs(variance)) * max(0.8, 0.68 * ignorance - 1)
+
+
+@kernel
+def _upper_bounds(
+    out: Floats, mean: Floats, variance: Floats, noise_variance: float, rounds: int
+) -> None:
+    for i in range(len(out)):
+        out[i] = _upper_bound(mean[i], variance[i], noise_variance, rounds)
+
+
+class Search(NamedTuple):
+    """Plays the highest upper bound for a block of rounds, then conditions the pool on the result.
+
+    A block is long enough to teach something, and so is short where little is known.
+    """
+
+    pool: Pool
+    placement: Any  # a Placement
+    units: Units
+    shortest: int
+    longest: int
+    arms: Ints  # for each block
+    counts: Ints
+    means: Floats
+    scatter: Floats
+    cursor: Ints  # the block, and its length
+    action: Floats
+    column: Floats
+
+    @classmethod
+    def start(
+        cls,
+        pool: Pool,
+        placement: Placement,
+        d: int,
+        units: Units,
+        blocks: int,
+        shortest: int,
+        longest: int,
+    ) -> "Search":
+        log = np.zeros(blocks, np.int64), np.zeros(blocks, np.int64), np.zeros(blocks), np.zeros(1)
+        scratch = np.zeros(2, np.int64), np.empty(d), np.empty(len(pool.mean))
+        return cls(pool, placement, units, shortest, max(shortest, longest), *log, *scratch)
+
+    @kernel
+    def act(self, out: Floats) -> None:
+        block = self.cursor[0]
+        if self.counts[block] == 0:
+            self.arms[block], self.cursor[1] = self._choose(block == len(self.arms) - 1)
+            self.placement.place(self.arms[block], block, self.action)
+        assign(out, self.action)
+
+    @kernel
+    def _choose(self, last: bool) -> tuple[int, int]:
+        """An arm, and the length of its block. The last block exploits until the phase ends."""
+        pool, greedy, best, best_bound = self.pool, 0, 0, -math.inf
+        for arm, mean in enumerate(pool.mean):
+            bound = _upper_bound(mean, pool.covariance[arm, arm], pool.noise_variance, pool.rounds)
+            if bound > best_bound:
+                best, best_bound = arm, bound
+            if mean > pool.mean[greedy]:
+                greedy = arm
+        if last or best == greedy:
+            return greedy, FOREVER if last else self.longest
+        plays_worth = pool.noise_variance / (abs(pool.covariance[best, best]) + 1e-300)
+        return best, int(min(max(0.3 * plays_worth, self.shortest), self.longest))
+
+    @kernel
+    def update(self, action: Floats, reward: float) -> bool:
+        block = self.cursor[0]
+        record(self.means, self.scatter, block, self.counts[block], reward)
+        self.counts[block] += 1
+        if self.counts[block] == self.cursor[1]:
+            value = (self.means[block] - self.units.offset) / self.units.scale
+            self._condition(self.arms[block], value, self.pool.noise_variance / self.counts[block])
+            self.cursor[0] += 1
+        return False
+
+    @kernel
+    def _condition(self, arm: int, value: float, variance: float) -> None:
+        assign(self.column, self.pool.covariance[arm])
+        precision = 1 / (abs(self.column[arm]) + variance)
+        add_scaled(self.pool.mean, precision * (value - self.pool.mean[arm]), self.column)
+        add_outer(self.pool.covariance, -precision, self.column, self.column)
+
+
+class Zoom:
+    """Plans the pools. Points have coordinates of a range of about 1, and rewards standard units.
+
+    Half the candidates are spread over the whole domain, so that the search stays global. The rest
+    surround the leader at every scale down to the finest that the rounds so far can resolve.
+    """
+
+    def __init__(self, focus: Floats, rng: np.random.Generator) -> None:
+        self.focus, self.rng = focus, rng
+        self.typical = Matern(amplitude=1.4, length=0.2 * len(focus) ** 0.1, roughness=0.12)
+        self.covariance = self.typical
+
+    def pool(
+        self,
+        data: Data,
+        noise_variance: float,
+        rounds: int,
+        anywhere: Callable[[int], Floats],
+        confine: Callable[[Floats], Floats],
+    ) -> Pool:
+        """`anywhere(n)` draws n points of the domain, and `confine` moves points into it."""
+        data, blur = condense(data, self.focus, _DATA_POINTS)
+        surrogate = Surrogate(data, blur, self.covariance).refined(self.typical)
+        self.covariance = surrogate.covariance
+        self.focus = data.points[np.argmax(surrogate.predict(data.points)[0])]
+
+        finest = min(0.05, math.sqrt(data.variances.min()) / 2)
+        count, k = _CANDIDATES // 2, len(self.focus)
+        radii = np.geomspace(finest, 0.5, count)[:, None]
+        nearby = self.focus + radii * unit_vectors(self.rng, count, k)
+        points = np.vstack([confine(np.vstack([data.points, nearby])), anywhere(count)])
+
+        mean, explained = surrogate.predict(points)
+        variance, bounds = (
+            self.covariance.variance - np.sum(explained**2, axis=0),
+            np.empty(len(mean)),
+        )
+        _upper_bounds(bounds, mean, variance, noise_variance, rounds)
+        bounds[np.argsort(np.sqrt(np.abs(variance)) - mean)[:5]] = np.inf  # The safest always stay.
+        kept = np.argsort(-bounds, kind="stable")[:_POOL]
+        points, explained = points[kept], explained[:, kept]
+        covariance = self.covariance.at(cdist(points, points)) - explained.T @ explained
+        return Pool(points, mean[kept], covariance, noise_variance, rounds)

@@ -1,0 +1,197 @@
+"""SparseZoom: find the coordinates that matter, then search only those."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Agent, Phase, default
+from hdbandit_agents.continuum.spsa import Climb
+from hdbandit_agents.zoom.hunt import Hunt, Outcome
+from hdbandit_agents.zoom.noise import NoiseMeter, Units
+from hdbandit_agents.zoom.search import Search, Zoom
+from hdbandit_agents.zoom.surrogate import Data
+from hdbandit_gym import Problem, checks
+from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.vectors import assign
+
+_MOST_SEARCHED = 8
+_DIFFUSE_HUNTS = 3
+_BLOCKS = 120
+
+
+class OnCoordinates(NamedTuple):
+    """A candidate sets the active coordinates, and the others keep the anchor's values."""
+
+    anchor: Floats
+    active: Ints
+    values: Floats
+
+    @kernel
+    def place(self, arm: int, block: int, out: Floats) -> None:
+        assign(out, self.anchor)
+        for j, i in enumerate(self.active):
+            out[i] = self.values[arm, j]
+
+
+class SparseZoom(Agent):
+    """Finds the active coordinates one by one (`Hunt`), and searches them globally (`Zoom`).
+
+    Until it has `k` coordinates, or for good if k is unknown, it keeps hunting for more at its best
+    point. That costs nothing when there are none, and finds weak ones late. Where too many matter
+    for either step, it climbs locally, as `SPSA` does.
+
+    A coordinate is admitted only after a test on fresh rewards. The search is a heuristic, with no
+    regret bound. `active` lists the coordinates found so far.
+    """
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, k: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        self.require_sets(Cube)
+        self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
+        self._noise = NoiseMeter(problem.noise_std)
+        self._anchor = problem.action_set.center.copy()
+        self._found = np.zeros(0, np.int64)
+        self._task: Hunt | Search | Climb | None = None
+        self._hunt_at = 0
+        self._flat_hunts = self._diffuse_hunts = self._climbed = 0
+        self._typical = self._range = 0.0  # of the rewards at random points
+        self._forget_search()
+
+    @property
+    def active(self) -> Ints:
+        return np.sort(self._found)
+
+    def recommend(self) -> Floats:
+        if isinstance(self._task, Climb):
+            return self._task.position.copy()
+        best = self._anchor.copy()
+        if isinstance(self._task, Search):
+            self._task.placement.place(self._task.pool.leader, 0, best)
+        return best
+
+    def next_phase(self) -> Phase:
+        task = self._task
+        if isinstance(task, Hunt):
+            if probes := task.next_probes():
+                return probes.phase
+            self._finish_hunt(task)
+        elif isinstance(task, Search):
+            self._finish_search(task)
+        elif isinstance(task, Climb):
+            self._anchor, self._climbed = task.position, int(task.played[0])
+            self._forget_search()
+
+        if self._diffuse_hunts >= _DIFFUSE_HUNTS:
+            self._diffuse_hunts -= 1  # One more such hunt, and it climbs again.
+            return self._climb(np.arange(self.problem.d), 3 * self.rounds)
+        if len(self._found) < self.k and (self.rounds >= self._hunt_at or not len(self._found)):
+            self._task = self._start_hunt()
+            return self.next_phase()
+        if len(self._found) > _MOST_SEARCHED:
+            return self._climb(self._found, self.rounds)
+        self._task = self._start_search()
+        return Phase(self._task, max(10, self._searched // 2))
+
+    def _start_hunt(self) -> Hunt:
+        """Each hunt that finds nothing is followed by one that looks wider and closer."""
+        d = self.problem.d
+        entrants = min(7 + 2 * self._flat_hunts, 32, max(4, 4_000_000 // d))
+        repeats = max(1, min(2 ** min(self._flat_hunts, 40), self.rounds // (10 * entrants)))
+        unknown = np.setdiff1d(np.arange(d), self._found, assume_unique=True)
+        return Hunt(
+            self.problem.action_set,
+            self._anchor,
+            unknown,
+            entrants,
+            repeats,
+            self.rounds / 60,
+            self._noise,
+            self.rng,
+        )
+
+    def _finish_hunt(self, hunt: Hunt) -> None:
+        if hunt.outcome is Outcome.FLAT:
+            self._flat_hunts += 1
+            self._hunt_at = 3 * self.rounds // 2
+            return
+        means = np.array([trial.mean for trial in hunt.field])
+        if not len(self._found):
+            self._typical, self._range = means.mean(), 0.0
+        self._range = max(self._range, float(np.ptp(means)), hunt.high.mean - hunt.low.mean)
+        if hunt.outcome is Outcome.DIFFUSE:
+            self._diffuse_hunts += 1
+            return
+        self._diffuse_hunts = 0
+        new = hunt.suspects[0]
+        self._found = np.append(self._found, new)
+        if self._searched:  # The search's data hold for the anchor's value of the new coordinate.
+            self._points = np.column_stack(
+                [self._points, np.full(len(self._points), self._in_unit_cube()[-1])]
+            )
+            self._zoom = Zoom(self._in_unit_cube(), self.rng)
+        else:
+            self._anchor = hunt.best
+            self._forget_search()
+
+    def _forget_search(self) -> None:
+        self._points, self._means, self._counts = (
+            np.zeros((0, len(self._found))),
+            np.zeros(0),
+            np.zeros(0),
+        )
+        self._zoom, self._searched = Zoom(self._in_unit_cube(), self.rng), 0
+
+    def _start_search(self) -> Search:
+        cube, k, noise_std = self.problem.action_set, len(self._found), self._noise.std
+        # The scale grows with the best reward, so that a peak as high seems possible elsewhere.
+        top = np.max(self._means - 2 * noise_std / np.sqrt(self._counts), initial=self._typical)
+        scale = (
+            max(self._range / 6, (top - self._typical) / 1.5) if self._searched else self._range / 3
+        )
+        units = Units(self._typical, scale)
+        variance = units.variance(noise_std)
+        data = Data(self._points, units.of(self._means), variance / self._counts)
+        if not self._searched:  # All that is known is that the anchor won a race.
+            data = Data(self._zoom.focus[None], np.ones(1), np.ones(1))
+        pool = self._zoom.pool(
+            data,
+            variance,
+            self._searched + 10,
+            lambda n: self.rng.random((n, k)),
+            lambda u: np.clip(u, 0, 1),
+        )
+        low, high = cube.low[self._found], cube.high[self._found]
+        placement = OnCoordinates(
+            self._anchor, self._found, np.minimum(low + pool.points * (high - low), high)
+        )
+        lengths = self._noise.least_repeats, self._searched // 30
+        return Search.start(pool, placement, self.problem.d, units, _BLOCKS, *lengths)
+
+    def _finish_search(self, search: Search) -> None:
+        self._noise.add(search.scatter[0], search.counts.sum(), np.count_nonzero(search.counts))
+        counts = np.bincount(search.arms, search.counts)
+        played = np.flatnonzero(counts)
+        means = np.bincount(search.arms, search.counts * search.means)[played] / counts[played]
+        self._points = np.vstack([self._points, search.pool.points[played]])
+        self._means, self._counts = (
+            np.append(self._means, means),
+            np.append(self._counts, counts[played]),
+        )
+        self._searched += int(search.counts.sum())
+        self._anchor = self.recommend()
+
+    def _climb(self, coordinates: Ints, rounds: int) -> Phase:
+        cube, scale = self.problem.action_set, 2.5 * self._range
+        climb = Climb.start(cube, self._anchor, self._noise.std, scale, self.new_stream())
+        units = np.zeros(cube.d)
+        units[coordinates] = climb.units[coordinates]
+        self._task = climb._replace(
+            units=units, free=len(coordinates), played=np.array([self._climbed])
+        )
+        return Phase(self._task, 2 * (rounds // 2 + 1))
+
+    def _in_unit_cube(self) -> Floats:
+        """The anchor's active coordinates."""
+        cube = self.problem.action_set
+        return ((self._anchor - cube.low) / (cube.high - cube.low))[self._found]

@@ -1,0 +1,220 @@
+"""SubspaceZoom: learn the directions that matter while searching within them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Agent, Phase, default
+from hdbandit_agents.continuum.probes import Probes
+from hdbandit_agents.zoom.noise import NoiseMeter, Units
+from hdbandit_agents.zoom.ridge import Ridge, fit_ridge
+from hdbandit_agents.zoom.search import Search, Zoom
+from hdbandit_agents.zoom.surrogate import Data
+from hdbandit_gym import Problem, checks
+from hdbandit_gym.action_sets import Ball, Cube, Geometry
+from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.streams import Stream, unit_vectors
+from hdbandit_gym.vectors import add_scaled, dot, norm, scale
+
+MAX_DIMENSION = 1_000
+MOST_DIRECTIONS = 8
+_CONTROL_EVERY = 8
+
+
+class Chart(NamedTuple):
+    """Coordinates on a subspace of the unit ball or of [−1, 1]ᵈ, which span about 1."""
+
+    basis: Floats
+    on_ball: bool
+
+    @property
+    def span(self) -> float:
+        return 2.0 if self.on_ball else 2 * float(np.abs(self.basis).sum(axis=1).mean())
+
+    def locate(self, points: Floats) -> Floats:
+        return points @ self.basis.T / self.span
+
+    def lift(self, coordinates: Floats) -> Floats:
+        """Points of the set with these coordinates, or as near to them as the set allows."""
+        points = self.span * coordinates @ self.basis
+        if self.on_ball:
+            return points / np.maximum(np.sqrt(np.sum(points**2, axis=1, keepdims=True)), 1)
+        for _ in range(20):  # Alternate between the cube and the points with these coordinates.
+            points += self.span * (coordinates - self.locate(np.clip(points, -1, 1))) @ self.basis
+        return np.clip(points, -1, 1)
+
+    def confine(self, coordinates: Floats) -> Floats:
+        return self.locate(self.lift(coordinates))
+
+    def draw(self, rng: np.random.Generator, count: int) -> Floats:
+        k = len(self.basis)
+        if self.on_ball:
+            return unit_vectors(rng, count, k) * rng.random((count, 1)) ** (1 / k) / 2
+        return self.confine(rng.uniform(-0.5, 0.5, (count, k)))
+
+    def room(self, points: Floats) -> Floats:
+        """How far each point can move at right angles to the subspace."""
+        k, d = self.basis.shape
+        if self.on_ball and k < d:
+            return np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0))
+        return np.full(len(points), 0.6 * math.sqrt(d - k))
+
+
+class Dithered(NamedTuple):
+    """A candidate within the subspace, plus a random move at right angles to it.
+
+    If the subspace is right, the move is free. If it is not, the rewards show how to correct it.
+    Every eighth block has no move, which shows what the moves cost.
+    """
+
+    anchors: Floats
+    reaches: Floats
+    basis: Floats
+    center: Floats
+    half_widths: Floats
+    geometry: Geometry
+    stream: Stream
+    log: Floats  # each block's point
+
+    @kernel
+    def place(self, arm: int, block: int, out: Floats) -> None:
+        point = self.log[block]
+        for i in range(len(point)):
+            point[i] = self.stream.sign() * (0.5 + self.stream.uniform())
+        for direction in self.basis:
+            add_scaled(point, -dot(direction, point), direction)
+        is_control = block % _CONTROL_EVERY == _CONTROL_EVERY - 1
+        scale(point, 0.0 if is_control else self.reaches[arm] / (norm(point) + 1e-9))
+        for i in range(len(point)):
+            point[i] = self.center[i] + self.half_widths[i] * (self.anchors[arm, i] + point[i])
+        self.geometry.project(point, out)
+        for i in range(len(point)):
+            point[i] = (out[i] - self.center[i]) / self.half_widths[i]
+
+
+class SubspaceZoom(Agent):
+    """Fits a ridge function g(Bx) to all its data, and searches globally within B (`Zoom`).
+
+    It has no separate phase of exploration. Its actions carry a random move out of the subspace,
+    which costs regret only for as long as the subspace is wrong, and which shrinks if that lasts.
+    Directions are added, up to `k` or 8, when held-out rewards call for them.
+
+    This is a heuristic, with no regret bound. `subspace` has orthonormal rows, and is None until
+    the first direction is found.
+    """
+
+    def __init__(self, problem: Problem, *, seed: int | None = None, k: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        self.require_sets(Ball, Cube)
+        actions, d = problem.action_set, problem.d
+        self.require(d <= MAX_DIMENSION, f"d up to {MAX_DIMENSION}, got {d}", "SPSA has no limit")
+        self.k = min(
+            checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
+        )
+        self._noise = NoiseMeter(problem.noise_std)
+        # Points are kept relative to the center, in units of these:
+        self._half_widths = (actions.high - actions.low) / 2
+        self._points, self._means, self._counts = np.zeros((0, d)), np.zeros(0), np.zeros(0)
+        self._chart = Chart(np.zeros((0, d)), isinstance(actions, Ball))
+        self._misfit, self._dither = 0.0, 1.0
+        self._zoom = Zoom(np.zeros(0), self.rng)
+        self._task: Probes | Search | None = None
+
+    @property
+    def subspace(self) -> Floats | None:
+        if not len(self._chart.basis):
+            return None
+        return np.ascontiguousarray(np.linalg.qr((self._chart.basis / self._half_widths).T)[0].T)
+
+    def recommend(self) -> Floats:
+        actions = self.problem.action_set
+        return actions.project(actions.center + self._half_widths * self._leader())
+
+    def next_phase(self) -> Phase:
+        d = self.problem.d
+        rounds = max(2 * d + 20, int(0.3 * self.rounds))
+        if self._task is not None:
+            self._collect(self._task)
+        # Repeats keep the rows few: their number grows only with the logarithm of the rounds.
+        repeats = max(self._noise.least_repeats, rounds // (300 + 4 * d))
+        blocks = rounds // repeats
+        if self._task is not None and np.ptp(self._means) > 0:
+            units = Units(self._means[: 4 * d + 100].mean(), float(self._means.std()))
+            noise = units.variance(self._noise.std)
+            data = Data(self._points, units.of(self._means), noise / self._counts)
+            ridge = fit_ridge(data, self._chart.basis, self._misfit, self.k)
+            self._chart = self._chart._replace(basis=np.ascontiguousarray(ridge.basis))
+            self._misfit = ridge.misfit
+            self._adapt_dither(float(ridge.costs[-len(self._task.means) :].mean()))
+            if len(ridge.basis):
+                self._task = self._search(ridge, units, noise, blocks, repeats)
+                return Phase(self._task, blocks * repeats)
+        self._task = self._scatter(blocks, repeats)
+        return self._task.phase
+
+    def _leader(self) -> Floats:
+        if not isinstance(self._task, Search):
+            return np.zeros(self.problem.d)
+        leader: Floats = self._task.placement.anchors[self._task.pool.leader]
+        return leader
+
+    def _collect(self, task: Probes | Search) -> None:
+        if isinstance(task, Search):
+            points, counts = task.placement.log, task.counts
+        else:
+            points = (task.points - self.problem.action_set.center) / self._half_widths
+            counts = np.full(len(points), task.repeats)
+        self._noise.add(task.scatter[0], counts.sum(), len(counts))
+        self._points = np.vstack([self._points, points])
+        self._means = np.append(self._means, task.means)
+        self._counts = np.append(self._counts, counts)
+
+    def _adapt_dither(self, cost: float) -> None:
+        """Hold the moves' cost under a falling allowance, in case no small subspace is right."""
+        allowance = self.problem.d * (20 / self.rounds + 0.05 / math.sqrt(self.rounds))
+        change = min(max(allowance / max(cost, 1e-9), 0.2), 1.5)  # The cost goes as the square.
+        self._dither = min(1.0, self._dither * math.sqrt(change))
+
+    def _scatter(self, count: int, repeats: int) -> Probes:
+        """Random points, until a first direction shows."""
+        d, rng = self.problem.d, self.rng
+        points = (
+            unit_vectors(rng, count, d) if self._chart.on_ball else rng.uniform(-1, 1, (count, d))
+        )
+        points[_CONTROL_EVERY - 1 :: _CONTROL_EVERY] = 0
+        center = self.problem.action_set.center
+        return Probes.at(center + self._dither * self._half_widths * points, repeats)
+
+    def _search(
+        self, ridge: Ridge, units: Units, noise: float, blocks: int, repeats: int
+    ) -> Search:
+        actions, chart = self.problem.action_set, self._chart
+        if len(self._zoom.focus) != len(chart.basis):
+            self._zoom = Zoom(np.zeros(len(chart.basis)), self.rng)
+        self._zoom.focus = chart.locate(self._leader())
+        # The search compares rewards as they would be at the coming phase's size of move.
+        coming = float(ridge.costs[-blocks:].mean())
+        means, variances = (
+            ridge.data.means + ridge.costs - coming,
+            ridge.data.variances + self._misfit,
+        )
+        pool = self._zoom.pool(
+            Data(ridge.u / chart.span, means, variances),
+            noise + repeats * self._misfit,
+            self.rounds,
+            lambda count: chart.draw(self.rng, count),
+            chart.confine,
+        )
+        anchors = chart.lift(pool.points)
+        placement = Dithered(
+            anchors,
+            self._dither * chart.room(anchors),
+            chart.basis,
+            actions.center,
+            self._half_widths,
+            actions.geometry,
+            self.new_stream(),
+            np.zeros((blocks, actions.d)),
+        )
+        return Search.start(pool, placement, actions.d, units, blocks, repeats, repeats)
