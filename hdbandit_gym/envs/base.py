@@ -42,7 +42,7 @@ class Episode:
 
 
 class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
-    """An episode of `horizon` rounds. A subclass says how one round is played.
+    """An episode of `horizon` rounds. A subclass draws instances and plays rounds.
 
     `problem` is what an agent may know, and `instance` is the hidden truth. `instance_seed` fixes
     the instance and `reset(seed)` the noise; with `resample_instance`, each reset draws a new one.
@@ -50,7 +50,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     instance: Any
-    knows_regret = True
+    regret_against = "optimum"
+    """What regret is measured against: "optimum", "reference", or "nothing" if it is unknown."""
 
     def __init__(
         self,
@@ -77,6 +78,10 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.user_rewards = np.zeros(self.problem.n_users or 1)
         self.recent: deque[tuple[Floats, float]] = deque(maxlen=60)
         """The last actions and rewards, kept only for rendering."""
+        self.instance = self.draw_instance(generator(self.instance_seed, Tag.INSTANCE))
+
+    def draw_instance(self, rng: np.random.Generator) -> Any:
+        raise NotImplementedError
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -85,13 +90,17 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             seed = checks.integer("seed", seed, low=0)
         super().reset(seed=seed)
         if seed is not None or self.episode is None:
-            self._seed(seed)
+            # The streams run on through later resets that give no seed.
+            self.stream = Stream.take_over(generator(seed, Tag.NOISE))
+            self._instances = generator(seed, Tag.INSTANCE)
+        if self.resample_instance:
+            self.instance = self.draw_instance(self._instances)
         self._begin_episode()
         self.episode = Episode()
         self.played.fill(0)
         self.user_rewards.fill(0)
         self.recent.clear()
-        return self.observer.observe(self.user_rewards, self.played, 0.0), self.info(0.0, 0.0, 0.0)
+        return self.observer.observe(self.user_rewards, self.played, 0), self.info(0.0, 0.0, 0.0)
 
     def step(self, action: ArrayLike) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
         episode = self.episode
@@ -109,7 +118,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         episode.cumulative_reward += reward
         if self.render_mode is not None:
             self.recent.append((self.played.copy(), reward))
-        obs = self.observer.observe(self.user_rewards, self.played, episode.round / self.horizon)
+        obs = self.observer.observe(self.user_rewards, self.played, episode.round)
         info = self.info(regret, episode.cumulative_regret, distance)
         return obs, reward, False, episode.round == self.horizon, info
 
@@ -118,18 +127,15 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             return None
         from hdbandit_gym.envs.rendering import frame  # Matplotlib takes a while to load.
 
-        return frame(self)
+        return frame(self, self.instance, self.recent, self.episode or Episode())
 
-    def info(self, regret: float, cumulative: float, distance: float) -> dict[str, Any]:
-        if not self.knows_regret:
+    def info(self, regret: Any, cumulative: Any, distance: Any) -> dict[str, Any]:
+        if self.regret_against == "nothing":
             return {"projection_distance": distance}
         return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}
 
-    def _seed(self, seed: int | None) -> None:
-        """Start the random streams. They run on through later resets that give no seed."""
-
     def _begin_episode(self) -> None:
-        """Draw what changes from one episode to the next."""
+        """Prepare for rounds with the current instance and stream."""
 
     def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
         """Set `played` and `user_rewards`; return the reward, regret and projection distance."""
@@ -137,7 +143,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
 
 
 class SyntheticEnv(BanditEnv):
-    """An environment whose rounds are kernels. A subclass says how to draw an instance."""
+    """An environment whose rounds are kernels."""
 
     instance: Instance
 
@@ -152,18 +158,8 @@ class SyntheticEnv(BanditEnv):
         noise_std = checks.real("noise_std", self.problem.noise_std, at_most=1e12)
         noise_model = Noise(NOISES.index(noise), noise_std)
         self.arena = Arena(action_set.geometry, noise_model, self.played, self.user_rewards)
-        self.instance = self.draw_instance(generator(self.instance_seed, Tag.INSTANCE))
-
-    def draw_instance(self, rng: np.random.Generator) -> Instance:
-        raise NotImplementedError
-
-    def _seed(self, seed: int | None) -> None:
-        self.stream = Stream.take_over(generator(seed, Tag.NOISE))
-        self._instances = generator(seed, Tag.INSTANCE)
 
     def _begin_episode(self) -> None:
-        if self.resample_instance:
-            self.instance = self.draw_instance(self._instances)
         self._step = Bound(self.arena, "step", self.instance.reward, self.stream)
 
     def _play(self, action: Floats, t: int) -> tuple[float, float, float]:

@@ -49,17 +49,17 @@ class Observer:
         box = action_box(self.problem)
         if self.history:
             # Before the first round the last action is shown as zero.
-            low = self.observe(-wide, np.minimum(box.low, 0), 0.0)
-            high = self.observe(wide, np.maximum(box.high, 0), 1.0)
+            low = self.observe(-wide, np.minimum(box.low, 0), 0)
+            high = self.observe(wide, np.maximum(box.high, 0), self.problem.horizon)
             return Box(low, high, dtype=low.dtype.type)
         if self.problem.n_users is None:
             return Box(0, 1, (1,), np.float32)
         return Box(-wide, wide, dtype=np.float64)
 
-    def observe(self, user_rewards: Floats, played: Floats, progress: Any) -> NDArray[Any]:
+    def observe(self, user_rewards: Floats, played: Floats, rounds: Any) -> NDArray[Any]:
         single = self.problem.n_users is None
         if self.history:
-            batch = user_rewards.shape[:-1]
+            batch, progress = user_rewards.shape[:-1], rounds / self.problem.horizon
             parts = user_rewards, played.reshape(*batch, -1), np.reshape(progress, (*batch, 1))
             return np.concatenate(parts, axis=-1, dtype=np.float32 if single else np.float64)
         return np.ones(user_rewards.shape, np.float32) if single else user_rewards.copy()

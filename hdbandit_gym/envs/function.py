@@ -1,0 +1,75 @@
+"""HDBandit-Function-v0."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Unpack
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.envs.base import BanditEnv, Common
+from hdbandit_gym.kernels import Floats
+
+
+class EvaluationError(RuntimeError):
+    """The function gave no reward. The round was not played: `skip` the action and go on."""
+
+
+@dataclass(frozen=True)
+class FunctionInstance:
+    mean_reward: Callable[[Floats], float]
+    """The function itself, with whatever noise it has."""
+    optimal_value: float | None
+    optimal_action: None = None
+
+
+class FunctionEnv(BanditEnv):
+    """Maximize your own `function`, or the one that "module:name" names, from `low` to `high`.
+
+    `k` and `noise_std` only tell agents what you know: no noise is added. With `optimal_value`, a
+    round's regret is that value minus the reward, noise included. `d` is needed only where both
+    bounds are single numbers.
+    """
+
+    instance: FunctionInstance
+
+    def __init__(
+        self,
+        function: Callable[[Floats], float] | str,
+        low: ArrayLike,
+        high: ArrayLike,
+        optimal_value: float | None = None,
+        k: int | None = None,
+        noise_std: float | None = None,
+        d: int | None = None,
+        **common: Unpack[Common],
+    ) -> None:
+        found = checks.imported("function", function) if isinstance(function, str) else function
+        if not callable(found):
+            raise ValueError(f"function must be callable or 'module:name', got {checks.brief(function)}")
+        if optimal_value is None:
+            self.regret_against = "nothing"
+        else:
+            optimal_value = checks.real("optimal_value", optimal_value)
+        self.instance = FunctionInstance(found, optimal_value)
+        if d is None:
+            d = max(checks.array("low", low).size, checks.array("high", high).size)
+        super().__init__(Cube(d, low, high), {"k": k, "noise_std": noise_std}, **common)
+
+    def draw_instance(self, rng: np.random.Generator) -> FunctionInstance:
+        return self.instance
+
+    def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
+        point = self.problem.action_set.project(action)
+        try:
+            value = self.instance.mean_reward(point.copy())
+            reward = checks.real("its value", np.asarray(value).item() if np.size(value) == 1 else value)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise EvaluationError(f"the function failed in round {t + 1}: {cause}") from error
+        self.played[:], self.user_rewards[0] = point, reward
+        best = self.instance.optimal_value
+        return reward, math.nan if best is None else best - reward, math.dist(action, point)

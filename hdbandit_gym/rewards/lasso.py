@@ -1,0 +1,88 @@
+"""The held-out score of a weighted Lasso, on data sets that come with scikit-learn."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_gym import checks
+from hdbandit_gym.kernels import Floats
+
+DATASETS = ("diabetes", "breast_cancer", "digits")
+N_SPLITS = 64
+TRAINING_ROWS = 100
+"""So few that the penalties matter."""
+DECADES = 3
+
+
+def load(name: str) -> tuple[Floats, Floats]:
+    """Standardized features and target."""
+    datasets = checks.extra("sklearn.datasets", "lasso")
+    features, target = getattr(datasets, f"load_{name}")(return_X_y=True)
+    if name == "diabetes":
+        first, second = np.triu_indices(features.shape[1])
+        features = np.column_stack([features, features[:, first] * features[:, second]])
+    if name == "digits":
+        target = target % 2
+    return _standardized(features), _standardized(target)
+
+
+def _standardized(values: Floats) -> Floats:
+    standard: Floats = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
+    return standard
+
+
+class Split(NamedTuple):
+    """Training and held-out rows, both centered by the training means."""
+
+    features: Floats
+    target: Floats
+    test_features: Floats
+    test_target: Floats
+
+    @classmethod
+    def draw(cls, rng: np.random.Generator, features: Floats, target: Floats) -> "Split":
+        train, test = np.split(rng.permutation(len(target)), [TRAINING_ROWS])
+        features, target = features - features[train].mean(axis=0), target - target[train].mean()
+        return cls(features[train], target[train], features[test], target[test])
+
+    def score(self, penalties: Floats) -> float:
+        """R² on the held-out rows, and at least −1."""
+        from sklearn.exceptions import ConvergenceWarning
+        from sklearn.linear_model import lasso_path
+
+        # Dividing a feature by its penalty turns a weighted Lasso into a plain one.
+        scaled = np.asfortranarray(self.features / penalties)
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            _, path, _ = lasso_path(scaled, self.target, alphas=[1.0], max_iter=300, precompute=False, check_input=False)
+        errors = self.test_target - self.test_features @ (path[:, 0] / penalties)
+        return max(-1.0, 1 - float(np.mean(errors**2) / self.test_target.var()))
+
+
+class LassoInstance:
+    """A fixed set of splits. The optimum is unknown, so regret is against a reference.
+
+    The reference is the ordinary Lasso: the best action among 13 that give all features one
+    penalty. `optimal_action` and `optimal_value` are its, and an agent can beat them.
+    """
+
+    def __init__(self, rng: np.random.Generator, features: Floats, target: Floats) -> None:
+        self.splits = [Split.draw(rng, features, target) for _ in range(N_SPLITS)]
+        # At this penalty, an ordinary Lasso on all the data drops every feature.
+        self._largest_penalty = float(np.abs(target @ features).max() / len(target))
+        ordinary = np.outer(np.linspace(0, 1, 13), np.ones(features.shape[1]))
+        scores = np.array([self._scores(action) for action in ordinary])
+        best = scores.mean(axis=1).argmax()
+        self.optimal_action: Floats = ordinary[best]
+        self.reference_scores: Floats = scores[best]
+        self.optimal_value = float(self.reference_scores.mean())
+
+    def penalties(self, x: Floats) -> Floats:
+        return self._largest_penalty * 10.0 ** (DECADES * (x - 1))
+
+    def mean_reward(self, x: ArrayLike) -> float:
+        return float(np.mean(self._scores(checks.array("x", x, self.optimal_action.shape))))
+
+    def _scores(self, x: Floats) -> list[float]:
+        return [split.score(self.penalties(x)) for split in self.splits]
