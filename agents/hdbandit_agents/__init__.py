@@ -3,8 +3,22 @@
 from hdbandit_agents.base import Agent, CannotPlay, Phase
 from hdbandit_agents.baselines import Center, Uniform
 from hdbandit_agents.continuum.cab import CAB
+from hdbandit_agents.continuum.cab_lp import CABLP
+from hdbandit_agents.continuum.dantzig import RecoveryError
+from hdbandit_agents.continuum.recovery import recover_subspace
+from hdbandit_agents.continuum.sizes import theorem3_sizes
+from hdbandit_agents.continuum.spsa import SPSA
 from hdbandit_agents.linear.alb import ALB
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.clustering import edge_cluster
 from hdbandit_agents.linear.oful import OFUL
 from hdbandit_agents.linear.thompson import LinTS
+from hdbandit_agents.trained import PolicyAgent
+from hdbandit_agents.zoom.sparse import SparseZoom
+from hdbandit_agents.zoom.subspace import SubspaceZoom
+
+__all__ = [
+    "ALB", "CAB", "CABLP", "OFUL", "SPSA", "Agent", "CannotPlay", "Center", "ClusterWithoutExplore",
+    "LinTS", "Phase", "PolicyAgent", "RecoveryError", "SparseZoom", "SubspaceZoom", "Uniform",
+    "edge_cluster", "recover_subspace", "theorem3_sizes",
+]

@@ -47,7 +47,7 @@ class TsallisINF(NamedTuple):
     def _normalize(self) -> None:
         """Newton's method on the sum to the power −½, from the last round's x."""
         root_t = math.sqrt(self.rounds[0] + 1)
-        ceiling = self.losses.min() - root_t  # No probability may pass 1.
+        ceiling = min(self.losses) - root_t  # No probability may pass 1.
         x = self.normalizer[0]
         for _ in range(50):
             x = min(x, ceiling)

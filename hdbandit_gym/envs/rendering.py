@@ -1,0 +1,140 @@
+"""Pictures for `render_mode="rgb_array"`: the hidden reward, the optimum and the recent actions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+from numpy.typing import NDArray
+
+from hdbandit_gym.action_sets import ActionSet, FiniteSet
+from hdbandit_gym.envs.base import BanditEnv, Episode
+from hdbandit_gym.kernels import Bound, Floats
+
+_SAMPLES = 64
+_STAR: dict[str, Any] = {"marker": "*", "s": 200, "edgecolors": "black", "zorder": 6}
+_ACTION_COLOR, _OPTIMUM_COLOR = "#D55E00", "#F0E442"
+
+
+def frame(
+    env: BanditEnv, instance: Any, recent: Sequence[tuple[Floats, float]], episode: Episode
+) -> NDArray[np.uint8]:
+    """A 400 × 400 picture. `recent` holds actions and their rewards, the newest last."""
+    figure = Figure(figsize=(5, 5), dpi=80)
+    canvas = FigureCanvasAgg(figure)
+    axes = figure.add_axes((0.15, 0.19, 0.78, 0.73))
+    problem = env.problem
+    actions = np.reshape([action for action, _ in recent], (-1, *problem.action_shape))
+    rewards = np.array([reward for _, reward in recent])
+
+    if problem.n_users is not None:
+        _draw_users(axes, instance, actions)
+    elif problem.structure == "linear":
+        _draw_surface(axes, problem.action_set, instance, actions)
+    elif problem.structure is not None:
+        _draw_landscape(axes, problem.action_set, instance, actions, rewards, max(episode.round - 1, 0))
+    else:
+        _draw_rewards(axes, instance, rewards, episode.round)
+
+    title = f"round {episode.round:,}"
+    if env.regret_against != "nothing":
+        against = " against the reference" if env.regret_against == "reference" else ""
+        title += f", regret {episode.cumulative_regret:,.1f}{against}"
+    axes.set_title(title)
+    figure.legend(loc="lower center", ncols=4, frameon=False, columnspacing=1, handletextpad=0.3)
+    canvas.draw()  # type: ignore[no-untyped-call]
+    return np.array(canvas.buffer_rgba())[..., :3].copy()  # type: ignore[no-untyped-call]
+
+
+def _draw_landscape(
+    axes: Axes, action_set: ActionSet, instance: Any, actions: Floats, rewards: Floats, t: int
+) -> None:
+    """The reward on the first two hidden coordinates or directions, through the optimum."""
+    if hasattr(instance, "A"):
+        plane, names = instance.A[:2], ["(Ax)[0]", "(Ax)[1]"]
+    else:
+        active = instance.active_at(t) if hasattr(instance, "active_at") else instance.active
+        plane = (np.arange(action_set.d) == active[:2, None]).astype(float)
+        names = [f"x[{i}]" for i in active]
+    low, high = action_set.low[0], action_set.high[0]
+    ticks, optimum = np.linspace(low, high, _SAMPLES), plane @ instance.optimal_action
+    mean = Bound(instance.reward, "mean")
+
+    def value(*position: float) -> float:
+        return float(mean(instance.optimal_action + (position - optimum) @ plane, t))
+
+    if len(plane) == 1:
+        fine = np.sort(np.append(np.linspace(low, high, _SAMPLES**2), optimum))
+        axes.plot(fine, [value(u) for u in fine], color="#0072B2")
+        axes.set(xlabel=names[0], ylabel="reward")
+        trail = np.column_stack([actions @ plane[0], rewards])
+        _mark(axes, trail, np.array([optimum[0], value(*optimum)]))
+        return
+    values = np.array([[value(u, v) for u in ticks] for v in ticks])
+    if hasattr(instance, "A"):
+        values[np.hypot(ticks, ticks[:, None]) > high] = np.nan
+    axes.contourf(ticks, ticks, values, levels=14, cmap="Blues")
+    axes.set(xlabel=names[0], ylabel=names[1], xlim=(low, high), ylim=(low, high), aspect="equal")
+    _mark(axes, actions @ plane.T, optimum)
+
+
+def _draw_surface(axes: Axes, action_set: ActionSet, instance: Any, actions: Floats) -> None:
+    """The section of the set through its center, θ and the optimum."""
+    center = np.zeros(action_set.d) if isinstance(action_set, FiniteSet) else action_set.center
+    spanning = np.column_stack([instance.theta, instance.optimal_action - center])
+    plane = _plane(np.linalg.qr(spanning)[0].T)
+    plane[0] *= np.copysign(1, plane[0] @ instance.theta)
+    if isinstance(action_set, FiniteSet):
+        axes.scatter(*plane @ action_set.points.T, s=120, facecolors="none", edgecolors="#0072B2", label="arms")
+    else:
+        angles = np.linspace(0, 2 * np.pi, 4 * _SAMPLES)
+        rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane
+        outline = np.array([action_set.project(center + ray) for ray in rays])
+        axes.plot(*plane @ outline.T, color="#0072B2", label="action set")
+    if instance.theta.any():
+        origin = plane @ center
+        tip = origin + np.array([0.3 * np.max(action_set.high - action_set.low), 0])
+        axes.annotate("", tuple(tip), tuple(origin), arrowprops={"arrowstyle": "->", "linewidth": 2})
+        axes.annotate("θ", tuple((origin + tip) / 2), (0, 6), textcoords="offset points", size=14)
+    axes.set(xlabel="along θ", ylabel="across θ")
+    axes.set_aspect("equal", adjustable="datalim")
+    _mark(axes, actions @ plane.T, plane @ instance.optimal_action)
+
+
+def _draw_users(axes: Axes, instance: Any, actions: Floats) -> None:
+    """Each user's last actions, in the plane that best shows the clusters' optima."""
+    labels, first_users = np.unique(instance.labels, return_index=True)
+    optima = instance.optimal_action[first_users]
+    plane = _plane(np.linalg.svd(optima - optima.mean(axis=0))[2])
+    colors = colormaps["tab10"](labels % 10)
+    last = actions[-3:].reshape(-1, plane.shape[1])
+    owners = np.resize(instance.labels, len(last))
+    axes.scatter(*plane @ last.T, c=colors[owners], s=14, label="users' actions, by cluster")
+    axes.scatter(*plane @ optima.T, c=colors, label="optima", **_STAR)
+    axes.set(xlim=(-1.1, 1.1), ylim=(-1.1, 1.1), aspect="equal")
+    axes.set(xlabel="first principal direction", ylabel="second")
+
+
+def _draw_rewards(axes: Axes, instance: Any, rewards: Floats, rounds: int) -> None:
+    """Of a black box, all there is to show is what it has paid."""
+    recent_rounds = np.arange(rounds - len(rewards), rounds) + 1
+    axes.plot(recent_rounds, rewards, "o", color=_ACTION_COLOR, label="recent rewards")
+    if instance.optimal_value is not None:
+        axes.axhline(instance.optimal_value, color="black", label="zero regret")
+    axes.set(xlabel="round", ylabel="reward")
+    axes.ticklabel_format(axis="y", scilimits=(-2, 3))
+
+
+def _plane(directions: Floats) -> Floats:
+    """The first two rows. In one dimension, the second is zero."""
+    return np.vstack([directions, np.zeros(directions.shape[1])])[:2]
+
+
+def _mark(axes: Axes, trail: Floats, optimum: Floats) -> None:
+    sizes = np.linspace(40, 6, len(trail))[::-1]
+    style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5, "zorder": 5}
+    axes.scatter(*trail.T, s=sizes, color=_ACTION_COLOR, label="recent actions", **style)
+    axes.scatter(*optimum, color=_OPTIMUM_COLOR, label="optimum", **_STAR)

@@ -1,0 +1,214 @@
+"""Native vector environments: the kernels of the single ones, in a loop over sub-envs."""
+
+from collections import deque
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from hdbandit_gym import checks
+from hdbandit_gym.action_sets import Geometry
+from hdbandit_gym.envs import adversarial, clustered, few_vars, linear, low_rank
+from hdbandit_gym.envs.arena import Arena, Noise
+from hdbandit_gym.envs.base import Episode, SyntheticEnv
+from hdbandit_gym.kernels import Bound, Floats, Ints, kernel, put, row, stack
+from hdbandit_gym.streams import Stream, Tag, generator
+from hdbandit_gym.vectors import all_finite
+
+Mask = NDArray[np.bool_]
+MAX_ENVS = 1_000_000
+
+
+class Batch(NamedTuple):
+    """Every field after `noise` has a row for each sub-env, or one row that they all share."""
+
+    geometry: Geometry
+    noise: Noise
+    truths: Any
+    own_truths: bool
+    played: Floats
+    streams: Stream
+    user_rewards: Floats
+    rounds: Ints
+    cumulative_regret: Floats
+
+    @kernel
+    def step(self, actions: Floats, resting: Mask, outcomes: Floats) -> None:
+        """Write each sub-env's reward, regret and projection distance into a column of `outcomes`."""
+        for i in range(len(actions)):
+            if resting[i]:
+                continue
+            played = self.played[min(i, len(self.played) - 1)]
+            arena = Arena(self.geometry, self.noise, played, self.user_rewards[i])
+            truth = row(self.truths, i if self.own_truths else 0)
+            outcome = arena.step(truth, row(self.streams, i), actions[i], self.rounds[i])
+            outcomes[0, i], outcomes[1, i], outcomes[2, i] = outcome
+            self.rounds[i] += 1
+            self.cumulative_regret[i] += outcome[1]
+
+
+class BanditVectorEnv(VectorEnv[Any, Any, Any]):
+    """Returns exactly what `SyncVectorEnv` would, for the same seeds and actions.
+
+    `problem` is the sub-envs' problem, and `instances` lists each one's hidden truth.
+    """
+
+    def __init__(
+        self,
+        make_env: Callable[..., SyntheticEnv],
+        /,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **arguments: Any,
+    ) -> None:
+        self.num_envs = count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
+        self._env = env = make_env(**arguments)
+        checks.size(f"num_envs={count}", 4 * count * env.played.size, "lower num_envs or d")
+        if not isinstance(autoreset_mode, AutoresetMode):
+            checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self._limit = env.horizon
+        if max_episode_steps not in (None, -1):
+            self._limit = min(env.horizon, checks.integer("max_episode_steps", max_episode_steps))
+        self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
+        self.problem, self.render_mode = env.problem, env.render_mode
+        self.single_action_space = env.action_space
+        self.single_observation_space = env.observation_space
+        self.action_space = batch_space(env.action_space, count)
+        self.observation_space = batch_space(env.observation_space, count)
+
+        self.instances = [env.instance] * count
+        keeps_actions = env.observer.history or env.render_mode is not None
+        self._batch = Batch(
+            env.arena.geometry,
+            env.arena.noise,
+            stack([env.instance.reward] * (count if env.resample_instance else 1)),
+            env.resample_instance,
+            np.zeros((count if keeps_actions else 1, *env.played.shape)),
+            Stream(np.zeros((count, 4), np.uint64)),
+            np.zeros((count, len(env.user_rewards))),
+            np.zeros(count, np.int64),
+            np.zeros(count),
+        )
+        self._step = Bound(self._batch, "step")
+        self._instance_rngs: dict[int, np.random.Generator] = {}
+        self._recent = [deque[tuple[Floats, float]](maxlen=env.recent.maxlen) for _ in range(count if env.render_mode else 0)]
+        self._seeded, self._over = np.zeros(count, bool), np.zeros(count, bool)
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        seeds = self._seed_list(seed)
+        chosen = np.ones(self.num_envs, bool)
+        if options and "reset_mask" in options:
+            chosen = checks.array("reset_mask", options["reset_mask"], chosen.shape) != 0
+        if isinstance(seed, int):
+            super().reset(seed=seed)
+        for i in np.flatnonzero(chosen).tolist():
+            if seeds[i] is not None or not self._seeded[i]:
+                put(self._batch.streams, i, Stream.take_over(generator(seeds[i], Tag.NOISE)))
+                if self._env.resample_instance:
+                    self._instance_rngs[i] = generator(seeds[i], Tag.INSTANCE)
+        self._seeded |= chosen
+        self._begin_episodes(chosen)
+        return self._observe(), self._infos(np.zeros((3, self.num_envs)), chosen)
+
+    def step(self, actions: ArrayLike) -> tuple[Any, Floats, Mask, Mask, dict[str, Any]]:
+        if not self._seeded.all():
+            raise ResetNeeded("step was called before reset")
+        resting = self._over
+        if (any_resting := resting.any()) and self.autoreset_mode == AutoresetMode.DISABLED:
+            raise ResetNeeded(f"sub-env {resting.argmax()} is past its horizon; reset it")
+        points = self._checked(actions)
+
+        outcomes = np.zeros((3, self.num_envs))  # rewards, regrets, projection distances
+        self._step(points, resting, outcomes)
+        for i, recent in enumerate(self._recent):
+            recent.append((self._batch.played[i].copy(), outcomes[0, i]))
+        if any_resting:
+            self._begin_episodes(resting)
+        truncated = self._batch.rounds >= self._limit
+        self._over = truncated.copy()
+
+        final = {}
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and truncated.any():
+            final = self._final_infos(outcomes, truncated)
+            outcomes[1:, truncated] = 0
+            self._begin_episodes(truncated)
+        infos = final | self._infos(outcomes, np.ones(self.num_envs, bool))
+        return self._observe(), outcomes[0], np.zeros(self.num_envs, bool), truncated, infos
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return (None,) * self.num_envs
+        from hdbandit_gym.envs.rendering import frame
+
+        episodes = map(Episode, self._batch.rounds, self._batch.cumulative_regret)
+        return tuple(map(partial(frame, self._env), self.instances, self._recent, episodes))
+
+    def _seed_list(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
+        if seed is None:
+            return [None] * self.num_envs
+        if not isinstance(seed, Sequence | np.ndarray):
+            first = checks.integer("seed", seed, low=0)
+            return list(range(first, first + self.num_envs))
+        if len(seed) != self.num_envs:
+            raise ValueError(f"seed must list {self.num_envs} seeds, one a sub-env, got {len(seed)}")
+        return [None if each is None else checks.integer("seed", each, low=0) for each in seed]
+
+    def _checked(self, actions: Any) -> Floats:
+        shape = self.problem.action_shape
+        if isinstance(actions, list | tuple):
+            actions = [checks.numbers(f"the action of sub-env {i}", each, shape) for i, each in enumerate(actions)]
+        points = checks.numbers("actions", actions, (self.num_envs, *shape))
+        if not all_finite(points):
+            for i in np.flatnonzero(~self._over):  # A sub-env that resets now ignores its action.
+                checks.array(f"the action of sub-env {i}", points[i])
+        return points
+
+    def _begin_episodes(self, chosen: Mask) -> None:
+        batch = self._batch
+        if self._env.resample_instance or self._recent:
+            for i in np.flatnonzero(chosen).tolist():
+                if self._env.resample_instance:
+                    self.instances[i] = self._env.draw_instance(self._instance_rngs[i])
+                    put(batch.truths, i, self.instances[i].reward)
+                if self._recent:
+                    self._recent[i].clear()
+        batch.rounds[chosen] = batch.cumulative_regret[chosen] = batch.user_rewards[chosen] = 0
+        batch.played[chosen[: len(batch.played)]] = 0
+        self._over = self._over & ~chosen
+
+    def _observe(self) -> Any:
+        batch = self._batch
+        return self._env.observer.observe(batch.user_rewards, batch.played, batch.rounds)
+
+    def _infos(self, outcomes: Floats, present: Mask) -> dict[str, Any]:
+        cumulative = self._batch.cumulative_regret * present
+        infos = self._env.info(outcomes[1], cumulative, outcomes[2])
+        return infos | {f"_{key}": present.copy() for key in infos}
+
+    def _final_infos(self, outcomes: Floats, truncated: Mask) -> dict[str, Any]:
+        observations, final_obs = self._observe(), np.full(self.num_envs, None, object)
+        for i in np.flatnonzero(truncated):
+            final_obs[i] = observations[i]
+        final = {"final_obs": final_obs, "final_info": self._infos(outcomes * truncated, truncated)}
+        return final | {f"_{key}": truncated.copy() for key in final}
+
+
+FewVarsVectorEnv = partial(BanditVectorEnv, few_vars.FewVarsEnv)
+FewVarsAdversarialVectorEnv = partial(BanditVectorEnv, adversarial.FewVarsAdversarialEnv)
+FewVarsSwitchingVectorEnv = partial(BanditVectorEnv, adversarial.FewVarsSwitchingEnv)
+LowRankVectorEnv = partial(BanditVectorEnv, low_rank.LowRankEnv)
+LinearSphereVectorEnv = partial(BanditVectorEnv, linear.LinearSphereEnv)
+LinearEllipsoidVectorEnv = partial(BanditVectorEnv, linear.LinearEllipsoidEnv)
+LinearLCHVectorEnv = partial(BanditVectorEnv, linear.LinearLCHEnv)
+LinearLpVectorEnv = partial(BanditVectorEnv, linear.LinearLpEnv)
+LinearFiniteVectorEnv = partial(BanditVectorEnv, linear.LinearFiniteEnv)
+ClusteredVectorEnv = partial(BanditVectorEnv, clustered.ClusteredEnv)
