@@ -18,7 +18,23 @@ from hdbandit_agents.zoom.sparse import SparseZoom
 from hdbandit_agents.zoom.subspace import SubspaceZoom
 
 __all__ = [
-    "ALB", "CAB", "CABLP", "OFUL", "SPSA", "Agent", "CannotPlay", "Center", "ClusterWithoutExplore",
-    "LinTS", "Phase", "PolicyAgent", "RecoveryError", "SparseZoom", "SubspaceZoom", "Uniform",
-    "edge_cluster", "recover_subspace", "theorem3_sizes",
+    "ALB",
+    "CAB",
+    "CABLP",
+    "OFUL",
+    "SPSA",
+    "Agent",
+    "CannotPlay",
+    "Center",
+    "ClusterWithoutExplore",
+    "LinTS",
+    "Phase",
+    "PolicyAgent",
+    "RecoveryError",
+    "SparseZoom",
+    "SubspaceZoom",
+    "Uniform",
+    "edge_cluster",
+    "recover_subspace",
+    "theorem3_sizes",
 ]

@@ -49,7 +49,9 @@ class FunctionEnv(BanditEnv):
     ) -> None:
         found = checks.imported("function", function) if isinstance(function, str) else function
         if not callable(found):
-            raise ValueError(f"function must be callable or 'module:name', got {checks.brief(function)}")
+            raise ValueError(
+                f"function must be callable or 'module:name', got {checks.brief(function)}"
+            )
         if optimal_value is None:
             self.regret_against = "nothing"
         else:
@@ -66,7 +68,9 @@ class FunctionEnv(BanditEnv):
         point = self.problem.action_set.project(action)
         try:
             value = self.instance.mean_reward(point.copy())
-            reward = checks.real("its value", np.asarray(value).item() if np.size(value) == 1 else value)
+            reward = checks.real(
+                "its value", np.asarray(value).item() if np.size(value) == 1 else value
+            )
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise EvaluationError(f"the function failed in round {t + 1}: {cause}") from error

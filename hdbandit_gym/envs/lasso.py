@@ -33,4 +33,8 @@ class LassoEnv(BanditEnv):
         split = self.stream.below(lasso.N_SPLITS)
         reward = self.instance.splits[split].score(self.instance.penalties(self.played))
         self.user_rewards[0] = reward
-        return reward, float(self.instance.reference_scores[split]) - reward, math.dist(action, self.played)
+        return (
+            reward,
+            float(self.instance.reference_scores[split]) - reward,
+            math.dist(action, self.played),
+        )

@@ -35,7 +35,9 @@ def frame(
     elif problem.structure == "linear":
         _draw_surface(axes, problem.action_set, instance, actions)
     elif problem.structure is not None:
-        _draw_landscape(axes, problem.action_set, instance, actions, rewards, max(episode.round - 1, 0))
+        _draw_landscape(
+            axes, problem.action_set, instance, actions, rewards, max(episode.round - 1, 0)
+        )
     else:
         _draw_rewards(axes, instance, rewards, episode.round)
 
@@ -88,7 +90,13 @@ def _draw_surface(axes: Axes, action_set: ActionSet, instance: Any, actions: Flo
     plane = _plane(np.linalg.qr(spanning)[0].T)
     plane[0] *= np.copysign(1, plane[0] @ instance.theta)
     if isinstance(action_set, FiniteSet):
-        axes.scatter(*plane @ action_set.points.T, s=120, facecolors="none", edgecolors="#0072B2", label="arms")
+        axes.scatter(
+            *plane @ action_set.points.T,
+            s=120,
+            facecolors="none",
+            edgecolors="#0072B2",
+            label="arms",
+        )
     else:
         angles = np.linspace(0, 2 * np.pi, 4 * _SAMPLES)
         rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane
@@ -97,7 +105,9 @@ def _draw_surface(axes: Axes, action_set: ActionSet, instance: Any, actions: Flo
     if instance.theta.any():
         origin = plane @ center
         tip = origin + np.array([0.3 * np.max(action_set.high - action_set.low), 0])
-        axes.annotate("", tuple(tip), tuple(origin), arrowprops={"arrowstyle": "->", "linewidth": 2})
+        axes.annotate(
+            "", tuple(tip), tuple(origin), arrowprops={"arrowstyle": "->", "linewidth": 2}
+        )
         axes.annotate("θ", tuple((origin + tip) / 2), (0, 6), textcoords="offset points", size=14)
     axes.set(xlabel="along θ", ylabel="across θ")
     axes.set_aspect("equal", adjustable="datalim")

@@ -98,11 +98,17 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         )
         self._step = Bound(self._batch, "step")
         self._instance_rngs: dict[int, np.random.Generator] = {}
-        self._recent = [deque[tuple[Floats, float]](maxlen=env.recent.maxlen) for _ in range(count if env.render_mode else 0)]
+        self._recent = [
+            deque[tuple[Floats, float]](maxlen=env.recent.maxlen)
+            for _ in range(count if env.render_mode else 0)
+        ]
         self._seeded, self._over = np.zeros(count, bool), np.zeros(count, bool)
 
     def reset(
-        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+        self,
+        *,
+        seed: int | Sequence[int | None] | None = None,
+        options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         seeds = self._seed_list(seed)
         chosen = np.ones(self.num_envs, bool)
@@ -159,13 +165,18 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             first = checks.integer("seed", seed, low=0)
             return list(range(first, first + self.num_envs))
         if len(seed) != self.num_envs:
-            raise ValueError(f"seed must list {self.num_envs} seeds, one a sub-env, got {len(seed)}")
+            raise ValueError(
+                f"seed must list {self.num_envs} seeds, one a sub-env, got {len(seed)}"
+            )
         return [None if each is None else checks.integer("seed", each, low=0) for each in seed]
 
     def _checked(self, actions: Any) -> Floats:
         shape = self.problem.action_shape
         if isinstance(actions, list | tuple):
-            actions = [checks.numbers(f"the action of sub-env {i}", each, shape) for i, each in enumerate(actions)]
+            actions = [
+                checks.numbers(f"the action of sub-env {i}", each, shape)
+                for i, each in enumerate(actions)
+            ]
         points = checks.numbers("actions", actions, (self.num_envs, *shape))
         if not all_finite(points):
             for i in np.flatnonzero(~self._over):  # A sub-env that resets now ignores its action.

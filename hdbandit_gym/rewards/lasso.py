@@ -55,7 +55,9 @@ class Split(NamedTuple):
         # Dividing a feature by its penalty turns a weighted Lasso into a plain one.
         scaled = np.asfortranarray(self.features / penalties)
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            _, path, _ = lasso_path(scaled, self.target, alphas=[1.0], max_iter=300, precompute=False, check_input=False)
+            _, path, _ = lasso_path(
+                scaled, self.target, alphas=[1.0], max_iter=300, precompute=False, check_input=False
+            )
         errors = self.test_target - self.test_features @ (path[:, 0] / penalties)
         return max(-1.0, 1 - float(np.mean(errors**2) / self.test_target.var()))
 

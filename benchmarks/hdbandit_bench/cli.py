@@ -1,0 +1,209 @@
+"""The `hdbandit` command."""
+
+import inspect
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from hdbandit_bench import catalog, suites
+from hdbandit_bench.specs import parse_assignments
+from hdbandit_gym import ENV_IDS, checks
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from hdbandit_bench.runner import Plan
+
+app = typer.Typer(
+    help="Compare agents on high-dimensional bandits.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Agents = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--agent", help="NAME[,key=value…], where NAME is built in or module:Class. Repeatable."
+    ),
+]
+Out = Annotated[Path, typer.Option(help="The folder for the results. Runs already there are kept.")]
+Jobs = Annotated[int | None, typer.Option(help="Worker processes.", show_default="all cores")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+ReuseChanged = Annotated[
+    bool,
+    typer.Option("--reuse-changed", help="Keep using stored runs whose agent's code has changed."),
+]
+
+
+@app.command("list")
+def list_everything() -> None:
+    """Show the environments, agents and suites, with their arguments."""
+    for env_id in ENV_IDS:
+        _describe(env_id, catalog.env_class(env_id), catalog.env_arguments(env_id))
+    for name, agent in catalog.AGENTS.items():
+        arguments = catalog.agent_arguments(agent) or {}
+        arguments.pop("seed")
+        _describe(name + (" (peers extra)" if name in catalog.PEERS else ""), agent, arguments)
+    print("An argument that is None is inferred, or comes from the preset or the problem.")
+    print("Suites:", ", ".join(suites.BUILT_IN))
+
+
+@app.command()
+def compare(
+    env: Annotated[str, typer.Argument(help="An environment ID.")] = "HDBandit-FewVars-v0",
+    env_arg: Annotated[list[str] | None, typer.Option(help="key=value. Repeatable.")] = None,
+    agent: Agents = None,
+    horizon: Annotated[
+        int | None, typer.Option(help="Rounds in a run.", show_default="10000")
+    ] = None,
+    seeds: Annotated[
+        int, typer.Option(help="Runs of each agent. Seed i plays instance i.")
+    ] = suites.DEFAULT_SEEDS,
+    first_seed: Annotated[int, typer.Option(help="Tune on seeds that you do not report on.")] = 0,
+    hide: Annotated[str, typer.Option(help="Facts to withhold, such as horizon,k,noise_std.")] = "",
+    out: Out = Path("results"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    reuse_changed: ReuseChanged = False,
+) -> None:
+    """Play agents on one environment, print a table and write a plot.
+
+    Without --agent, every built-in agent that can play does so.
+    """
+    from hdbandit_bench import plots, runner, statistics
+
+    chosen = [first_seed + seed for seed in suites.seed_list(seeds)]
+    suite = runner.suite_from_flags(
+        env, agent or None, parse_assignments(env_arg or []), horizon, chosen, hide
+    )
+    plan = runner.Plan.make(suite, out, reuse_changed)
+    results = _execute(plan, jobs, scheduler)
+    for task, entrants in statistics.by_task(results):
+        path = out / f"{plots.file_stem(task)}.png"
+        plots.task_figure(task, entrants, plots.styles(results)).savefig(path, dpi=130)
+        print(f"Plot: {path}")
+    _finish(plan)
+
+
+@app.command()
+def run(
+    suite: Annotated[str, typer.Argument(help="quick, standard, or a TOML file.")],
+    agent: Agents = None,
+    seeds: Annotated[
+        int | None, typer.Option(help="Runs of each agent.", show_default="the suite's")
+    ] = None,
+    peers: Annotated[
+        bool, typer.Option(help="Whether the peers that the suite lists play.")
+    ] = True,
+    out: Out = Path("results"),
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    reuse_changed: ReuseChanged = False,
+) -> None:
+    """Run what is missing of a suite. Each --agent joins the suite's own on every task."""
+    from hdbandit_bench import runner
+
+    listed = suites.read_suite(suite, agent or [], seeds)
+    plan = runner.Plan.make(listed if peers else runner.without_peers(listed), out, reuse_changed)
+    _execute(plan, jobs, scheduler)
+    print(f"For figures and scores: hdbandit report {out}")
+    _finish(plan)
+
+
+@app.command()
+def report(
+    folder: Annotated[Path, typer.Argument(help="A results folder.")] = Path("results"),
+) -> None:
+    """Write a page, figures (PNG, PDF) and tables (CSV, LaTeX) into a results folder."""
+    from hdbandit_bench.report import write_report
+
+    print(f"Report: {write_report(folder)}")
+
+
+@app.command()
+def reproduce(
+    only: Annotated[
+        list[str] | None, typer.Option(help="The name of one experiment. Repeatable.")
+    ] = None,
+    out: Annotated[Path, typer.Option(help="The folder for the page and figures.")] = Path(
+        "reproduction"
+    ),
+    jobs: Jobs = None,
+) -> None:
+    """Check the claims of both papers, and print claim, measurement and verdict."""
+    from hdbandit_bench.reproduce import EXPERIMENTS, run_experiments
+
+    names = [checks.choice("experiment", name, EXPERIMENTS) for name in only or EXPERIMENTS]
+    table, page = run_experiments(names, out, jobs)
+    _print_table("The papers' claims", table, wrap=True)
+    print(f"Figures: {page}")
+
+
+def _describe(name: str, thing: type, arguments: dict[str, Any]) -> None:
+    shown = [
+        key if value is catalog.REQUIRED else f"{key}={value!r}" for key, value in arguments.items()
+    ]
+    summary = (inspect.getdoc(thing) or "").partition("\n")[0]
+    console = Console(highlight=False)
+    console.print(Text.assemble((name, "bold"), "\n  ", summary))
+    console.print(Text("  " + (", ".join(shown) or "no arguments") + "\n", style="dim"))
+
+
+def _execute(plan: "Plan", jobs: int | None, scheduler: str | None) -> "pd.DataFrame":
+    from hdbandit_bench import statistics, tables
+
+    for note in plan.notes:
+        print(note, file=sys.stderr)
+    print(f"{len(plan.missing)} runs to play, {len(plan.reused)} already stored", flush=True)
+    try:
+        plan.execute(jobs, scheduler, progress=True)
+    except KeyboardInterrupt:
+        print(
+            "Interrupted. Finished runs are stored, and the same command resumes.", file=sys.stderr
+        )
+        raise typer.Exit(130) from None
+    results = plan.results()
+    if len(results):
+        for task, rows in statistics.summarize(results).groupby("task"):
+            _print_table(task, tables.readable_summary(rows))
+    return results
+
+
+def _print_table(title: str, frame: "pd.DataFrame", wrap: bool = False) -> None:
+    table = Table(
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+        show_lines=wrap,
+        leading=int(wrap),
+    )
+    for name in frame.columns:
+        table.add_column(Text(name), overflow="fold")
+    for row in frame.to_numpy():
+        table.add_row(*map(Text, row))  # As Text, brackets in a name are not markup.
+    console = Console(width=None if sys.stdout.isatty() else 160)
+    console.print(Text(title, style="bold"), table)
+
+
+def _finish(plan: "Plan") -> None:
+    for failure in plan.failures:
+        print(failure, file=sys.stderr)
+    if plan.failures:
+        raise typer.Exit(1)
+
+
+def main() -> None:
+    """Bad input and a full disk get one line, and no traceback."""
+    try:
+        app()
+    except (ValueError, OSError, ModuleNotFoundError) as error:
+        print("error:", " ".join(str(error).split()), file=sys.stderr)
+        sys.exit(2)
