@@ -39,7 +39,9 @@ def kernel(function: Function) -> Function:
     lets numba drop reference counting, which would cost more than the rest of a round. Without
     `fastmath`, a kernel rounds alike wherever it is inlined, so both loops agree to the last bit.
     """
-    compiled = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True)(function)
+    compiled = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(
+        function
+    )
     if function.__module__.startswith(_OUR_PREFIX):
         compiled._cache = _SourceKeyedCache(function)
     if "self" in inspect.signature(function).parameters:
@@ -146,7 +148,7 @@ class _KernelMethods(AttributeTemplate):  # type: ignore[misc]
             return None
 
         class Call(AbstractTemplate):  # type: ignore[misc]
-            key = method.py_func
+            key = cast(Any, method).py_func
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 plain = (state, *map(types.unliteral, arguments))

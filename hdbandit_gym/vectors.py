@@ -2,22 +2,17 @@
 
 import math
 
+from hdbandit_gym import lanes
 from hdbandit_gym.kernels import Floats, kernel
 
 
 @kernel
 def dot(left: Floats, right: Floats) -> float:
-    # Four sums keep the processor busy, in an order that no compiler may change.
-    a = b = c = d = 0.0
-    blocks = len(left) // 4
-    for block in range(blocks):
-        a += left[4 * block] * right[4 * block]
-        b += left[4 * block + 1] * right[4 * block + 1]
-        c += left[4 * block + 2] * right[4 * block + 2]
-        d += left[4 * block + 3] * right[4 * block + 3]
-    for i in range(4 * blocks, len(left)):
-        a += left[i] * right[i]
-    return (a + b) + (c + d)
+    groups = len(left) // lanes.LANES
+    total = lanes.dot(left, right, groups)
+    for i in range(groups * lanes.LANES, len(left)):
+        total += left[i] * right[i]
+    return total
 
 
 @kernel
@@ -27,10 +22,13 @@ def norm(x: Floats) -> float:
 
 @kernel
 def squared_distance(left: Floats, right: Floats) -> float:
-    total = 0.0
-    for i in range(len(left)):
-        total += (left[i] - right[i]) ** 2
-    return total
+    even = odd = 0.0  # Two sums run side by side.
+    for pair in range(len(left) // 2):
+        even += (left[2 * pair] - right[2 * pair]) ** 2
+        odd += (left[2 * pair + 1] - right[2 * pair + 1]) ** 2
+    if len(left) % 2:
+        even += (left[-1] - right[-1]) ** 2
+    return even + odd
 
 
 @kernel
@@ -53,7 +51,9 @@ def scale(out: Floats, factor: float) -> None:
 
 @kernel
 def add_scaled(out: Floats, factor: float, x: Floats) -> None:
-    for i in range(len(out)):
+    groups = len(out) // lanes.LANES
+    lanes.add_scaled(out, factor, x, groups)
+    for i in range(groups * lanes.LANES, len(out)):
         out[i] += factor * x[i]
 
 
@@ -82,5 +82,5 @@ def add_outer(out: Floats, factor: float, left: Floats, right: Floats) -> None:
 def all_finite(x: Floats) -> bool:
     finite = True
     for value in x.flat:
-        finite &= abs(value) < math.inf
+        finite &= math.isfinite(value)
     return finite

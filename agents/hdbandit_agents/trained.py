@@ -47,7 +47,7 @@ class PolicyAgent(Agent):
                 self._keywords["state"] = state
         action = checks.array("the policy's action", output, self.problem.action_shape)
         if self._box is not None:
-            action = self._box.low + (action + 1) / 2 * (self._box.high - self._box.low)
+            action[...] = self._box.low + (action + 1) / 2 * (self._box.high - self._box.low)
         rows = [self.problem.action_set.project(x) for x in action.reshape(-1, self.problem.d)]
         self._last = np.reshape(rows, action.shape)
         return self._last.copy()

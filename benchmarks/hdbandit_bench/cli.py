@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+import textwrap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -152,9 +153,11 @@ def _describe(name: str, thing: type, arguments: dict[str, Any]) -> None:
         key if value is catalog.REQUIRED else f"{key}={value!r}" for key, value in arguments.items()
     ]
     summary = (inspect.getdoc(thing) or "").partition("\n")[0]
-    console = Console(highlight=False)
-    console.print(Text.assemble((name, "bold"), "\n  ", summary))
-    console.print(Text("  " + (", ".join(shown) or "no arguments") + "\n", style="dim"))
+    listed = ", ".join(shown) or "no arguments"
+    print(name)
+    for paragraph in (summary, listed):
+        print(textwrap.fill(paragraph, 80, initial_indent="    ", subsequent_indent="    "))
+    print()
 
 
 def _execute(plan: "Plan", jobs: int | None, scheduler: str | None) -> "pd.DataFrame":
@@ -173,7 +176,10 @@ def _execute(plan: "Plan", jobs: int | None, scheduler: str | None) -> "pd.DataF
     results = plan.results()
     if len(results):
         for task, rows in statistics.summarize(results).groupby("task"):
-            _print_table(task, tables.readable_summary(rows))
+            table = tables.readable_summary(rows)
+            if _console().width < 130:
+                table = table.drop(columns=["Seeds", "Paired gap to the best", "Theorem"])
+            _print_table(task, table)
     return results
 
 
@@ -189,8 +195,11 @@ def _print_table(title: str, frame: "pd.DataFrame", wrap: bool = False) -> None:
         table.add_column(Text(name), overflow="fold")
     for row in frame.to_numpy():
         table.add_row(*map(Text, row))  # As Text, brackets in a name are not markup.
-    console = Console(width=None if sys.stdout.isatty() else 160)
-    console.print(Text(title, style="bold"), table)
+    _console().print(Text(title, style="bold"), table)
+
+
+def _console() -> Console:
+    return Console(width=None if sys.stdout.isatty() else 160)
 
 
 def _finish(plan: "Plan") -> None:

@@ -29,7 +29,7 @@ def check_agent(
     strict: bool = False,
     **settings: Any,
 ) -> None:
-    """Raise an AssertionError that says how `agent_class(problem, seed=…, **settings)` breaks the contract.
+    """Raise an AssertionError if `agent_class(problem, seed=…, **settings)` breaks the contract.
 
     The agent plays `env`, or else each of four small environments that it does not refuse with a
     ValueError. `recommend` and `skip` are checked if they exist. With `strict`, `update` must

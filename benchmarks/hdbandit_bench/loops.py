@@ -51,7 +51,7 @@ class CompiledLoop(StepLoop):
 
     def play_until(self, stop: int, log: Floats) -> None:
         env: Any = self.env.unwrapped
-        user_rewards = env.user_rewards if self.agent.reads_user_rewards else None
+        user_rewards = env.user_rewards if self.agent.reads_user_rewards else np.empty(())
         world = env.arena, env.instance.reward, env.stream, user_rewards
         while self.round < stop:
             policy, rounds_left = self.agent.phase()
@@ -85,7 +85,7 @@ def _play(
     arena: Arena,
     truth: Any,
     stream: Stream,
-    user_rewards: Floats | None,
+    user_rewards: Floats,  # with no axis, if the policy learns from the mean reward
     policy: Policy,
     action: Floats,
     flat_action: Floats,
@@ -101,7 +101,7 @@ def _play(
         reward, regret, distance = arena.step(truth, stream, action, t)
         if len(log):
             assign(log[t], flat_action)
-        if user_rewards is None:
+        if user_rewards.ndim == 0:  # Numba compiles only the branch that applies.
             done = policy.update(action, reward)
         else:
             done = policy.update(action, user_rewards)

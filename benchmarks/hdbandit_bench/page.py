@@ -8,7 +8,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 _STYLE = """
-body { font: 16px/1.5 system-ui, sans-serif; max-width: 72rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
+body { font: 16px/1.5 system-ui, sans-serif; color: #222 }
+body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
 h2 { margin-top: 3rem; font-size: 1.2rem; overflow-wrap: anywhere }
 p { max-width: 48rem }
 img { max-width: 100%; max-height: 36rem }

@@ -40,10 +40,10 @@ _CONTINUUM = (
     "tpe",
 )
 _LINEAR = ("oful", "lin-ts", "alb", "cluster", "bayesianbandits")
-_MARKERS = "osD^vP<>X"
+MARKERS = "osD^vP<>X"
 _BUILT_IN = {
     **{
-        name: (COLORS[i], _MARKERS[i])
+        name: (COLORS[i], MARKERS[i])
         for names in (_CONTINUUM, _LINEAR)
         for i, name in enumerate(names)
     },

@@ -8,7 +8,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-import joblib
 import pandas as pd
 from rich.console import Console
 from rich.progress import track
@@ -18,7 +17,7 @@ from hdbandit_bench import catalog, provenance, store, suites, workers
 from hdbandit_bench.job import RunError
 from hdbandit_bench.specs import Entrant, Match, Task
 from hdbandit_bench.store import RunId, Store
-from hdbandit_gym import Problem, checks
+from hdbandit_gym import Problem
 
 
 @dataclass
@@ -71,7 +70,7 @@ class Plan:
         self, jobs: int | None = None, scheduler: str | None = None, progress: bool = False
     ) -> None:
         """Store each run as it ends. One that fails is listed in `failures`, and the rest go on."""
-        jobs = joblib.cpu_count() if jobs in (None, -1) else checks.integer("jobs", jobs, high=4096)
+        jobs = workers.worker_count(jobs)
         self.store.runs.mkdir(parents=True, exist_ok=True)
         for run in self.stale:
             self.store.set_aside(run)

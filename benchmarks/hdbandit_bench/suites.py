@@ -3,7 +3,7 @@
 import itertools
 import math
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -66,7 +66,7 @@ def read_suite(
 
 def _options(table: dict[str, Any], prefix: str) -> dict[str, Any]:
     """The keys that a task may inherit, checked."""
-    readers = {
+    readers: dict[str, Callable[[Any], Any]] = {
         "agents": lambda value: [Entrant.checked(agent) for agent in _as_list(value)],
         "horizon": lambda value: [checks.integer("horizon", each) for each in _as_list(value)],
         "seeds": seed_list,

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
 from typing import Any, TypeAlias, TypeVar
 
+from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 
 from hdbandit_bench.job import RunError, play
@@ -16,12 +17,17 @@ Outcome: TypeAlias = dict[str, Any] | RunError
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
+def worker_count(jobs: int | None) -> int:
+    """None and −1 mean every core."""
+    return int(cpu_count()) if jobs in (None, -1) else checks.integer("jobs", jobs, high=4096)
+
+
 def play_locally(
     work: Iterable[tuple[Key, tuple[Any, ...]]], jobs: int
 ) -> Iterator[tuple[Key, Outcome]]:
     """Yield each run's outcome as it ends.
 
-    Each process has an executor to itself: in a shared pool, one death would fail all runs in flight.
+    Each process has its own executor: in a shared pool, one death would fail all runs in flight.
     """
     idle: list[Any] = []
     busy: dict[Any, tuple[Key, Any]] = {}

@@ -58,8 +58,8 @@ class EllipsoidGauge(NamedTuple):
     @kernel
     def length(self, v: Floats) -> float:
         least = math.inf
-        for inverse in self.inverses:
-            least = min(least, _quadratic_form(inverse, v))
+        for piece in range(len(self.inverses)):
+            least = min(least, _quadratic_form(self.inverses[piece], v))
         return math.sqrt(least)
 
     @kernel
@@ -153,7 +153,8 @@ class _Ellipsoids(ActionSet):
     def __init__(self, matrices: Floats, center: Floats) -> None:
         self.matrices = matrices
         reach = np.sqrt(matrices.diagonal(axis1=1, axis2=2).max(axis=0))
-        surface = Surface.around(center, EllipsoidGauge(matrices, np.linalg.inv(matrices)))
+        inverses = np.ascontiguousarray(np.linalg.inv(matrices), float)
+        surface = Surface.around(center, EllipsoidGauge(matrices, inverses))
         super().__init__(surface, center, center - reach, center + reach)
 
 

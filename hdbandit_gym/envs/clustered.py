@@ -95,9 +95,10 @@ class ClusteredEnv(SyntheticEnv):
         count, d, norm = len(self._sizes), self.problem.d, self._theta_norm
         points = separated_points(rng, count, d, self._separation / norm if norm else np.inf)
         if points is None:
+            widest = norm * widest_separation(count, d)
             raise ValueError(
                 f"found no {count} parameters of length {norm:g} in d={d} whose least distance is "
-                f"separation={self._separation:g} (none exceeds {norm * widest_separation(count, d):.3g}); "
+                f"separation={self._separation:g} (none exceeds {widest:.3g}); "
                 "change separation, n_clusters, d or theta_norm"
             )
         return norm * points

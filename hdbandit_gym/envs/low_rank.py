@@ -57,4 +57,4 @@ def _orthonormalized(given: ArrayLike) -> Floats:
     if (rank := np.linalg.matrix_rank(matrix)) < len(matrix):
         raise ValueError(f"A must have full row rank, got shape {matrix.shape} and rank {rank}")
     left, _, right = np.linalg.svd(matrix, full_matrices=False)
-    return left @ right
+    return np.array(left @ right)

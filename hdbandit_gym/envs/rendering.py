@@ -90,8 +90,10 @@ def _draw_surface(axes: Axes, action_set: ActionSet, instance: Any, actions: Flo
     plane = _plane(np.linalg.qr(spanning)[0].T)
     plane[0] *= np.copysign(1, plane[0] @ instance.theta)
     if isinstance(action_set, FiniteSet):
+        x, y = plane @ action_set.points.T
         axes.scatter(
-            *plane @ action_set.points.T,
+            x,
+            y,
             s=120,
             facecolors="none",
             edgecolors="#0072B2",
@@ -122,8 +124,10 @@ def _draw_users(axes: Axes, instance: Any, actions: Floats) -> None:
     colors = colormaps["tab10"](labels % 10)
     last = actions[-3:].reshape(-1, plane.shape[1])
     owners = np.resize(instance.labels, len(last))
-    axes.scatter(*plane @ last.T, c=colors[owners], s=14, label="users' actions, by cluster")
-    axes.scatter(*plane @ optima.T, c=colors, label="optima", **_STAR)
+    x, y = plane @ last.T
+    axes.scatter(x, y, c=colors[owners], s=14, label="users' actions, by cluster")
+    x, y = plane @ optima.T
+    axes.scatter(x, y, c=colors, label="optima", **_STAR)
     axes.set(xlim=(-1.1, 1.1), ylim=(-1.1, 1.1), aspect="equal")
     axes.set(xlabel="first principal direction", ylabel="second")
 
@@ -146,5 +150,7 @@ def _plane(directions: Floats) -> Floats:
 def _mark(axes: Axes, trail: Floats, optimum: Floats) -> None:
     sizes = np.linspace(40, 6, len(trail))[::-1]
     style: dict[str, Any] = {"edgecolors": "white", "linewidths": 0.5, "zorder": 5}
-    axes.scatter(*trail.T, s=sizes, color=_ACTION_COLOR, label="recent actions", **style)
+    axes.scatter(
+        trail[:, 0], trail[:, 1], s=sizes, color=_ACTION_COLOR, label="recent actions", **style
+    )
     axes.scatter(*optimum, color=_OPTIMUM_COLOR, label="optimum", **_STAR)

@@ -39,7 +39,7 @@ class Batch(NamedTuple):
 
     @kernel
     def step(self, actions: Floats, resting: Mask, outcomes: Floats) -> None:
-        """Write each sub-env's reward, regret and projection distance into a column of `outcomes`."""
+        """A sub-env's column of `outcomes` gets its reward, regret and projection distance."""
         for i in range(len(actions)):
             if resting[i]:
                 continue

@@ -74,7 +74,7 @@ class Branin(NamedTuple):
 
     @property
     def optimum(self) -> Floats:
-        return self.low + (1 - self.low) * np.array([math.pi + 5, 2.275]) / 15
+        return np.array([self.low + (1 - self.low) * share / 15 for share in (math.pi + 5, 2.275)])
 
     @kernel
     def value(self, u: Floats) -> float:

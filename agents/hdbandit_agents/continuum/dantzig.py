@@ -67,12 +67,12 @@ def solve_with_admm(
         gap = np.linalg.norm(np.concatenate([m, correlation]) - after)
         movement = np.linalg.norm(after - before)
         if max(gap, movement) <= tolerance * np.linalg.norm(z):
-            return z.reshape(shape)
+            return np.array(z).reshape(shape)
     raise RecoveryError(f"the Dantzig selector did not converge in {max_iterations:,} iterations")
 
 
 def _row_space(phi: Floats) -> tuple[Floats, Floats]:
-    """The nonzero eigenvalues of ΦᵀΦ and their eigenvectors as rows, from the smaller Gram matrix."""
+    """ΦᵀΦ's nonzero eigenvalues, and its eigenvectors as rows, from the smaller Gram matrix."""
     wide = phi.shape[0] < phi.shape[1]
     values, vectors = np.linalg.eigh(phi @ phi.T if wide else phi.T @ phi)
     nonzero = values > 1e-10 * values[-1]

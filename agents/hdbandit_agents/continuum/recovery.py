@@ -135,9 +135,10 @@ def recover_subspace(
     repeats: int | None = None,
     step: float | None = None,
 ) -> Floats:
-    """The k directions that `function` depends on, as orthonormal rows, from at most `budget` calls.
+    """The k directions that `function` depends on, as orthonormal rows.
 
-    The calls lie within `nu` of the unit sphere in ℝᵈ. The other arguments are those of `CABLP`.
+    It makes at most `budget` calls, within `nu` of the unit sphere in ℝᵈ. The other arguments are
+    those of `CABLP`.
     """
     d, budget = checks.integer("d", d), checks.integer("budget", budget)
     k, nu = checks.integer("k", k, high=d), checks.real("nu", nu, above=0)

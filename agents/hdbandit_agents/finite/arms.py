@@ -52,8 +52,3 @@ class ArmPlay(NamedTuple):
         most_played = self.pulls == self.pulls.max()
         self.grid.decode(int(np.argmax(np.where(most_played, self.totals, -np.inf))), action)
         return action
-
-
-def tree_size(n_arms: int) -> int:
-    """The length of a binary tree in an array: the root is at 1, and the leaves fill the upper half."""
-    return 2 << (n_arms - 1).bit_length()

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.finite.arms import tree_size
 from hdbandit_gym.kernels import Floats, kernel
 from hdbandit_gym.streams import Stream
 
 _RESCALE_ABOVE = 1e100
+_FAN = 8  # A node's children fill one cache line.
 
 
 class Exp3(NamedTuple):
@@ -24,14 +24,17 @@ class Exp3(NamedTuple):
     share: float
     stream: Stream
     log_weights: Floats
-    sums: Floats
+    sums: Floats  # The root is node 1, and node n has the children from n · _FAN on.
+    first_leaf: int
     common: Floats
 
     @classmethod
     def start(cls, n_arms: int, gamma: float, share: float, stream: Stream) -> "Exp3":
-        routine = cls(
-            gamma, share, stream, np.zeros(n_arms), np.zeros(tree_size(n_arms)), np.zeros(1)
-        )
+        first_leaf = _FAN
+        while first_leaf < n_arms:
+            first_leaf *= _FAN
+        sums = np.zeros(first_leaf + n_arms + _FAN)
+        routine = cls(gamma, share, stream, np.zeros(n_arms), sums, first_leaf, np.zeros(1))
         routine._rescale(1.0)
         return routine
 
@@ -52,19 +55,21 @@ class Exp3(NamedTuple):
 
     @kernel
     def probability(self, arm: int) -> float:
-        weight: float = self.sums[len(self.sums) // 2 + arm] + self.common[0]
+        weight: float = self.sums[self.first_leaf + arm] + self.common[0]
         return (1 - self.gamma) * weight / self._total() + self.gamma / len(self.log_weights)
 
     @kernel
     def choose(self) -> int:
         if self.stream.uniform() >= (1 - self.gamma) * self.sums[1] / self._total():
             return self.stream.below(len(self.log_weights))
-        node, leaves, target = 1, len(self.sums) // 2, self.stream.uniform() * self.sums[1]
-        while node < leaves:
-            left = self.sums[2 * node]
-            go_right = target >= left
-            node, target = 2 * node + go_right, target - go_right * left
-        return min(node - leaves, len(self.log_weights) - 1)
+        node, target = 1, self.stream.uniform() * self.sums[1]
+        while node < self.first_leaf:
+            first, remainder = _FAN * node, target
+            for child in range(first, first + _FAN):
+                if (remainder >= 0) & (self.sums[child] > 0):
+                    node, target = child, remainder
+                remainder -= self.sums[child]
+        return node - self.first_leaf
 
     @kernel
     def observe(self, arm: int, reward: float) -> None:
@@ -77,12 +82,11 @@ class Exp3(NamedTuple):
             self.log_weights[arm] = math.log(weight)
         self.common[0] += math.e * self.share * total / n_arms
 
-        node = len(self.sums) // 2 + arm
+        node = self.first_leaf + arm
         self.sums[node] = weight
         while node > 1:
-            weight += self.sums[node ^ 1]
-            node >>= 1
-            self.sums[node] = weight
+            node //= _FAN
+            self._add_up(node)
         if total > _RESCALE_ABOVE:
             self._rescale(total)
 
@@ -92,10 +96,16 @@ class Exp3(NamedTuple):
 
     @kernel
     def _rescale(self, divisor: float) -> None:
-        leaves = len(self.sums) // 2
         self.common[0] /= divisor
         for arm in range(len(self.log_weights)):
             self.log_weights[arm] -= math.log(divisor)
-            self.sums[leaves + arm] = math.exp(self.log_weights[arm])
-        for node in range(leaves - 1, 0, -1):
-            self.sums[node] = self.sums[2 * node] + self.sums[2 * node + 1]
+            self.sums[self.first_leaf + arm] = math.exp(self.log_weights[arm])
+        for node in range(len(self.sums) // _FAN - 1, 0, -1):
+            self._add_up(node)
+
+    @kernel
+    def _add_up(self, node: int) -> None:
+        total = 0.0
+        for child in range(_FAN):
+            total += self.sums[_FAN * node + child]
+        self.sums[node] = total

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.finite.arms import tree_size
 from hdbandit_gym.kernels import Floats, Ints, kernel
 
 
@@ -24,7 +23,7 @@ class MOSS(NamedTuple):
 
     @classmethod
     def start(cls, n_arms: int, horizon: int, scale: float) -> "MOSS":
-        leaves = tree_size(n_arms) // 2
+        leaves = 1 << (n_arms - 1).bit_length()  # The root is node 1, and the leaves come last.
         strides = [leaves >> level for level in range(leaves.bit_length())]
         winners = np.concatenate([[0], *(np.arange(0, leaves, stride) for stride in strides)])
         indices = np.where(winners < n_arms, np.inf, -np.inf)

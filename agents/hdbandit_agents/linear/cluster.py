@@ -97,7 +97,7 @@ class ClusterWithoutExplore(Agent):
         n_users, d = problem.action_shape
         pieces = len(getattr(problem.action_set, "matrices", [None]))
         checks.size(
-            f"n_users={n_users} with d={d}", n_users * d * d * (5 + 5 * pieces), "lower either"
+            f"n_users={n_users} with d={d}", n_users * d * d * (3 + 7 * pieces), "lower either"
         )
 
         threshold = default(threshold, "lemma" if paper or gamma is not None else "confidence")

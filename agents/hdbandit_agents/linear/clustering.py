@@ -55,7 +55,7 @@ def pooled(users: Evidence, labels: Ints) -> Evidence:
 
 
 def estimates_and_covariances(stacked: Evidence, regularization: float) -> tuple[Floats, Floats]:
-    covariances = np.linalg.inv(stacked.design(regularization))
+    covariances = np.asarray(np.linalg.inv(stacked.design(regularization)), float)
     return np.einsum("nij,nj->ni", covariances, stacked.moment), covariances
 
 
@@ -88,7 +88,9 @@ def _merge_pairs(
     scaled = np.linalg.solve(covariances[first] + covariances[second], difference[..., None])
     statistic = np.sum(difference * scaled[..., 0], axis=1) / noise_std**2
     sizes = np.bincount(labels)
-    alike = statistic <= _limit(sizes[first], sizes[second], d, delta / len(labels))
+    alike = statistic <= _limit(
+        sizes[first], sizes[second], d, delta / math.comb(len(labels) + 1, 2)
+    )
     if not alike.any():
         return None
 

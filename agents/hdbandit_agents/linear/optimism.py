@@ -124,10 +124,10 @@ class AscentOracle(NamedTuple):
     def best(self, radius: float, stream: Stream, theta: Floats) -> float:
         assign(theta, self.posterior.estimate)
         best = self._ascend(theta, radius, 2)
-        for diameter in self.posterior.root:
+        for i in range(len(theta)):
             for end in (-radius, radius):
                 assign(self.trial, self.posterior.estimate)
-                add_scaled(self.trial, end, diameter)
+                add_scaled(self.trial, end, self.posterior.root[i])
                 value = self._ascend(self.trial, radius, 2)
                 if value > best:
                     best = value

@@ -1,7 +1,7 @@
 """An eigendecomposition that follows rank-one updates, without being computed afresh.
 
 The new eigenvalues are the roots of the secular equation (Bunch, Nielsen and Sorensen, 1978). The
-new eigenvectors follow Gu and Eisenstat (1994), which keeps them orthogonal over millions of updates.
+new eigenvectors follow Gu and Eisenstat (1994), which keeps them orthogonal for good.
 """
 
 import math
@@ -9,27 +9,27 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, kernel, matrix_product
+from hdbandit_gym.kernels import Floats, Ints, kernel, matrix_product
 from hdbandit_gym.vectors import assign, dot, multiply, norm, scale
 
-_EPSILON = 2.0**-51
+_NEGLIGIBLE = 1e-13  # relative to each eigenvalue, so that the small ones stay accurate too
 
 
 class Spectrum(NamedTuple):
-    """The eigenvalues of a symmetric matrix, ascending, with the eigenvectors as rows of `basis`."""
+    """The eigenvalues of a symmetric matrix, ascending, with eigenvectors as rows of `basis`."""
 
     values: Floats
     basis: Floats
     z: Floats  # the update, in the basis
+    moving: Ints  # the eigenpairs that it changes
     vector_scratch: Floats
     matrix_scratch: Floats
 
     @classmethod
     def of(cls, values: Floats, basis: Floats) -> "Spectrum":
         d = len(values)
-        return cls(
-            values, np.array(basis, order="C"), np.empty(d), np.empty((4, d)), np.empty((2, d * d))
-        )
+        scratch = np.empty(d), np.empty(d, np.int64), np.empty((5, d)), np.empty((3, d * d))
+        return cls(values, np.array(basis, order="C"), *scratch)
 
     @kernel
     def add(self, x: Floats, weight: float) -> float:
@@ -39,9 +39,9 @@ class Spectrum(NamedTuple):
         growth = 1.0
         for i in range(len(x)):
             growth += self.z[i] ** 2 / self.values[i]
-        moving = self._deflate()
-        if moving > 0:
-            self._rotate(moving)
+        count = self._deflate()
+        if count > 0:
+            self._rotate(count)
         for i in range(1, len(x)):
             while i > 0 and self.values[i] < self.values[i - 1]:
                 self._swap(i, i - 1)
@@ -50,20 +50,19 @@ class Spectrum(NamedTuple):
 
     @kernel
     def _deflate(self) -> int:
-        """Bring the eigenpairs that the update moves to the front, and count them."""
+        """List the eigenpairs that the update moves, and count them."""
         z, values = self.z, self.values
-        length, moving = norm(z), 0
+        length, count = norm(z), 0
         for i in range(len(z)):
-            negligible = _EPSILON * abs(values[i])
+            negligible = _NEGLIGIBLE * abs(values[i])
             if abs(z[i]) * length <= negligible:
                 continue
-            if moving and values[i] - values[moving - 1] <= negligible:
-                self._merge(moving - 1, i)
-                continue
-            if i != moving:
-                self._swap(i, moving)
-            moving += 1
-        return moving
+            if count and values[i] - values[self.moving[count - 1]] <= negligible:
+                self._merge(self.moving[count - 1], i)
+            else:
+                self.moving[count] = i
+                count += 1
+        return count
 
     @kernel
     def _merge(self, kept: int, other: int) -> None:
@@ -79,31 +78,29 @@ class Spectrum(NamedTuple):
     @kernel
     def _swap(self, i: int, j: int) -> None:
         self.values[i], self.values[j] = self.values[j], self.values[i]
-        self.z[i], self.z[j] = self.z[j], self.z[i]
         first, second = self.basis[i], self.basis[j]
         for column in range(len(first)):
             first[column], second[column] = second[column], first[column]
 
     @kernel
     def _rotate(self, n: int) -> None:
-        """Update the first n eigenpairs, whose eigenvalues are distinct."""
-        poles, basis, d = self.values[:n], self.basis[:n], len(self.values)
-        weights, roots = self.vector_scratch[0][:n], self.vector_scratch[1][:n]
-        terms, inverses = self.vector_scratch[2][:n], self.vector_scratch[3][:n]
-        rotation = self.matrix_scratch[0][: n * n].reshape((n, n))
-        rotated = self.matrix_scratch[1][: n * d].reshape((n, d))
-        for j in range(n):
-            weights[j] = self.z[j] ** 2
-        for i in range(n):
-            origin, offset = _secular_root(poles, weights, i, terms, inverses)
-            roots[i] = origin + offset
-            gaps = rotation[i]
+        """Update the n moving eigenpairs, whose eigenvalues are distinct."""
+        vectors, matrices, d = self.vector_scratch, self.matrix_scratch, len(self.values)
+        poles, z, weights = vectors[0][:n], vectors[1][:n], vectors[2][:n]
+        rotation = matrices[0][: n * n].reshape((n, n))
+        before, after = matrices[1][: n * d].reshape((n, d)), matrices[2][: n * d].reshape((n, d))
+        for j, pair in enumerate(self.moving[:n]):
+            poles[j], z[j], weights[j] = self.values[pair], self.z[pair], self.z[pair] ** 2
+            assign(before[j], self.basis[pair])
+        for i, pair in enumerate(self.moving[:n]):
+            origin, offset = _secular_root(poles, weights, i, vectors[3][:n], vectors[4][:n])
+            self.values[pair], gaps = origin + offset, rotation[i]
             for j in range(n):
                 gaps[j] = (poles[j] - origin) - offset  # In this order, it is accurate when tiny.
-        _eigenvectors(rotation, poles, self.z[:n], weights)
-        matrix_product(rotated, rotation, basis)
-        assign(poles, roots)
-        assign(basis.reshape(n * d), rotated.reshape(n * d))
+        _eigenvectors(rotation, poles, z, weights)
+        matrix_product(after, rotation, before)
+        for j, pair in enumerate(self.moving[:n]):
+            assign(self.basis[pair], after[j])
 
 
 @kernel
@@ -116,35 +113,40 @@ def _secular_root(
     """
     last, origin, side = i == len(poles) - 1, poles[i], 1.0
     gap = math.inf if last else poles[i + 1] - poles[i]
-    offset = weights.sum() if last else gap / 2
-    for step in range(100):
+    offset = weights.sum() if last else min(weights[i], gap / 2)
+    for _ in range(100):
         for j in range(len(poles)):
             inverses[j] = 1 / ((poles[j] - origin) - side * offset)
             terms[j] = weights[j] * inverses[j]
-        value = 1 + dot(weights, inverses)
-        if step == 0 and value < 0 and not last:
-            origin, side = poles[i + 1], -1.0
         below, above = (
             dot(terms[: i + 1], inverses[: i + 1]),
             dot(terms[i + 1 :], inverses[i + 1 :]),
         )
         near, far = (below, above) if side > 0 else (above, below)
-        previous, offset = offset, _two_pole_root(side * value, near, far, offset, gap)
-        if abs(offset - previous) <= 1e-8 * offset:  # The next step would be of the order 10⁻¹⁶.
+        # The model is c − a/τ + b/(gap − τ) in the offset τ.
+        a, c, previous = (
+            near * offset**2,
+            side * (1 + dot(weights, inverses)) + near * offset,
+            offset,
+        )
+        if last:
+            offset = a / c
+        else:
+            b, c = far * (gap - offset) ** 2, c - far * (gap - offset)
+            if c * gap / 2 + b < a:  # The root is nearer to the other pole.
+                origin = poles[i + 1] if side > 0 else poles[i]
+                a, b, c, side, previous = b, a, -c, -side, gap - previous
+            offset = _model_root(a, b, c, gap)
+        if abs(offset - previous) <= 1e-6 * offset:  # The error is the square of the last step.
             break
     return origin, side * offset
 
 
 @kernel
-def _two_pole_root(value: float, near: float, far: float, at: float, gap: float) -> float:
-    """The root in (0, gap) of c − a/τ + b/(gap − τ), from its value and two slopes at τ = `at`."""
-    a = near * at**2
-    if gap == math.inf:
-        return a / (value + near * at)
-    b = far * (gap - at) ** 2
-    c = value + near * at - far * (gap - at)
+def _model_root(a: float, b: float, c: float, gap: float) -> float:
     linear = c * gap + a + b
     root = math.sqrt(abs(linear**2 - 4 * c * a * gap))
+    # Two forms of one number. Each avoids subtracting nearly equal terms.
     return 2 * a * gap / (linear + root) if linear > 0 else (linear - root) / (2 * c)
 
 

@@ -25,8 +25,10 @@ class Sampling(NamedTuple):
     @kernel
     def act(self, out: Floats) -> None:
         assign(self.theta, self.posterior.estimate)
-        for direction in self.posterior.root:
-            add_scaled(self.theta, self.posterior_scale * self.stream.normal(), direction)
+        for i in range(len(out)):
+            add_scaled(
+                self.theta, self.posterior_scale * self.stream.normal(), self.posterior.root[i]
+            )
         self.geometry.argmax(self.theta, out)
 
     @kernel

@@ -1,6 +1,6 @@
 """Find one more coordinate that matters, with O(log d) probes.
 
-First, race random settings of the unknown coordinates until two differ in reward. Then cross the two
+First, race random settings of the unknown coordinates until two differ in reward. Cross the two
 on half of the coordinates where they differ, and keep the half that carries the gap, until one
 coordinate is left. Last, confirm that one on fresh rewards. No step needs a main effect.
 """

@@ -40,11 +40,12 @@ class Profile(NamedTuple):
         count = len(self.centers)
         bumps = features[:, :count] * coefficients[:count]
         pull = bumps @ self.centers - u * bumps.sum(axis=1, keepdims=True)
-        return pull / self.width**2 + coefficients[count:-2] - 2 * coefficients[-1] * u
+        plane: Floats = coefficients[count:-2] - 2 * coefficients[-1] * u
+        return plane + np.asarray(pull / self.width**2)
 
 
 class Ridge:
-    """The weighted least-squares g for a given B. Rows of weight 0 are predicted, and not fitted."""
+    """The weighted least-squares g for a given B. Rows of weight 0 are only predicted."""
 
     def __init__(
         self, data: Data, weights: Floats, basis: Floats, profile: Profile | None = None
@@ -64,7 +65,7 @@ class Ridge:
     @property
     def costs(self) -> Floats:
         """What each row is estimated to have lost by leaving the subspace."""
-        return -float(self._coefficients[-1]) * self.away
+        return np.asarray(-self._coefficients[-1] * self.away)
 
     @property
     def misfit(self) -> float:
@@ -89,7 +90,7 @@ class Ridge:
         return best
 
     def extended(self) -> "Ridge":
-        """Add the direction along which the residuals slope or curve most, whichever fits better."""
+        """Add the direction in which the residuals slope or curve most, whichever fits better."""
         outside = self._outside(self.data.points)
         pull = self.weights * self.residuals
         curvature = (outside.T * pull) @ outside
@@ -118,7 +119,9 @@ class Ridge:
             change -= self._features @ cho_solve(
                 self._normal, (self.weights * change) @ self._features
             )
-            return self._outside((weighted * change) @ points).ravel() + damping * flat
+            return np.ravel(
+                self._outside((weighted * change) @ points) + damping * flat.reshape(k, d)
+            )
 
         rough = np.linalg.inv((weighted * self.away / (d - k)) @ gradients + damping * np.eye(k))
         shape = k * d, k * d

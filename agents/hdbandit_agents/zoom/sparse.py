@@ -45,6 +45,9 @@ class SparseZoom(Agent):
     regret bound. `active` lists the coordinates found so far.
     """
 
+    _points: Floats  # the search's data, in the unit cube of the active coordinates
+    _searched: int  # and its rounds
+
     def __init__(self, problem: Problem, *, seed: int | None = None, k: int | None = None) -> None:
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
@@ -169,7 +172,9 @@ class SparseZoom(Agent):
         return Search.start(pool, placement, self.problem.d, units, _BLOCKS, *lengths)
 
     def _finish_search(self, search: Search) -> None:
-        self._noise.add(search.scatter[0], search.counts.sum(), np.count_nonzero(search.counts))
+        self._noise.add(
+            search.scatter[0], search.counts.sum(), int(np.count_nonzero(search.counts))
+        )
         counts = np.bincount(search.arms, search.counts)
         played = np.flatnonzero(counts)
         means = np.bincount(search.arms, search.counts * search.means)[played] / counts[played]

@@ -39,7 +39,7 @@ class Chart(NamedTuple):
         """Points of the set with these coordinates, or as near to them as the set allows."""
         points = self.span * coordinates @ self.basis
         if self.on_ball:
-            return points / np.maximum(np.sqrt(np.sum(points**2, axis=1, keepdims=True)), 1)
+            return np.array(points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1))
         for _ in range(20):  # Alternate between the cube and the points with these coordinates.
             points += self.span * (coordinates - self.locate(np.clip(points, -1, 1))) @ self.basis
         return np.clip(points, -1, 1)
@@ -57,7 +57,7 @@ class Chart(NamedTuple):
         """How far each point can move at right angles to the subspace."""
         k, d = self.basis.shape
         if self.on_ball and k < d:
-            return np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0))
+            return np.array(np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0)))
         return np.full(len(points), 0.6 * math.sqrt(d - k))
 
 
@@ -82,8 +82,8 @@ class Dithered(NamedTuple):
         point = self.log[block]
         for i in range(len(point)):
             point[i] = self.stream.sign() * (0.5 + self.stream.uniform())
-        for direction in self.basis:
-            add_scaled(point, -dot(direction, point), direction)
+        for j in range(len(self.basis)):
+            add_scaled(point, -dot(self.basis[j], point), self.basis[j])
         is_control = block % _CONTROL_EVERY == _CONTROL_EVERY - 1
         scale(point, 0.0 if is_control else self.reaches[arm] / (norm(point) + 1e-9))
         for i in range(len(point)):

@@ -65,7 +65,7 @@ def condense(data: Data, focus: Floats, count: int) -> tuple[Data, Floats]:
 
 
 class Matern(NamedTuple):
-    """A Matérn covariance of order 3/2 for hills, plus a share of order 1/2 for cusps and ripples."""
+    """A Matérn covariance: order 3/2 for hills, plus some order 1/2 for cusps and ripples."""
 
     amplitude: float
     length: float
