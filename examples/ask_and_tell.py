@@ -1,0 +1,34 @@
+"""Tune a noisy system that has no environment: 40 knobs, of which two matter."""
+
+import numpy as np
+
+from hdbandit_agents import SparseZoom
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.kernels import Floats
+
+rng = np.random.default_rng(0)
+
+
+def throughput(knobs: Floats) -> float:
+    """Stands for your system. It is best at knobs[3] = 48 and knobs[17] = 0.3."""
+    if knobs[17] > 0.97:
+        raise MemoryError
+    return float(
+        900 - 0.1 * (knobs[3] - 48) ** 2 - 400 * (knobs[17] - 0.3) ** 2 + rng.normal(0, 20)
+    )
+
+
+low, high = np.zeros(40), np.ones(40)
+low[3], high[3] = 1, 128
+agent = SparseZoom(Problem(Cube(40, low, high)), seed=0)
+
+for _ in range(1_000):
+    knobs = agent.act()
+    try:
+        agent.update(knobs, throughput(knobs))
+    except MemoryError:
+        agent.skip()
+
+print("knobs that matter:", agent.active)
+print("their best values:", agent.recommend()[agent.active].round(2))

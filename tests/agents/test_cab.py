@@ -1,0 +1,98 @@
+import itertools
+import math
+
+import numpy as np
+import pytest
+from helpers import make, mean_regret, problem_of, run
+
+from hdbandit_agents import CAB, Uniform
+from hdbandit_agents.continuum.partitions import partition_family, random_family_size
+from hdbandit_bench import check_agent, rollout
+
+
+def splits_every_tuple(family, k):
+    tuples = np.array(list(itertools.combinations(range(family.shape[1]), k)))
+    return (np.sort(family[:, tuples], axis=2) == np.arange(k)).all(axis=2).any(axis=0).all()
+
+
+@pytest.mark.parametrize(
+    ("d", "k", "most"),
+    [(1, 1, 1), (9, 1, 1), (4, 4, 1), (20, 2, 5), (33, 2, 6), (30, 3, 16), (12, 4, 25)],
+)
+def test_sure_families_are_sure_and_small(d, k, most):
+    family = partition_family("smallest", d, k, 0.05, np.random.default_rng(0))
+    assert splits_every_tuple(family, k)
+    assert len(family) <= most
+
+
+def test_random_families_fail_no_more_often_than_stated():
+    rng = np.random.default_rng(0)
+    failures = np.mean(
+        [not splits_every_tuple(partition_family("random", 12, 3, 0.3, rng), 3) for _ in range(400)]
+    )
+    assert 0.02 < failures < 0.3
+    assert random_family_size(20, 2, 0.01) == 15
+
+
+@pytest.mark.parametrize("centered", [False, True])
+@pytest.mark.parametrize(("k", "resolution"), [(1, 4), (2, 1), (2, 3), (3, 2), (3, 3)])
+def test_the_grid_is_equation_15(centered, k, resolution):
+    agent = CAB(problem_of("FewVars", d=7, k=k), seed=0, resolution=resolution, centered=centered)
+    levels = (np.arange(1, resolution + 1) - centered / 2) / resolution
+    expected = {
+        tuple(np.array(chosen)[blocks])
+        for blocks in agent.partitions
+        for chosen in itertools.product(levels, repeat=k)
+    }
+    arms = np.zeros((agent.grid.n_arms, 7))
+    for arm, out in enumerate(arms):
+        agent.grid.decode(arm, out)
+    assert set(map(tuple, arms)) == expected
+    if centered:
+        assert np.sum(np.ptp(arms, axis=1) == 0) == resolution
+
+
+def test_the_papers_preset_is_literal_and_anytime():
+    agent, _, long = run("FewVars", CAB, {"preset": "paper"}, horizon=100_000)
+    epoch = 2**16
+    literal = math.ceil(
+        (math.exp(-1) / 2 * math.sqrt(epoch / math.log(epoch) / math.log(20))) ** 0.5
+    )
+    assert (agent.routine, len(agent.partitions), agent.grid.resolution) == ("ucb1", 45, literal)
+    short = run("FewVars", CAB, {"preset": "paper"}, horizon=10_000)[2]
+    assert short.cumulative_regret[-1] == long.cumulative_regret[long.rounds == 10_000][0]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "most"),
+    [
+        ({}, 5000),
+        ({"hide": ["horizon"]}, 6500),
+        ({"hide": ["noise_std"]}, 5000),
+        ({"d": 100, "k": 3}, 9500),
+    ],
+)
+def test_regret_on_the_cone(arguments, most):
+    assert mean_regret("FewVars", CAB, seeds=10, horizon=100_000, **arguments) < most
+
+
+@pytest.mark.parametrize(
+    ("name", "routine"), [("FewVarsAdversarial", "exp3"), ("FewVarsSwitching", "exp3s")]
+)
+def test_adversaries(name, routine):
+    assert CAB(problem_of(name)).routine == routine
+    ours, uniform = (
+        mean_regret(name, agent, horizon=10**6, adversary="trap") for agent in (CAB, Uniform)
+    )
+    assert ours < uniform / 2
+    assert uniform > 200_000
+
+
+def test_inf_keeps_the_contract():
+    check_agent(CAB, "HDBandit-FewVarsAdversarial-v0", strict=True, routine="inf")
+
+
+def test_adversarial_routines_refuse_rewards_outside_the_unit_interval():
+    env = make("FewVars", noise_std=1.0)
+    with pytest.raises(ValueError, match=r"reward .* at least 0 and at most 1"):
+        rollout(env, CAB(env.unwrapped.problem, routine="exp3"))

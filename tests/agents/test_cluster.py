@@ -1,0 +1,110 @@
+import numpy as np
+import pytest
+from helpers import mean_regret, problem_of, run
+from scipy.cluster.hierarchy import fclusterdata
+from sklearn.metrics import adjusted_rand_score
+
+from hdbandit_agents import ClusterWithoutExplore, edge_cluster
+from hdbandit_agents.linear.clustering import lemma_threshold
+from hdbandit_bench.diagnostics import cluster_agreement
+
+
+def recovered(settings=None, seeds=10, **arguments):
+    runs = [
+        run("Clustered", ClusterWithoutExplore, settings, seed=seed, **arguments)
+        for seed in range(seeds)
+    ]
+    return np.mean([np.array_equal(agent.labels, instance.labels) for agent, instance, _ in runs])
+
+
+def test_edge_cluster_is_single_linkage():
+    points = np.random.default_rng(0).random((700, 2))
+    assert (
+        adjusted_rand_score(edge_cluster(points, 0.04), fclusterdata(points, 0.04, "distance")) == 1
+    )
+    assert edge_cluster([[5.0], [0.0], [1.0], [2.0]], 1.0).tolist() == [0, 1, 1, 1]
+
+
+def test_agreement_is_the_adjusted_rand_index():
+    ours, truth = np.random.default_rng(0).integers(3, size=(2, 40))
+    ours[:20] = truth[:20]
+    assert cluster_agreement(ours, truth) == pytest.approx(adjusted_rand_score(truth, ours))
+
+
+def test_the_lemmas_threshold():
+    # 4 · 10⁴^(−¼) · √(2 · 5 · ln(2·10⁵) / (4 · √ln 100))
+    assert lemma_threshold(10_000, 5, gamma=4) == pytest.approx(1.5084, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments"),
+    [
+        ({}, {"horizon": 1000}),
+        ({}, {"horizon": 1000, "n_clusters": 1}),
+        ({"threshold": 0.5}, {"horizon": 2000}),
+        ({}, {"horizon": 300, "noise_std": 0, "cluster_sizes": [1, 2, 9]}),
+        ({}, {"horizon": 4000, "n_users": 6, "n_clusters": 6}),
+        ({}, {"horizon": 1, "n_users": 1}),
+        ({"preset": "paper"}, {"horizon": 2000, "noise_std": 0.05, "n_users": 10}),
+    ],
+)
+def test_recovery(settings, arguments):
+    assert recovered(settings, **arguments) >= 0.9
+
+
+@pytest.mark.parametrize("action_set", ["ellipsoid", "lch"])
+def test_other_surfaces(action_set):
+    assert recovered(seeds=2, action_set=action_set, n_users=10, horizon=8000) == 1
+
+
+def test_labels_appear_exactly_at_cluster_at():
+    trace = run("Clustered", ClusterWithoutExplore, {"cluster_at": 100}, horizon=200)[2]
+    assert (
+        np.isnan(trace.diagnostics["cluster_agreement"]).tolist() == (trace.rounds < 100).tolist()
+    )
+
+
+def test_pooling_pays():
+    pooled, alone = (
+        mean_regret(
+            "Clustered",
+            ClusterWithoutExplore,
+            {"pool": pool},
+            seeds=1,
+            horizon=50_000,
+            n_users=20,
+            n_clusters=2,
+        )
+        for pool in (True, False)
+    )
+    assert alone / pooled > 2.3
+
+
+def test_a_wrong_early_merge_is_undone():
+    trace = run(
+        "Clustered",
+        ClusterWithoutExplore,
+        {"cluster_at": 5},
+        horizon=30_000,
+        n_users=10,
+        n_clusters=2,
+    )[2]
+    agreement = trace.diagnostics["cluster_agreement"]
+    assert (agreement[trace.rounds == 5][0], agreement[-1]) == (0, 1)
+    assert trace.cumulative_regret[-1] < 1500
+
+
+def test_it_learns_from_other_actions_and_needs_the_observation():
+    agent, rng = (
+        ClusterWithoutExplore(problem_of("Clustered", n_users=2, d=2), seed=0),
+        np.random.default_rng(0),
+    )
+    rows, rewards = rng.normal(size=(6, 2, 2)), rng.normal(size=(6, 2))
+    for action, obs in zip(rows, rewards, strict=True):
+        agent.update(action, obs.mean(), obs)
+    own = rows[:, 1]
+    assert agent.theta_hat[1] == pytest.approx(
+        np.linalg.solve(own.T @ own + np.eye(2), rewards[:, 1] @ own)
+    )
+    with pytest.raises(ValueError, match="obs"):
+        agent.update(agent.act(), 0.0)

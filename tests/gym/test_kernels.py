@@ -1,0 +1,70 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import hdbandit_gym
+from hdbandit_gym.kernels import Bound
+from hdbandit_gym.streams import Stream, Tag, generator
+from hdbandit_gym.vectors import add_scaled, dot, squared_distance
+
+
+def test_the_stream_is_numpys_pcg64():
+    stream = Stream.take_over(generator(3, Tag.NOISE))
+    assert [stream.uniform() for _ in range(200)] == generator(3, Tag.NOISE).random(200).tolist()
+
+
+def test_normals_are_normal_into_the_tails():
+    draw = Bound(Stream.take_over(generator(0, Tag.NOISE)), "normal")
+    draws = np.array([draw() for _ in range(1_000_000)])
+    assert stats.kstest(draws, "norm").pvalue > 0.01
+    for edge in (1, 3, 3.7, 4):
+        assert (
+            stats.binomtest(
+                int(np.sum(np.abs(draws) > edge)), len(draws), 2 * stats.norm.sf(edge)
+            ).pvalue
+            > 0.005
+        )
+
+
+def test_the_streams_of_one_seed_differ():
+    assert (
+        len({generator(0, tag).random() for tag in Tag} | {np.random.default_rng(0).random()}) == 5
+    )
+
+
+@pytest.mark.parametrize("length", range(1, 14))
+def test_vector_arithmetic_at_every_remainder(length):
+    left, right = np.random.default_rng(length).normal(size=(2, length))
+    assert dot(left, right) == pytest.approx(left @ right)
+    assert squared_distance(left, right) == pytest.approx(np.sum((left - right) ** 2))
+    expected = left + 3 * right
+    add_scaled(left, 3.0, right)
+    assert left.tolist() == expected.tolist()
+
+
+def test_the_cache_is_used_until_a_helper_in_another_file_changes(tmp_path):
+    package = tmp_path / "hdbandit_gym"
+    shutil.copytree(
+        Path(hdbandit_gym.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
+    )
+    code = (
+        "import numpy as np; from hdbandit_gym.rewards.shapes import Quadratic as Q;"
+        "print(Q(np.zeros(2)).value(np.ones(2)), len(Q.value.stats.cache_hits))"
+    )
+
+    def value_and_hits():
+        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+        return subprocess.check_output(
+            [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
+        ).split()
+
+    assert [value_and_hits(), value_and_hits()] == [["-1.0", "0"], ["-1.0", "1"]]
+    helper = package / "vectors.py"
+    helper.write_text(helper.read_text().replace("return even + odd", "return 2 * (even + odd)"))
+    assert value_and_hits() == ["-3.0", "0"]

@@ -1,0 +1,116 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import data_equivalence
+from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import vector as wrappers
+from helpers import SYNTHETIC, clone
+from pettingzoo.test import parallel_api_test, parallel_seed_test
+
+from hdbandit_gym.envs.parallel import parallel_env
+from hdbandit_gym.envs.vector import BanditVectorEnv
+
+
+def native_and_sync(name, mode=AutoresetMode.NEXT_STEP, **arguments):
+    env_id = f"HDBandit-{name}-v0"
+    native = gym.make_vec(env_id, 3, autoreset_mode=mode, **arguments)
+    assert isinstance(native, BanditVectorEnv)
+    return native, gym.make_vec(env_id, 3, "sync", {"autoreset_mode": mode}, **arguments)
+
+
+def assert_alike(envs, call):
+    first, second = map(call, envs)
+    assert data_equivalence(first, second, exact=True), (first, second)
+
+
+def assert_step_alike(envs, steps):
+    envs[0].action_space.seed(0)
+    for _ in range(steps):
+        actions = 1.2 * envs[0].action_space.sample()
+        assert_alike(envs, lambda env, actions=actions: env.step(actions))
+
+
+@pytest.mark.parametrize("name", SYNTHETIC)
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("meta", [False, True])
+def test_native_returns_exactly_what_sync_does(name, mode, meta):
+    envs = native_and_sync(name, mode, horizon=5, resample_instance=meta, observe_history=meta)
+    assert envs[0].observation_space == envs[1].observation_space
+    for seed in (4, None, [9, None, 9]):
+        assert_alike(envs, lambda env, seed=seed: env.reset(seed=seed))
+        assert_step_alike(envs, 13)
+
+
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+@pytest.mark.parametrize("limit", [3, -1])
+def test_time_limits_and_sub_envs_out_of_step(mode, limit):
+    envs = native_and_sync(
+        "FewVars", mode, horizon=4, max_episode_steps=limit, observe_history=True
+    )
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    assert_step_alike(envs, 2)
+    assert_alike(
+        envs, lambda env: env.reset(options={"reset_mask": np.array([True, False, False])})
+    )
+    assert_step_alike(envs, 12)
+
+
+def test_without_autoreset_a_finished_sub_env_is_named():
+    env, _ = native_and_sync("FewVars", AutoresetMode.DISABLED, horizon=1)
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
+    with pytest.raises(ResetNeeded, match="sub-env 0"):
+        env.step(env.action_space.sample())
+
+
+def test_a_bad_action_names_its_sub_env_and_advances_none():
+    env = gym.make_vec("HDBandit-FewVars-v0", 3)
+    env.reset(seed=0)
+    untouched, actions = clone(env), env.action_space.sample()
+    with pytest.raises(ValueError, match="sub-env 1"):
+        env.step([actions[0], actions[1][:5], actions[2]])
+    actions[2, 7] = np.nan
+    with pytest.raises(ValueError, match="sub-env 2"):
+        env.step(actions)
+    assert_step_alike((env, untouched), 2)
+
+
+def test_gymnasiums_vector_wrappers():
+    def wrapped(env):
+        env = wrappers.NormalizeReward(wrappers.NormalizeObservation(wrappers.ClipAction(env)))
+        return wrappers.RecordEpisodeStatistics(env)
+
+    envs = [wrapped(env) for env in native_and_sync("LinearSphere", horizon=3)]
+    for env in envs:
+        env.reset(seed=0)
+        for _ in range(7):
+            env.step(np.ones((3, 5), np.float32))
+    assert len(envs[0].return_queue) == 6
+    assert list(envs[0].return_queue) == list(envs[1].return_queue)
+
+
+def test_async_and_rendering():
+    envs = [
+        gym.make_vec("hdbandit_gym:HDBandit-FewVars-v0", 2, mode, render_mode="rgb_array")
+        for mode in ("vector_entry_point", "async")
+    ]
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    assert_step_alike(envs, 3)
+    assert_alike(envs, lambda env: env.render())
+    envs[1].close()
+
+
+def test_pettingzoo_api_and_seeds():
+    parallel_api_test(parallel_env(n_users=4, n_clusters=2, horizon=20), num_cycles=30)
+    parallel_seed_test(lambda: parallel_env(n_users=4, n_clusters=2))
+
+
+def test_pettingzoo_is_the_same_problem():
+    parallel, joint = parallel_env(n_users=4), gym.make("HDBandit-Clustered-v0", n_users=4)
+    parallel.reset(seed=3), joint.reset(seed=3)
+    actions = joint.action_space.sample()
+    _, rewards, _, _, infos = parallel.step(dict(zip(parallel.agents, actions, strict=True)))
+    obs, _, _, _, info = joint.step(actions)
+    assert list(rewards.values()) == obs.tolist()
+    assert np.mean([each["regret"] for each in infos.values()]) == pytest.approx(info["regret"])

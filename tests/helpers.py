@@ -1,0 +1,54 @@
+import dataclasses
+import pickle
+
+import gymnasium as gym
+import numpy as np
+
+from hdbandit_bench import rollout
+from hdbandit_gym import ENV_IDS
+
+NAMES = [env_id.removeprefix("HDBandit-").removesuffix("-v0") for env_id in ENV_IDS]
+SYNTHETIC = [name for name in NAMES if name not in ("Function", "Lasso")]
+
+
+def bowl(x):
+    return 1 - float(np.sum((x - 0.3) ** 2))
+
+
+def make(name, **arguments):
+    if name == "Function":
+        arguments = {"function": "helpers:bowl", "low": [0, 0, 0], "high": 1, **arguments}
+    return gym.make(f"HDBandit-{name}-v0", **arguments)
+
+
+def instance_of(name, **arguments):
+    return make(name, **arguments).unwrapped.instance
+
+
+def problem_of(name, **arguments):
+    return make(name, **arguments).unwrapped.problem
+
+
+def run(name, agent_class, settings=None, hide=(), seed=0, **arguments):
+    """Returns the agent, the instance and the trace."""
+    env = make(name, instance_seed=seed, **arguments)
+    problem = dataclasses.replace(env.unwrapped.problem, **dict.fromkeys(hide))
+    agent = agent_class(problem, seed=seed, **(settings or {}))
+    return agent, env.unwrapped.instance, rollout(env, agent, seed)
+
+
+def mean_regret(*arguments, seeds=3, **keywords):
+    traces = [run(*arguments, seed=seed, **keywords)[2] for seed in range(seeds)]
+    return np.mean([trace.cumulative_regret[-1] for trace in traces])
+
+
+def ask_and_tell(agent, function, rounds):
+    actions = []
+    for _ in range(rounds):
+        actions.append(agent.act())
+        agent.update(actions[-1], function(actions[-1]))
+    return np.array(actions)
+
+
+def clone(thing):
+    return pickle.loads(pickle.dumps(thing))
