@@ -88,7 +88,8 @@ def peak_megabytes(env_id: str, agent: str, **arguments: int) -> float:
         "import gymnasium as gym, hdbandit_agents as agents, hdbandit_bench as bench, pathlib\n"
         f"env = gym.make('HDBandit-{env_id}-v0', **{arguments})\n"
         f"bench.rollout(env, agents.{agent}(env.unwrapped.problem, seed=0))\n"
-        "print(int(pathlib.Path('/proc/self/status').read_text().split('VmHWM:')[1].split()[0]) / 1024)"
+        "status = pathlib.Path('/proc/self/status').read_text()\n"
+        "print(int(status.split('VmHWM:')[1].split()[0]) / 1024)"
     )
 
 
@@ -103,7 +104,8 @@ def loop() -> Iterator[Figure]:
     first_step = (
         "import time; began = time.perf_counter()\n"
         "import gymnasium as gym, hdbandit_gym, hdbandit_agents\n"
-        "env = gym.make('HDBandit-FewVars-v0'); agent = hdbandit_agents.CAB(env.unwrapped.problem)\n"
+        "env = gym.make('HDBandit-FewVars-v0')\n"
+        "agent = hdbandit_agents.CAB(env.unwrapped.problem)\n"
         "env.step(agent.act(env.reset()[0])); print(time.perf_counter() - began)"
     )
     with tempfile.TemporaryDirectory() as cache:

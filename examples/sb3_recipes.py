@@ -15,7 +15,7 @@ from hdbandit_bench import rollout
 
 def rescaled(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
     """An untrained policy outputs 0, which should be the middle of the action space."""
-    return gym.wrappers.RescaleAction(env, np.float32(-1), np.float32(1))  # type: ignore[arg-type]
+    return gym.wrappers.RescaleAction(env, np.float32(-1), np.float32(1))
 
 
 def training_envs(env_id: str, n_envs: int, seed: int, subprocesses: bool = False) -> Any:
@@ -77,6 +77,4 @@ if __name__ == "__main__":
     for env_id in ("HDBandit-FewVars-v0", "HDBandit-LinearSphere-v0"):
         for seed in range(3):
             trained, baseline = losses(ppo(env_id, seed).learn(100_000), env_id, seed)
-            print(
-                f"{env_id}, seed {seed}: PPO loses {trained:.4f} a round, {trained / baseline:.3f} of the baseline"
-            )
+            print(f"{env_id}, seed {seed}: {trained / baseline:.3f} of the baseline's loss")

@@ -133,6 +133,7 @@ def imported(name: str, path: str) -> Any:
         raise ValueError(f"{name} must look like 'module:name', got {path!r}")
     folder = str(Path.cwd())
     sys.path.append(folder)
+    importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module), attribute)
     except (ImportError, AttributeError, SyntaxError) as error:

@@ -39,9 +39,17 @@ def kernel(function: Function) -> Function:
     lets numba drop reference counting, which would cost more than the rest of a round. Without
     `fastmath`, a kernel rounds alike wherever it is inlined, so both loops agree to the last bit.
     """
-    compiled = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, forceinline=True)(
-        function
-    )
+    return _compile(function, inline=True)
+
+
+def long_kernel(function: Function) -> Function:
+    """A kernel that does so much that inlining it would only slow compilation down."""
+    return _compile(function, inline=False)
+
+
+def _compile(function: Function, inline: bool) -> Function:
+    options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+    compiled = numba.njit(forceinline=inline, **options)(function)
     if function.__module__.startswith(_OUR_PREFIX):
         compiled._cache = _SourceKeyedCache(function)
     if "self" in inspect.signature(function).parameters:

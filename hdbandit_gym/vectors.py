@@ -3,7 +3,7 @@
 import math
 
 from hdbandit_gym import lanes
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import Floats, kernel, long_kernel
 
 
 @kernel
@@ -57,21 +57,21 @@ def add_scaled(out: Floats, factor: float, x: Floats) -> None:
         out[i] += factor * x[i]
 
 
-@kernel
+@long_kernel
 def multiply(out: Floats, matrix: Floats, x: Floats) -> None:
     """out = matrix · x"""
     for i in range(len(out)):
         out[i] = dot(matrix[i], x)
 
 
-@kernel
+@long_kernel
 def add_rows(out: Floats, weights: Floats, matrix: Floats) -> None:
     """out += matrixᵀ · weights"""
     for i in range(len(matrix)):
         add_scaled(out, weights[i], matrix[i])
 
 
-@kernel
+@long_kernel
 def add_outer(out: Floats, factor: float, left: Floats, right: Floats) -> None:
     """out += factor · left · rightᵀ"""
     for i in range(len(out)):

@@ -53,7 +53,7 @@ def list_everything() -> None:
         arguments = catalog.agent_arguments(agent) or {}
         arguments.pop("seed")
         _describe(name + (" (peers extra)" if name in catalog.PEERS else ""), agent, arguments)
-    print("An argument that is None is inferred, or comes from the preset or the problem.")
+    print("An argument that is None is inferred, or has a default that the manual gives.")
     print("Suites:", ", ".join(suites.BUILT_IN))
 
 
@@ -79,7 +79,7 @@ def compare(
 
     Without --agent, every built-in agent that can play does so.
     """
-    from hdbandit_bench import plots, runner, statistics
+    from hdbandit_bench import plots, runner
 
     chosen = [first_seed + seed for seed in suites.seed_list(seeds)]
     suite = runner.suite_from_flags(
@@ -87,9 +87,7 @@ def compare(
     )
     plan = runner.Plan.make(suite, out, reuse_changed)
     results = _execute(plan, jobs, scheduler)
-    for task, entrants in statistics.by_task(results):
-        path = out / f"{plots.file_stem(task)}.png"
-        plots.task_figure(task, entrants, plots.styles(results)).savefig(path, dpi=130)
+    for path in plots.save_plots(results, out):
         print(f"Plot: {path}")
     _finish(plan)
 
@@ -152,7 +150,7 @@ def _describe(name: str, thing: type, arguments: dict[str, Any]) -> None:
     shown = [
         key if value is catalog.REQUIRED else f"{key}={value!r}" for key, value in arguments.items()
     ]
-    summary = (inspect.getdoc(thing) or "").partition("\n")[0]
+    summary = (inspect.getdoc(thing) or "").partition("\n\n")[0]
     listed = ", ".join(shown) or "no arguments"
     print(name)
     for paragraph in (summary, listed):
@@ -211,6 +209,7 @@ def _finish(plan: "Plan") -> None:
 
 def main() -> None:
     """Bad input and a full disk get one line, and no traceback."""
+    sys.path.append(str(Path.cwd()))  # A user's agent may import its neighbors as it plays.
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:

@@ -12,7 +12,7 @@ from hdbandit_agents import Agent
 from hdbandit_agents.base import Policy
 from hdbandit_gym.envs import SyntheticEnv
 from hdbandit_gym.envs.arena import Arena
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import Floats, long_kernel
 from hdbandit_gym.streams import Stream
 from hdbandit_gym.vectors import assign
 
@@ -80,7 +80,7 @@ class CompiledLoop(StepLoop):
             self.agent.advance(self.round - start, done, lowest)
 
 
-@kernel
+@long_kernel
 def _play(
     arena: Arena,
     truth: Any,

@@ -4,6 +4,7 @@ import itertools
 import re
 import textwrap
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 
 from hdbandit_bench.diagnostics import TITLES
 from hdbandit_bench.specs import digest
-from hdbandit_bench.statistics import Curves, interval, resampled_means
+from hdbandit_bench.statistics import Curves, by_task, interval, resampled_means
 
 # Paul Tol's muted colors, which color-blind readers can tell apart. A color returns only among
 # agents that play different environments, and markers tell all agents apart in gray print too.
@@ -136,6 +137,15 @@ def _draw_panel(axes: Axes, column: str, entrants: Iterable[Curves], looks: Styl
         axes.set_yscale("symlog", linthresh=max(np.abs(means).max(initial=0) / 1000, 1e-9))
     axes.set_xscale("log")
     axes.grid(alpha=0.25)
+
+
+def save_plots(results: pd.DataFrame, folder: Path) -> list[Path]:
+    """A PNG for each task."""
+    paths, looks = [], styles(results)
+    for task, entrants in by_task(results):
+        paths.append(folder / f"{file_stem(task)}.png")
+        task_figure(task, entrants, looks).savefig(paths[-1], dpi=130)
+    return paths
 
 
 def file_stem(task: str) -> str:

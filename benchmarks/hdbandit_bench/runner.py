@@ -173,11 +173,16 @@ def compare(
     """Play agents on the same instances, and return a row for each run and checkpoint.
 
     An agent is `"NAME[,key=value…]"` or a class; the default is every built-in one that can play.
-    With `out`, runs are stored there, and those already there are not played again. Skipped agents
-    and failed runs are reported as warnings, and the latter in `attrs["failures"]` too.
+    With `out`, the runs and a plot are stored there, and stored runs are not played again. Skipped
+    agents and failed runs are reported as warnings, and the latter in `attrs["failures"]` too.
     """
     suite = suite_from_flags(env, agents, env_args, horizon, seeds, hide)
-    return _run(suite, out, jobs, scheduler, reuse_changed, progress)
+    results = _run(suite, out, jobs, scheduler, reuse_changed, progress)
+    if out is not None:
+        from hdbandit_bench.plots import save_plots  # Matplotlib takes a while to load.
+
+        save_plots(results, Path(out))
+    return results
 
 
 def run_suite(

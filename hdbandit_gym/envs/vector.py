@@ -16,7 +16,7 @@ from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.envs import adversarial, clustered, few_vars, linear, low_rank
 from hdbandit_gym.envs.arena import Arena, Noise
 from hdbandit_gym.envs.base import Episode, SyntheticEnv
-from hdbandit_gym.kernels import Bound, Floats, Ints, kernel, put, row, stack
+from hdbandit_gym.kernels import Bound, Floats, Ints, long_kernel, put, row, stack
 from hdbandit_gym.streams import Stream, Tag, generator
 from hdbandit_gym.vectors import all_finite
 
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
     rounds: Ints
     cumulative_regret: Floats
 
-    @kernel
+    @long_kernel
     def step(self, actions: Floats, resting: Mask, outcomes: Floats) -> None:
         """A sub-env's column of `outcomes` gets its reward, regret and projection distance."""
         for i in range(len(actions)):

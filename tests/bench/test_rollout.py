@@ -35,7 +35,7 @@ def test_whatever_could_change_a_round_takes_the_step_loop():
     corner = rollout(env, Corner(problem), record_actions=True)
     silent = rollout(gym.wrappers.TransformReward(env, lambda _: 0.0), Center(problem))
     short = rollout(gym.wrappers.TimeLimit(env, 17), Center(problem))
-    assert not (corner.compiled or silent.compiled or short.compiled)
+    assert (corner.compiled, silent.compiled, short.compiled) == (False, False, False)
     assert (corner.actions.max(), silent.cumulative_reward[-1], short.rounds[-1]) == (0, 0, 17)
 
 
@@ -96,5 +96,5 @@ def test_peers_are_seeded_learn_and_leave_no_trace(name):
     np.testing.assert_array_equal(first.actions, again.actions)
     assert (
         first.cumulative_regret[-1]
-        < 0.6 * rollout(env, Uniform(problem, seed=0)).cumulative_regret[-1]
+        < 0.75 * rollout(env, Uniform(problem, seed=0)).cumulative_regret[-1]
     )

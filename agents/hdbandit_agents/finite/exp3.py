@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import Floats, kernel, long_kernel
 from hdbandit_gym.streams import Stream
 
 _RESCALE_ABOVE = 1e100
@@ -94,7 +94,7 @@ class Exp3(NamedTuple):
     def _total(self) -> float:
         return float(self.sums[1] + len(self.log_weights) * self.common[0])
 
-    @kernel
+    @long_kernel
     def _rescale(self, divisor: float) -> None:
         self.common[0] /= divisor
         for arm in range(len(self.log_weights)):

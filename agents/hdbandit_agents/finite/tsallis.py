@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel
 from hdbandit_gym.streams import Stream
 from hdbandit_gym.vectors import dot
 
@@ -43,7 +43,7 @@ class TsallisINF(NamedTuple):
         self.rounds[0] += 1
         self.losses[arm] += (1 - reward) / self.probabilities[arm]
 
-    @kernel
+    @long_kernel
     def _normalize(self) -> None:
         """Newton's method on the sum to the power −½, from the last round's x."""
         root_t = math.sqrt(self.rounds[0] + 1)

@@ -11,7 +11,7 @@ from hdbandit_agents.linear.base import checked_confidence, floored_noise
 from hdbandit_agents.linear.optimism import Optimism
 from hdbandit_agents.linear.ridge import Evidence
 from hdbandit_gym import Problem, checks
-from hdbandit_gym.kernels import Floats, Ints, kernel, row, stack
+from hdbandit_gym.kernels import Floats, Ints, long_kernel, row, stack
 from hdbandit_gym.vectors import assign, squared_distance
 
 _FIRST_CHECK = 125
@@ -28,14 +28,14 @@ class Teams(NamedTuple):
     counts: Floats
     totals: Floats
 
-    @kernel
+    @long_kernel
     def act(self, out: Floats) -> None:
         for team in range(len(self.proposals)):
             row(self.learners, team).act(self.proposals[team])
         for user, team in enumerate(self.team_of):
             assign(out[user], self.proposals[team])
 
-    @kernel
+    @long_kernel
     def update(self, action: Floats, rewards: Floats) -> bool:
         for user, team in enumerate(self.team_of):
             row(self.users, user).add(action[user], rewards[user], 1.0)

@@ -13,12 +13,12 @@ import scipy.linalg
 
 from hdbandit_agents.linear.ridge import Evidence
 from hdbandit_agents.linear.spectrum import Spectrum
-from hdbandit_gym.kernels import Floats, kernel, row, stack
+from hdbandit_gym.kernels import Floats, long_kernel, row, stack
 from hdbandit_gym.streams import Stream, orthonormal_rows
 from hdbandit_gym.vectors import add_rows, assign, dot, fill, multiply, norm, scale
 
 
-@kernel
+@long_kernel
 def maximize_on_sphere(gaps: Floats, pull: Floats, stream: Stream, u: Floats) -> None:
     """The unit vector u that maximizes 2⟨pull, u⟩ − Σ gaps · u², where `gaps` ascends from 0.
 
@@ -55,7 +55,7 @@ class Rim(NamedTuple):
     pull: Floats
     u: Floats
 
-    @kernel
+    @long_kernel
     def farthest(self, stream: Stream) -> float:
         """Maximize ‖p‖."""
         for i in range(len(self.u)):
@@ -64,7 +64,7 @@ class Rim(NamedTuple):
         maximize_on_sphere(self.gaps, self.pull, stream, self.u)
         return self.place(self.u)
 
-    @kernel
+    @long_kernel
     def place(self, u: Floats) -> float:
         for i in range(len(u)):
             self.point[i] = self.estimate[i] + self.axes[i] * u[i]
@@ -85,7 +85,7 @@ class Offset(NamedTuple):
     lever: Floats  # axes · m
     scratch: Floats
 
-    @kernel
+    @long_kernel
     def best(self, rim: Rim, basis: Floats, stream: Stream) -> float:
         multiply(self.m, basis, self.center)
         for i in range(len(self.m)):
@@ -106,7 +106,7 @@ class Offset(NamedTuple):
                 break
         return value
 
-    @kernel
+    @long_kernel
     def _improve(self, rim: Rim, value: float, stream: Stream) -> float:
         margin = value - dot(self.m, rim.estimate)
         for i in range(len(self.m)):
@@ -152,7 +152,7 @@ class EllipsoidOracle(NamedTuple):
         rim = Rim(*map(np.empty, [d] * 6))
         return cls(stack(spectra), rim, offset, evidence.moment.copy(), information)
 
-    @kernel
+    @long_kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
         growth = 1.0
         for piece in range(len(self.spectra.values)):
@@ -161,7 +161,7 @@ class EllipsoidOracle(NamedTuple):
         for i in range(len(x)):
             self.moment[i] += count * reward * x[i]
 
-    @kernel
+    @long_kernel
     def best(self, radius: float, stream: Stream, theta: Floats) -> float:
         """Write the θ of the confidence set whose best action earns most, and return that much."""
         rim, best = self.rim, -math.inf
@@ -179,7 +179,7 @@ class EllipsoidOracle(NamedTuple):
         return best
 
 
-@kernel
+@long_kernel
 def _solve(offset: Offset | None, rim: Rim, basis: Floats, stream: Stream) -> float:
     # As an argument, None is known when this compiles, and the other branch is left out.
     if offset is None:

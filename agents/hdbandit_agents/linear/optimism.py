@@ -17,7 +17,7 @@ from hdbandit_gym.action_sets import (
     LpSphere,
     Sphere,
 )
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import Floats, kernel, long_kernel
 from hdbandit_gym.streams import Stream
 from hdbandit_gym.vectors import add_rows, add_scaled, assign, dot, scale
 
@@ -53,7 +53,7 @@ class Optimism(NamedTuple):
         stream = Stream.drawn_from(rng)
         return cls(evidence, confidence, oracle, actions.geometry, stream, np.zeros(actions.d))
 
-    @kernel
+    @long_kernel
     def act(self, out: Floats) -> None:
         self.oracle.best(
             self.confidence.radius(self.oracle.information[0]), self.stream, self.theta
@@ -65,13 +65,13 @@ class Optimism(NamedTuple):
         self.add(action, reward, 1.0)
         return False
 
-    @kernel
+    @long_kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
         self.evidence.add(x, reward, count)
         self.oracle.add(x, reward, count)
 
 
-@kernel
+@long_kernel
 def _favor(posterior: Posterior, x: Floats, radius: float, theta: Floats) -> float:
     """Write the θ of the confidence set that is best for x, and return ⟨x, θ⟩."""
     scale(posterior.whitened, radius / math.sqrt(posterior.variance(x) + 1e-300))
@@ -87,11 +87,11 @@ class FiniteOracle(NamedTuple):
     information: Floats
     points: Floats
 
-    @kernel
+    @long_kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
         self.posterior.add(x, reward, count)
 
-    @kernel
+    @long_kernel
     def best(self, radius: float, stream: Stream, theta: Floats) -> float:
         n_arms, best, best_index = len(self.points), 0, -math.inf
         first = stream.below(n_arms)  # Ties go to a random arm.
@@ -116,11 +116,11 @@ class AscentOracle(NamedTuple):
     trial: Floats
     x: Floats
 
-    @kernel
+    @long_kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
         self.posterior.add(x, reward, count)
 
-    @kernel
+    @long_kernel
     def best(self, radius: float, stream: Stream, theta: Floats) -> float:
         assign(theta, self.posterior.estimate)
         best = self._ascend(theta, radius, 2)
@@ -134,7 +134,7 @@ class AscentOracle(NamedTuple):
                     assign(theta, self.trial)
         return self._ascend(theta, radius, 30)
 
-    @kernel
+    @long_kernel
     def _ascend(self, theta: Floats, radius: float, steps: int) -> float:
         value = -math.inf
         for _ in range(steps):

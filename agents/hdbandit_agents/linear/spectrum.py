@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel, matrix_product
+from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel, matrix_product
 from hdbandit_gym.vectors import assign, dot, multiply, norm, scale
 
 _NEGLIGIBLE = 1e-13  # relative to each eigenvalue, so that the small ones stay accurate too
@@ -31,7 +31,7 @@ class Spectrum(NamedTuple):
         scratch = np.empty(d), np.empty(d, np.int64), np.empty((5, d)), np.empty((3, d * d))
         return cls(values, np.array(basis, order="C"), *scratch)
 
-    @kernel
+    @long_kernel
     def add(self, x: Floats, weight: float) -> float:
         """Add weight · x xᵀ to the matrix, and return the factor by which its determinant grows."""
         multiply(self.z, self.basis, x)
@@ -48,7 +48,7 @@ class Spectrum(NamedTuple):
                 i -= 1
         return growth
 
-    @kernel
+    @long_kernel
     def _deflate(self) -> int:
         """List the eigenpairs that the update moves, and count them."""
         z, values = self.z, self.values
@@ -64,7 +64,7 @@ class Spectrum(NamedTuple):
                 count += 1
         return count
 
-    @kernel
+    @long_kernel
     def _merge(self, kept: int, other: int) -> None:
         """Turn two eigenvectors of one eigenvalue so that the update touches only the first."""
         length = math.hypot(self.z[kept], self.z[other])
@@ -75,14 +75,14 @@ class Spectrum(NamedTuple):
             a, b = first[j], second[j]
             first[j], second[j] = cosine * a + sine * b, cosine * b - sine * a
 
-    @kernel
+    @long_kernel
     def _swap(self, i: int, j: int) -> None:
         self.values[i], self.values[j] = self.values[j], self.values[i]
         first, second = self.basis[i], self.basis[j]
         for column in range(len(first)):
             first[column], second[column] = second[column], first[column]
 
-    @kernel
+    @long_kernel
     def _rotate(self, n: int) -> None:
         """Update the n moving eigenpairs, whose eigenvalues are distinct."""
         vectors, matrices, d = self.vector_scratch, self.matrix_scratch, len(self.values)
@@ -103,7 +103,7 @@ class Spectrum(NamedTuple):
             assign(self.basis[pair], after[j])
 
 
-@kernel
+@long_kernel
 def _secular_root(
     poles: Floats, weights: Floats, i: int, terms: Floats, inverses: Floats
 ) -> tuple[float, float]:
@@ -150,7 +150,7 @@ def _model_root(a: float, b: float, c: float, gap: float) -> float:
     return 2 * a * gap / (linear + root) if linear > 0 else (linear - root) / (2 * c)
 
 
-@kernel
+@long_kernel
 def _eigenvectors(gaps: Floats, poles: Floats, z: Floats, exact_z: Floats) -> None:
     """Turn each row of pole − root into that root's eigenvector.
 

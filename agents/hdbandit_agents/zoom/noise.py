@@ -8,6 +8,9 @@ import numpy as np
 
 from hdbandit_gym.kernels import Floats
 
+DIGITS = 5
+"""Rounding to these drops the last bits, in which r and 1000·r + 50 differ."""
+
 
 @dataclass
 class NoiseMeter:
@@ -42,8 +45,7 @@ class Units(NamedTuple):
     scale: float
 
     def of(self, rewards: Floats) -> Floats:
-        # Rounding removes the last bits, in which r and 1000·r + 50 differ.
-        return np.round((rewards - self.offset) / self.scale, 5)
+        return np.round((rewards - self.offset) / self.scale, DIGITS)
 
     def variance(self, std: float) -> float:
-        return max(round(std / self.scale, 5), 1e-5) ** 2
+        return max(round(std / self.scale, DIGITS), 10.0**-DIGITS) ** 2

@@ -40,8 +40,8 @@ class Profile(NamedTuple):
         count = len(self.centers)
         bumps = features[:, :count] * coefficients[:count]
         pull = bumps @ self.centers - u * bumps.sum(axis=1, keepdims=True)
-        plane: Floats = coefficients[count:-2] - 2 * coefficients[-1] * u
-        return plane + np.asarray(pull / self.width**2)
+        plane = coefficients[count:-2] - 2 * coefficients[-1] * u
+        return np.asarray(pull / self.width**2 + plane)
 
 
 class Ridge:

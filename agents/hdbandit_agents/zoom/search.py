@@ -9,9 +9,9 @@ from scipy.spatial.distance import cdist
 
 from hdbandit_agents.base import FOREVER
 from hdbandit_agents.continuum.probes import record
-from hdbandit_agents.zoom.noise import Units
+from hdbandit_agents.zoom.noise import DIGITS, Units
 from hdbandit_agents.zoom.surrogate import Data, Matern, Surrogate, condense
-from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel
 from hdbandit_gym.streams import unit_vectors
 from hdbandit_gym.vectors import add_outer, add_scaled, assign
 
@@ -97,7 +97,7 @@ class Search(NamedTuple):
             self.placement.place(self.arms[block], block, self.action)
         assign(out, self.action)
 
-    @kernel
+    @long_kernel
     def _choose(self, last: bool) -> tuple[int, int]:
         """An arm, and the length of its block. The last block exploits until the phase ends."""
         pool, greedy, best, best_bound = self.pool, 0, 0, -math.inf
@@ -118,12 +118,12 @@ class Search(NamedTuple):
         record(self.means, self.scatter, block, self.counts[block], reward)
         self.counts[block] += 1
         if self.counts[block] == self.cursor[1]:
-            value = (self.means[block] - self.units.offset) / self.units.scale
+            value = round((self.means[block] - self.units.offset) / self.units.scale, DIGITS)
             self._condition(self.arms[block], value, self.pool.noise_variance / self.counts[block])
             self.cursor[0] += 1
         return False
 
-    @kernel
+    @long_kernel
     def _condition(self, arm: int, value: float, variance: float) -> None:
         assign(self.column, self.pool.covariance[arm])
         precision = 1 / (abs(self.column[arm]) + variance)

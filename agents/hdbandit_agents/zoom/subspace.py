@@ -13,7 +13,7 @@ from hdbandit_agents.zoom.search import Search, Zoom
 from hdbandit_agents.zoom.surrogate import Data
 from hdbandit_gym import Problem, checks
 from hdbandit_gym.action_sets import Ball, Cube, Geometry
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import Floats, long_kernel
 from hdbandit_gym.streams import Stream, unit_vectors
 from hdbandit_gym.vectors import add_scaled, dot, norm, scale
 
@@ -77,7 +77,7 @@ class Dithered(NamedTuple):
     stream: Stream
     log: Floats  # each block's point
 
-    @kernel
+    @long_kernel
     def place(self, arm: int, block: int, out: Floats) -> None:
         point = self.log[block]
         for i in range(len(point)):

@@ -31,7 +31,7 @@ EXPERIMENTS: dict[str, Callable[[], Finding]] = {
         linear.pooling,
     )
 }
-_FAILS = "not at any horizon run"
+_FAILS = "fails at the sizes run"
 
 
 def run_experiments(
@@ -40,6 +40,10 @@ def run_experiments(
     """Returns the table of claims, and the page that shows them with their figures."""
     workers = worker_count(jobs)
     page, tables = Page("The papers' claims, checked", out), []
+    page.paragraph(
+        "The theorems are asymptotic and leave out constants and logarithms. A measured exponent "
+        f"may pass a theorem's by {continuum.LOG_FACTORS}, and a measured factor by a quarter."
+    )
     for name in track(names, "Experiments", console=Console(stderr=True)):
         with parallel_config(n_jobs=workers):
             figure, claims = EXPERIMENTS[name]()

@@ -46,7 +46,7 @@ def cab_dimension() -> Finding:
         figure,
         [
             Claim(
-                f"Theorem 1: from d = 4 to 10,000, regret grows as (log d)^¼, or {allowed:.1f} times",
+                f"Theorem 1: regret grows as (log d)^¼: {allowed:.1f} times from d = 4 to 10⁴",
                 f"{growth:.1f} times",
                 growth <= 1.25 * allowed,
             ),

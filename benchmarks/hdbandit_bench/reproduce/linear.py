@@ -130,7 +130,8 @@ def alb() -> Finding:
             ),
             Claim(
                 "Corollary 3.2: ALB's regret follows ‖θ‖, and not the bound",
-                f"{paper.final() / informed.final():.1f} times informed OFUL's; misinformed OFUL has {loose.final() / informed.final():.1f}",
+                f"{paper.final() / informed.final():.1f} times informed OFUL's; "
+                f"misinformed OFUL has {loose.final() / informed.final():.1f}",
                 paper.final() < loose.final() / 2,
             ),
         ],
