@@ -1,0 +1,59 @@
+"""Redraw the environments' pictures and the README's animation."""
+
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from PIL import Image
+
+from hdbandit_agents import CAB, SPSA, ClusterWithoutExplore, LinTS, SparseZoom, SubspaceZoom
+from hdbandit_bench import rollout
+
+FOLDER = Path(__file__).parent / "pictures"
+SURFACES = ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite")
+SCENES: dict[str, tuple[type, dict[str, Any]]] = {
+    "FewVars": (SparseZoom, {"horizon": 90}),
+    "FewVarsAdversarial": (CAB, {"horizon": 20_000, "adversary": "trap"}),
+    "FewVarsSwitching": (CAB, {"horizon": 50_000}),
+    "LowRank": (SubspaceZoom, {"horizon": 500, "reward": "decoy"}),
+    **{f"Linear{name}": (LinTS, {"horizon": 300, "d": 3}) for name in SURFACES},
+    "Clustered": (ClusterWithoutExplore, {"horizon": 900, "d": 3}),
+    "Function": (
+        SPSA,
+        {
+            "horizon": 60,
+            "function": lambda x: -x @ x,
+            "low": [-1, -1],
+            "high": 2,
+            "optimal_value": 0,
+        },
+    ),
+    "Lasso": (SPSA, {"horizon": 300}),
+}
+
+
+def picture(env: gym.Env[Any, Any]) -> Image.Image:
+    frame: Any = env.render()
+    return Image.fromarray(frame).quantize(96)
+
+
+def animate() -> None:
+    env = gym.make("HDBandit-FewVars-v0", d=1000, reward="bumps", render_mode="rgb_array")
+    agent, frames = SparseZoom(env.get_wrapper_attr("problem"), seed=0), []
+    env.reset(seed=0)
+    for t in range(1, 361):
+        action = agent.act()
+        agent.update(action, float(env.step(action)[1]))
+        if t % 12 == 0:
+            frames.append(picture(env))
+    frames[0].save(
+        FOLDER / "sparse_zoom.gif", save_all=True, append_images=frames[1:], duration=250, loop=0
+    )
+
+
+if __name__ == "__main__":
+    for name, (agent_class, arguments) in SCENES.items():
+        env = gym.make(f"HDBandit-{name}-v0", render_mode="rgb_array", **arguments)
+        rollout(env, agent_class(env.get_wrapper_attr("problem"), seed=0))
+        picture(env).save(FOLDER / f"{name}.png", optimize=True)
+    animate()
