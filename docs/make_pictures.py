@@ -12,18 +12,18 @@ from hdbandit_bench import rollout
 FOLDER = Path(__file__).parent / "pictures"
 SURFACES = ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite")
 SCENES: dict[str, tuple[type, dict[str, Any]]] = {
-    "FewVars": (SparseZoom, {"horizon": 90}),
+    "FewVars": (SparseZoom, {"horizon": 170}),
     "FewVarsAdversarial": (CAB, {"horizon": 20_000, "adversary": "trap"}),
     "FewVarsSwitching": (CAB, {"horizon": 50_000}),
     "LowRank": (SubspaceZoom, {"horizon": 500, "reward": "decoy"}),
     **{f"Linear{name}": (LinTS, {"horizon": 300, "d": 3}) for name in SURFACES},
-    "Clustered": (ClusterWithoutExplore, {"horizon": 900, "d": 3}),
+    "Clustered": (ClusterWithoutExplore, {"horizon": 200, "d": 3}),
     "Function": (
         SPSA,
         {
-            "horizon": 60,
+            "horizon": 90,
             "function": lambda x: -x @ x,
-            "low": [-1, -1],
+            "low": [-1] * 5,
             "high": 2,
             "optimal_value": 0,
         },
@@ -34,7 +34,7 @@ SCENES: dict[str, tuple[type, dict[str, Any]]] = {
 
 def picture(env: gym.Env[Any, Any]) -> Image.Image:
     frame: Any = env.render()
-    return Image.fromarray(frame).quantize(96)
+    return Image.fromarray(frame).quantize(256, Image.Quantize.FASTOCTREE)
 
 
 def animate() -> None:
