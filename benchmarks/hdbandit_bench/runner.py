@@ -94,7 +94,9 @@ class Plan:
             "console": Console(stderr=True),
             "disable": not progress,
         }
-        with closing(outcomes):
+        with closing(outcomes), warnings.catch_warnings():
+            # A worker whose memory has grown, as it does by compiling, is replaced between runs.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             for run, outcome in track(outcomes, "Playing", **bar):
                 if isinstance(outcome, RunError):
                     self.failures.append(
