@@ -50,6 +50,13 @@ def real(
     raise ValueError(f"{name} must be a finite number{allowed}, got {brief(value)}")
 
 
+def reward(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Like `real`, but a truth value or an array of one entry counts as a number."""
+    if isinstance(value, bool | np.bool_ | np.ndarray) and np.size(value) == 1:
+        value = np.asarray(value).item() * 1
+    return real(name, value, at_least=low, at_most=high)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False, got {brief(value)}")
@@ -136,7 +143,7 @@ def imported(name: str, path: str) -> Any:
     importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module), attribute)
-    except (ImportError, AttributeError, SyntaxError) as error:
+    except Exception as error:
         raise ValueError(f"cannot import {name} {path!r}: {error}") from error
     finally:
         sys.path.remove(folder)

@@ -58,7 +58,7 @@ class Agent:
         self._policy: Policy | None = None
         self._rounds_left = 0
         self._proposal = np.zeros(problem.action_shape)
-        self._skips = 0
+        self._skips = self._flukes = 0
         self._lowest_reward = math.inf
 
     def next_phase(self) -> Phase:
@@ -81,28 +81,27 @@ class Agent:
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         """Learn from the reward that an action earned."""
         played = checks.array("action", action, self._proposal.shape)
-        low, high = self.reward_limits
-        reward = checks.real("reward", reward, at_least=low, at_most=high)
+        reward = checks.reward("reward", reward, *self.reward_limits)
         if not self.learns_from_any_action:
             self._require_pending(played)
             played = self._proposal
-        if self.reads_user_rewards:
-            rewards = checks.array("obs (each user's reward)", obs, (self.problem.n_users,))
-            self._learn(played, rewards, reward)
-        else:
-            self._learn(played, reward, reward)
+        feedback = self._user_rewards(obs) if self.reads_user_rewards else reward
+        if 0 < self._skips < self._patience():
+            self._flukes += self._skips
+        self._learn(played, feedback, reward)
 
     def skip(self) -> None:
         """Abandon a proposal that could not be evaluated.
 
-        The failure may be a fluke, so a point close by stands in for it. If that fails too, the
-        proposal counts as the worst reward seen so far, which steers the agent away from it.
+        The failure may be a fluke, so points close by stand in for it. Once too many have failed
+        for that, it counts as the worst reward seen so far, which steers the agent away from it.
         """
         if self.pending is None:
             return
         self.pending = None
         self._skips += 1
-        if self._skips > 1 and self._lowest_reward < math.inf and not self.learns_from_any_action:
+        hopeless = self._skips >= self._patience() and self._lowest_reward < math.inf
+        if hopeless and not self.learns_from_any_action:
             self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
 
     def phase(self) -> Phase:
@@ -152,9 +151,22 @@ class Agent:
                 f"from it by {error.max():g}; call skip to abandon a proposal"
             )
 
+    def _user_rewards(self, obs: object) -> Floats:
+        users = len(self._proposal)
+        values = checks.array("obs (each user's reward)", obs, (None,))
+        if len(values) == users + self._proposal.size + 1:  # A history starts with the rewards.
+            return values[:users]
+        return checks.array("obs (each user's reward)", values, (users,))
+
+    def _patience(self) -> int:
+        """How many failures in a row are too many to be flukes, at the rate seen so far."""
+        rate = (self._flukes + 0.01) / (self._flukes + self.rounds + 1)
+        return min(max(2, math.ceil(math.log(1e-4) / math.log(rate))), 8)
+
     def _detour(self) -> Floats:
-        """A stand-in for the skipped proposal, farther from it after each further skip."""
-        actions, share = self.problem.action_set, 10.0 ** min(self._skips - 3, 0)
+        """A stand-in for the skipped proposal, which strays once patience has run out."""
+        actions, excess = self.problem.action_set, self._skips - self._patience()
+        share = 0.01 if excess < 0 else 0.1 if excess == 0 else 1.0
         rows = self._proposal.reshape(-1, actions.d)
         moved = [actions.project(x + share * (actions.sample(self.rng) - x)) for x in rows]
         return np.reshape(moved, self._proposal.shape)

@@ -54,7 +54,7 @@ class PolicyAgent(Agent):
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         checks.array("action", action, self.problem.action_shape)
-        checks.real("reward", reward)
+        checks.reward("reward", reward)
 
     def recommend(self) -> Floats:
         """The policy's latest action."""

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from hdbandit_agents.linear.base import LinearAgent
 from hdbandit_gym.kernels import Floats, Ints
 
 TITLES = {
@@ -25,7 +26,7 @@ def diagnose(agent: Any, instance: Any) -> dict[str, float]:
             found["lambda_min"] = least_eigenvalue(gram)
         if (estimate := getattr(agent, "theta_hat", None)) is not None:
             found["estimation_error"] = math.dist(estimate, instance.theta)
-        if hasattr(agent, "error_bound"):
+        if isinstance(agent, LinearAgent):
             found["error_bound"] = agent.error_bound()
         if hasattr(agent, "norm_estimates"):
             found["norm_estimate"] = agent.norm_estimates[-1]

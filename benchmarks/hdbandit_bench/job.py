@@ -1,8 +1,9 @@
 """What a worker does: play one run, and return its columns."""
 
 import math
-import pickle
 import threading
+import traceback
+from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -21,15 +22,15 @@ class RunError(Exception):
     """A run failed. It holds only text, since a user's exception may not survive pickling."""
 
 
-def play(packed: bytes, seed: int, library: str) -> dict[str, Any]:
+def play(parcel: provenance.Parcel, seed: int) -> dict[str, Any]:
     """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded with i."""
-    if library != provenance.library_digest():
-        raise RunError("the worker has another version of hdbandit-gym; install the same one")
     try:
-        with _ONE_AT_A_TIME, threadpool_limits(1):
-            return _columns(pickle.loads(packed), seed)
+        with _ONE_AT_A_TIME, threadpool_limits(1), parcel.opened() as match:
+            return _columns(match, seed)
     except (Exception, SystemExit) as error:
-        raise RunError(f"{type(error).__name__}: {error}") from None
+        frame = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
+        where = f"{Path(frame.filename).name}, line {frame.lineno}"
+        raise RunError(f"{type(error).__name__}: {error} ({where})") from None
 
 
 def _columns(match: Match, seed: int) -> dict[str, Any]:

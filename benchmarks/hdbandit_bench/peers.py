@@ -46,7 +46,7 @@ class Peer(Agent):
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         played = checks.array("action", action, self.problem.action_shape)
-        reward = checks.real("reward", reward)
+        reward = checks.reward("reward", reward)
         self._require_pending(played)
         self.rounds += 1
         self.tell(reward)

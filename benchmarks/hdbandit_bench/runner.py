@@ -76,11 +76,10 @@ class Plan:
             self.store.set_aside(run)
         if not self.missing:
             return
-        library = provenance.library_digest()
-        packed = {match: provenance.pack(match) for match in set(self.missing.values())}
+        parcels = {match: provenance.Parcel.of(match) for match in set(self.missing.values())}
         # Lazily, since another command may finish a run in the meantime.
         work = (
-            (run, (packed[match], run.seed, library))
+            (run, (parcels[match], run.seed))
             for run, match in self.missing.items()
             if not self.store.path(run).exists()
         )
@@ -116,6 +115,8 @@ def _distinct(suite: Mapping[str, Sequence[Match]]) -> Iterator[tuple[str, Match
     for where, listed in suite.items():
         for match in listed:
             first = found.get(match.key, (where, match))[1]
+            if first.entrant.build is not match.entrant.build:
+                raise ValueError(f"two different agents are both named {match.entrant.label}")
             seeds = tuple(dict.fromkeys(first.seeds + match.seeds))
             found[match.key] = where, replace(match, seeds=seeds)
     yield from found.values()
@@ -128,12 +129,12 @@ def _refusal(match: Match, problem: Problem) -> str | None:
         catalog.build_agent(entrant.build, problem, match.seeds[0], entrant.settings)
     except (CannotPlay, ModuleNotFoundError) as error:
         return str(error)
-    except ValueError as error:
-        if entrant.name in catalog.AGENTS and entrant.settings:
+    except Exception as error:
+        if entrant.name not in catalog.AGENTS:
+            return None  # A bug in a user's agent fails its own runs, where it is reported.
+        if entrant.settings:
             raise ValueError(f"agent {entrant.label}: {error}") from error
-        return str(error)
-    except Exception:
-        return None  # A bug in a user's agent fails its own runs, where it is reported.
+        return str(error)  # With no settings to blame, the problem is past a limit.
     return None
 
 

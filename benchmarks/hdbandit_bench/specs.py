@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import gymnasium as gym
@@ -106,8 +106,8 @@ class Task:
             horizon = checks.implied(
                 "horizon", horizon, arguments.pop("horizon"), "the env's arguments"
             )
-        if isinstance(arguments.get("function"), str):
-            arguments["function"] = _Named(arguments["function"])
+        if "render_mode" in arguments:
+            raise ValueError("render_mode is not allowed in a benchmark, which shows no frames")
         return cls(
             env.removeprefix("hdbandit_gym:"),
             arguments,
@@ -136,19 +136,6 @@ class Task:
         return env, replace(env.get_wrapper_attr("problem"), **dict.fromkeys(self.hide))
 
 
-class _Named:
-    """A function that is imported once, here, so that workers need not find it on their disks."""
-
-    def __init__(self, path: str) -> None:
-        self.__wrapped__ = checks.imported("function", path)
-        if not callable(self.__wrapped__):
-            raise ValueError(f"function must name a callable, got {path!r}")
-        self.__module__, _, self.__qualname__ = path.partition(":")
-
-    def __call__(self, x: Any) -> Any:
-        return self.__wrapped__(x)
-
-
 @dataclass(frozen=True, eq=False)
 class Entrant:
     """An agent with its settings."""
@@ -159,7 +146,9 @@ class Entrant:
 
     @classmethod
     def checked(cls, given: str | Callable[..., Any]) -> "Entrant":
-        """From `NAME[,key=value…]`, or from a class."""
+        """From `NAME[,key=value…]`, from a class, or from a `functools.partial` of one."""
+        if isinstance(given, partial) and not given.args:
+            return replace(cls.checked(given.func), settings=dict(given.keywords))
         if callable(given):
             known = [name for name, agent in catalog.AGENTS.items() if agent is given]
             return cls(known[0] if known else path_of(given), given)

@@ -55,7 +55,7 @@ class ClusteredEnv(SyntheticEnv):
             self._thetas = checks.array("thetas", thetas, (None, None))
             linear.refuse_resampling(common, "thetas")
             distinct, sizes = np.unique(self._thetas, axis=0, return_counts=True)
-            if cluster_sizes is not None and sorted(cluster_sizes) != sorted(sizes):
+            if cluster_sizes is not None and sorted(np.ravel(cluster_sizes)) != sorted(sizes):
                 raise ValueError(
                     f"cluster_sizes={cluster_sizes} conflicts with thetas, which has {sizes}"
                 )

@@ -1,7 +1,9 @@
 """HDBandit-Function-v0."""
 
+import inspect
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Unpack
 
@@ -20,7 +22,7 @@ class EvaluationError(RuntimeError):
 
 @dataclass(frozen=True)
 class FunctionInstance:
-    mean_reward: Callable[[Floats], float]
+    mean_reward: Callable[..., float]
     """The function itself, with whatever noise it has."""
     optimal_value: float | None
     optimal_action: None = None
@@ -31,14 +33,15 @@ class FunctionEnv(BanditEnv):
 
     `k` and `noise_std` only tell agents what you know: no noise is added. With `optimal_value`, a
     round's regret is that value minus the reward, noise included. `d` is needed only where both
-    bounds are single numbers.
+    bounds are single numbers. A function with a parameter `rng` gets a NumPy generator for its
+    noise, which `reset(seed)` fixes.
     """
 
     instance: FunctionInstance
 
     def __init__(
         self,
-        function: Callable[[Floats], float] | str,
+        function: Callable[..., float] | str,
         low: ArrayLike,
         high: ArrayLike,
         optimal_value: float | None = None,
@@ -57,6 +60,9 @@ class FunctionEnv(BanditEnv):
         else:
             optimal_value = checks.real("optimal_value", optimal_value)
         self.instance = FunctionInstance(found, optimal_value)
+        self._takes_rng = False
+        with suppress(ValueError):  # Some built-in functions have no signature.
+            self._takes_rng = "rng" in inspect.signature(found).parameters
         if d is None:
             d = max(checks.array("low", low).size, checks.array("high", high).size)
         super().__init__(Cube(d, low, high), {"k": k, "noise_std": noise_std}, **common)
@@ -64,13 +70,14 @@ class FunctionEnv(BanditEnv):
     def draw_instance(self, rng: np.random.Generator) -> FunctionInstance:
         return self.instance
 
+    def _begin_episode(self) -> None:
+        self._rng = np.random.Generator(np.random.PCG64(int(self.stream.bits())))
+
     def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
         point = self.problem.action_set.project(action)
         try:
-            value = self.instance.mean_reward(point.copy())
-            reward = checks.real(
-                "its value", np.asarray(value).item() if np.size(value) == 1 else value
-            )
+            extra = {"rng": self._rng} if self._takes_rng else {}
+            reward = checks.reward("its value", self.instance.mean_reward(point.copy(), **extra))
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise EvaluationError(f"the function failed in round {t + 1}: {cause}") from error

@@ -126,6 +126,23 @@ def test_skipping_steers_away_from_a_region_that_fails_even_at_the_center(agent_
     assert bowl(agent.recommend()[:2]) > 0.97
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_failures_that_have_nothing_to_do_with_the_action_do_little_harm(seed):
+    agent, rng = (
+        SparseZoom(Problem(Cube(20), noise_std=0.01), seed=seed),
+        np.random.default_rng(seed),
+    )
+    for _ in range(2000):
+        action = agent.act()
+        if rng.random() < 0.2:
+            agent.skip()
+        else:
+            agent.update(
+                action, np.array(-abs(action[0] - 0.2) - abs(action[1] - 0.8) + 0.01 * rng.normal())
+            )
+    assert agent.recommend()[:2] == pytest.approx([0.2, 0.8], abs=0.03)
+
+
 @pytest.mark.parametrize("agent_class", [CAB, SPSA])
 def test_per_coordinate_bounds_and_unknown_noise(agent_class):
     low, high, rng = np.array([-5, 100, 0]), np.array([5, 300, 1e-3]), np.random.default_rng(0)

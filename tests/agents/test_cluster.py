@@ -45,6 +45,7 @@ def test_the_lemmas_threshold():
         ({}, {"horizon": 300, "noise_std": 0, "cluster_sizes": [1, 2, 9]}),
         ({}, {"horizon": 4000, "n_users": 6, "n_clusters": 6}),
         ({}, {"horizon": 1, "n_users": 1}),
+        ({}, {"horizon": 200, "n_users": 5, "noise_std": 0.01, "observe_history": True}),
         ({"preset": "paper"}, {"horizon": 2000, "noise_std": 0.05, "n_users": 10}),
     ],
 )

@@ -154,6 +154,9 @@ def test_the_papers_alb_is_algorithm_1():
         delta /= 2
     assert agent.norm_estimates == pytest.approx(bounds)
     assert not agent.gram.any()
+    assert agent.recommend() == pytest.approx(
+        problem.action_set.argmax(np.linalg.solve(design, rewards @ rows))
+    )
 
 
 def test_practical_alb_pays_little_for_a_loose_bound():

@@ -6,20 +6,26 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from distributed import LocalCluster
 
+from hdbandit_agents import CAB
 from hdbandit_bench import compare, load, run_suite, store
+from hdbandit_bench.job import play
+from hdbandit_bench.provenance import Parcel
+from hdbandit_bench.runner import suite_from_flags
 from hdbandit_bench.suites import BUILT_IN, read_suite
 
 COMMAND = [sys.executable, "-m", "hdbandit_bench"]
 AGENTS = """
-import os, time
+import os, threading, time
 import numpy as np
-from knob import LEVEL
+
+LOCK, UNSEEDED = threading.Lock(), np.random.default_rng()
 
 class Flat:
     def __init__(self, problem, seed=None, fate=None):
@@ -29,6 +35,7 @@ class Flat:
             raise KeyError("a bug")
         if self.fate == "die":
             os._exit(9)
+        from knob import LEVEL
         return np.full(self.d, LEVEL)
     def update(self, action, reward, obs=None):
         pass
@@ -37,8 +44,16 @@ class Slow(Flat):
     def update(self, action, reward, obs=None):
         time.sleep(0.02)
 
-def function(x):
-    return -abs(x[0] - LEVEL)
+class Buggy(Flat):
+    def __init__(self, problem):
+        np.zeros(3) + np.zeros(problem.d)
+
+def function(x, rng):
+    return x[0] + rng.normal()
+
+def stateful(x):
+    with LOCK:
+        return UNSEEDED.normal()
 """
 
 
@@ -174,9 +189,7 @@ def test_a_full_disk_leaves_nothing_half_written(folder, monkeypatch):
     assert set(load("results")["seed"]) == {0}
 
 
-def test_a_dask_cluster_that_lacks_the_users_files_gives_the_same_results(
-    folder, monkeypatch, tmp_path_factory
-):
+def test_a_dask_cluster_gives_the_same_results(folder, monkeypatch, tmp_path_factory):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     with LocalCluster(
         n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
@@ -192,6 +205,33 @@ def test_a_dask_cluster_that_lacks_the_users_files_gives_the_same_results(
         remote = compare(**job, scheduler=cluster.scheduler_address)
     pd.testing.assert_frame_equal(untimed(remote), untimed(compare(**job, jobs=1)))
     assert remote["cumulative_regret"].isna().all()
+
+
+def test_a_worker_imports_files_that_are_not_on_its_disk(folder):
+    parcel = Parcel.of(suite_from_flags("HDBandit-FewVars-v0", ["mine:Flat"], {}, 5, 1, "")[""][0])
+    del sys.modules["mine"]
+    for name in ("mine.py", "knob.py"):
+        Path(name).unlink()
+    assert play(parcel, 0)["cumulative_regret"][-1] > 0
+    assert "mine" not in sys.modules
+
+
+@pytest.mark.parametrize("function", ["mine:function", "mine:stateful"])
+def test_each_seed_of_a_users_function_has_its_own_noise(folder, function):
+    arguments = {"function": function, "low": 0, "high": 1}
+    results = compare(
+        "HDBandit-Function-v0", ["center"], env_args=arguments, horizon=1, seeds=3, jobs=1
+    )
+    assert results["cumulative_reward"].nunique() == 3
+
+
+def test_partials_are_settings_and_a_buggy_constructor_is_a_failure(folder):
+    agents = [partial(CAB, resolution=2), partial(CAB, resolution=3), "mine:Buggy"]
+    with pytest.warns(UserWarning, match=r"failed: mine:Buggy.*mine\.py, line"):
+        results = compare(agents=agents, horizon=5, seeds=1, jobs=1)
+    assert set(results["agent"]) == {"cab,resolution=2", "cab,resolution=3"}
+    with pytest.raises(ValueError, match="two different agents"):
+        compare(agents=[lambda problem: CAB(problem), lambda problem: CAB(problem, k=1)])
 
 
 def test_a_suite_sweeps_and_hides_and_takes_guests(folder):

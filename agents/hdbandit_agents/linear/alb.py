@@ -7,6 +7,7 @@ from hdbandit_agents.linear.base import LinearAgent, checked_confidence, scaled_
 from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
 from hdbandit_agents.linear.optimism import Optimism
 from hdbandit_gym import Problem, checks
+from hdbandit_gym.kernels import Floats
 
 
 class ALB(LinearAgent):
@@ -48,6 +49,12 @@ class ALB(LinearAgent):
         self._keep_data = checks.flag("keep_data", default(keep_data, not paper))
         self._monotone = checks.flag("monotone", default(monotone, not paper))
         self.norm_estimates = [confidence.norm_bound]
+        self._dropped = self.evidence
+
+    def recommend(self) -> Floats:
+        # An epoch that has just begun knows less than the one whose data it dropped.
+        evidence = max(self.evidence, self._dropped, key=lambda each: np.trace(each.gram))
+        return self.problem.action_set.argmax(evidence.estimate(self.regularization))
 
     def next_phase(self) -> Phase:
         if self.rounds:
@@ -58,6 +65,7 @@ class ALB(LinearAgent):
             self.confidence = self.confidence._replace(norm_bound=bound)
             self._epoch_length *= 2  # line 6
             if not self._keep_data:
+                self._dropped = self.evidence
                 self.begin(self.confidence._replace(delta=self.confidence.delta / 2))
         policy = Optimism.on(self.problem.action_set, self.evidence, self.confidence, self.rng)
         return Phase(policy, self._epoch_length)
