@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Agent
 from hdbandit_gym import Problem, checks
-from hdbandit_gym.envs.spaces import action_box
 from hdbandit_gym.kernels import Floats
+from hdbandit_gym.spaces import action_box
 
 
 class PolicyAgent(Agent):

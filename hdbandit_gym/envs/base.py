@@ -12,10 +12,10 @@ from numpy.typing import ArrayLike, NDArray
 from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.envs.arena import NOISES, Arena, Noise
-from hdbandit_gym.envs.spaces import Observer, action_box
 from hdbandit_gym.kernels import Bound, Floats
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.rewards import Instance
+from hdbandit_gym.spaces import Observer, action_box
 from hdbandit_gym.streams import Stream, Tag, generator
 from hdbandit_gym.vectors import all_finite
 

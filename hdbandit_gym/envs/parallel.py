@@ -9,8 +9,8 @@ from gymnasium.spaces import Box
 
 from hdbandit_gym import checks
 from hdbandit_gym.envs.clustered import ClusteredEnv
-from hdbandit_gym.envs.spaces import REWARD_LIMIT, action_box
 from hdbandit_gym.kernels import Floats
+from hdbandit_gym.spaces import REWARD_LIMIT, action_box
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv

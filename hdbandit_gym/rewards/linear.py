@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import Floats, Ints, kernel, stack
+from hdbandit_gym.labels import label_by_first_appearance
 from hdbandit_gym.rewards.instance import Instance
 from hdbandit_gym.vectors import dot
 
@@ -61,9 +62,3 @@ class ClusteredInstance(Instance):
         return float(
             np.vdot(checks.array("x", x, self.thetas.shape), self.thetas) / len(self.thetas)
         )
-
-
-def label_by_first_appearance(keys: ArrayLike) -> Ints:
-    """Number equal entries or rows alike, from 0 in order of appearance."""
-    _, first, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse.ravel()]

@@ -13,7 +13,7 @@ from scipy.special import chdtri, gammaln
 from hdbandit_agents.linear.ridge import Evidence
 from hdbandit_gym import checks
 from hdbandit_gym.kernels import Floats, Ints
-from hdbandit_gym.rewards.linear import label_by_first_appearance
+from hdbandit_gym.labels import label_by_first_appearance
 
 _BLOCK = 256
 _NEIGHBORS = 8
