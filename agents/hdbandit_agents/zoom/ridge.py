@@ -102,10 +102,12 @@ class Ridge:
             fits.append(Ridge(self.data, self.weights, basis).improved(2))
         return min(fits, key=lambda fit: fit.loss).improved(6)
 
-    def without_weakest(self) -> "Ridge":
+    def without_weakest(self) -> tuple["Ridge", float]:
+        """Also returns that direction's mean squared slope, over the strongest's."""
         gradients = self._gradients()
-        _, axes = np.linalg.eigh((gradients.T * self.weights) @ gradients)
-        return Ridge(self.data, self.weights, axes[:, 1:].T @ self.basis)
+        strengths, axes = np.linalg.eigh((gradients.T * self.weights) @ gradients)
+        fewer = Ridge(self.data, self.weights, axes[:, 1:].T @ self.basis)
+        return fewer.improved(1), strengths[0] / (strengths[-1] + 1e-300)
 
     def _gauss_newton_step(self) -> Floats:
         """Conjugate gradients find it without a Jacobian, so a step is linear in d."""
@@ -142,19 +144,33 @@ class Ridge:
 
 
 def fit_ridge(data: Data, basis: Floats, slack: float, most: int) -> Ridge:
-    """Refit from `basis`, and add or exchange a direction if that predicts held-out rows better.
+    """Refit from `basis`, and add, drop or exchange directions as held-out rows call for it.
 
     `slack` is the misfit that the last fit left. It keeps the most precise rows from dominating.
     """
     weights = 1 / (data.variances + slack + 0.003)
     ridge = Ridge(data, weights, basis).improved(3)
-    held_out = np.arange(len(weights)) % _HELD_OUT == 1
-    if len(basis) == basis.shape[1]:
-        return ridge
-    rival = Ridge(data, weights * ~held_out, ridge.basis).improved(1)
-    full = len(basis) == most
-    candidate = (rival.without_weakest().improved(1) if full else rival).extended()
-    gains = (weights * (rival.residuals**2 - candidate.residuals**2))[held_out]
-    if gains.mean() > 2.5 * gains.std() / math.sqrt(len(gains)) + 0.01:
-        return Ridge(data, weights, candidate.basis).improved(3)
-    return ridge
+    held_out = weights * (np.arange(len(weights)) % _HELD_OUT == 1)
+    current = Ridge(data, weights - held_out, ridge.basis).improved(1)
+    revised = _revised(current, held_out, most)
+    return ridge if revised is current else Ridge(data, weights, revised.basis).improved(3)
+
+
+def _revised(fit: Ridge, held_out: Floats, most: int) -> Ridge:
+    """A missing direction costs far more than a spurious one, so little evidence admits one."""
+
+    def beats(new: Ridge, old: Ridge, standard_errors: float) -> bool:
+        gains = (held_out * (old.residuals**2 - new.residuals**2))[held_out > 0]
+        return bool(gains.mean() > standard_errors * gains.std() / math.sqrt(len(gains)) + 1e-9)
+
+    k, d = fit.basis.shape
+    if k > 0:
+        fewer, strength = fit.without_weakest()
+        if k == most < d and beats(exchanged := fewer.extended(), fit, 2.5):
+            return exchanged
+        # Held-out rows crowd around the leader, and there they cannot show a direction's worth.
+        if (k == 1 or strength < 0.1) and beats(fewer, fit, 0):
+            return fewer
+    while len(fit.basis) < most and beats(more := fit.extended(), fit, min(len(fit.basis), 1)):
+        fit = more
+    return fit

@@ -54,10 +54,14 @@ class Chart(NamedTuple):
         return self.confine(rng.uniform(-0.5, 0.5, (count, k)))
 
     def room(self, points: Floats) -> Floats:
-        """How far each point can move at right angles to the subspace."""
+        """How far each point moves at right angles to the subspace.
+
+        Points at the rim of a ball move too, and are projected back. Otherwise the search would
+        follow a spurious direction to the rim, escape the moves, and never learn the true one.
+        """
         k, d = self.basis.shape
         if self.on_ball and k < d:
-            return np.array(np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0)))
+            return np.array(np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0.6**2)))
         return np.full(len(points), 0.6 * math.sqrt(d - k))
 
 
@@ -98,7 +102,7 @@ class SubspaceZoom(Agent):
 
     It has no separate phase of exploration. Its actions carry a random move out of the subspace,
     which costs regret only for as long as the subspace is wrong, and which shrinks if that lasts.
-    Directions are added, up to `k` or 8, when held-out rewards call for them.
+    Directions are added, up to `k` or 8, and dropped as held-out rewards call for it.
 
     This is a heuristic, with no regret bound. `subspace` has orthonormal rows, and is None until
     the first direction is found.
