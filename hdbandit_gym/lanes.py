@@ -48,10 +48,8 @@ def _dot(_: Any, left: Any, right: Any, groups: Any) -> Any:
 
 def _add_scaled(_: Any, out: Any, factor: Any, x: Any, groups: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        targets, sources = (
-            _groups(context, builder, out, arguments[0]),
-            _groups(context, builder, x, arguments[2]),
-        )
+        targets = _groups(context, builder, out, arguments[0])
+        sources = _groups(context, builder, x, arguments[2])
         factors = _VECTOR(ir.Undefined)
         for i in range(LANES):
             factors = builder.insert_element(factors, arguments[1], ir.IntType(32)(i))

@@ -71,10 +71,8 @@ class Store:
         return self.runs / run.file_name
 
     def save(self, run: RunId, columns: dict[str, Any]) -> None:
-        values, rows = (
-            {**columns, "code": run.code, "format_version": FORMAT_VERSION},
-            len(columns["round"]),
-        )
+        values = {**columns, "code": run.code, "format_version": FORMAT_VERSION}
+        rows = len(columns["round"])
         table = pa.table(
             {name: np.full(rows, values.get(name, np.nan)) for name in SCHEMA.names}, SCHEMA
         )

@@ -128,10 +128,8 @@ def test_skipping_steers_away_from_a_region_that_fails_even_at_the_center(agent_
 
 @pytest.mark.parametrize("seed", range(4))
 def test_failures_that_have_nothing_to_do_with_the_action_do_little_harm(seed):
-    agent, rng = (
-        SparseZoom(Problem(Cube(20), noise_std=0.01), seed=seed),
-        np.random.default_rng(seed),
-    )
+    agent = SparseZoom(Problem(Cube(20), noise_std=0.01), seed=seed)
+    rng = np.random.default_rng(seed)
     for _ in range(2000):
         action = agent.act()
         if rng.random() < 0.2:

@@ -96,10 +96,8 @@ def test_a_wrong_early_merge_is_undone():
 
 
 def test_it_learns_from_other_actions_and_needs_the_observation():
-    agent, rng = (
-        ClusterWithoutExplore(problem_of("Clustered", n_users=2, d=2), seed=0),
-        np.random.default_rng(0),
-    )
+    agent = ClusterWithoutExplore(problem_of("Clustered", n_users=2, d=2), seed=0)
+    rng = np.random.default_rng(0)
     rows, rewards = rng.normal(size=(6, 2, 2)), rng.normal(size=(6, 2))
     for action, obs in zip(rows, rewards, strict=True):
         agent.update(action, obs.mean(), obs)

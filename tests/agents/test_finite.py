@@ -35,11 +35,9 @@ def test_index_policies(name, n_arms):
 @pytest.mark.parametrize("n_arms", [1, 3, 70])
 @pytest.mark.parametrize("share", [0.0, 0.01, 0.5])
 def test_exp3_and_exp3s(n_arms, share):
-    routine, weights, rng = (
-        Exp3.start(n_arms, 0.3, share, stream()),
-        np.ones(n_arms),
-        np.random.default_rng(0),
-    )
+    routine = Exp3.start(n_arms, 0.3, share, stream())
+    weights = np.ones(n_arms)
+    rng = np.random.default_rng(0)
     for t in range(3000):
         p = 0.7 * weights / weights.sum() + 0.3 / n_arms
         arm = routine.choose()

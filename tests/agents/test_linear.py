@@ -50,10 +50,8 @@ def test_no_search_beats_the_optimistic_action(kind, case, seed, d):
     lengths = np.sort(
         rng.choice([1.0, 3.0], d) if case == "repeated eigenvalues" else rng.uniform(0.1, 8, d)
     )
-    rows, rewards = (
-        lengths[:, None] * orthonormal_rows(rng, d, d),
-        rng.normal(size=d) * (case != "zero estimate"),
-    )
+    rows = lengths[:, None] * orthonormal_rows(rng, d, d)
+    rewards = rng.normal(size=d) * (case != "zero estimate")
     if kind == "ellipsoid":
         rows = rows @ np.linalg.cholesky(actions.matrix).T
     if case == "orthogonal to the weakest":

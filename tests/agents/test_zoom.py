@@ -47,6 +47,19 @@ def test_subspace_zoom_sees_past_the_decoy_that_fools_spsa(hide):
     assert mean_regret("LowRank", SPSA, hide=hide, reward="bump", horizon=100_000) < 300
 
 
+def test_subspace_zoom_finds_a_narrow_peak_soon():
+    def regret(seed):
+        instance = instance_of("LowRank", instance_seed=seed)
+
+        def function(x):
+            return np.exp(-20 * np.sum((instance.A @ (x - instance.optimal_action)) ** 2))
+
+        agent = SubspaceZoom(Problem(Ball(20, 1.5)), seed=seed)
+        return sum(1 - function(x) for x in ask_and_tell(agent, noisy(function), 6000))
+
+    assert np.mean([regret(seed) for seed in range(4)]) < 2500  # Random play loses 5,900.
+
+
 def test_subspace_zoom_on_a_stretched_cube():
     widths, direction = np.geomspace(0.1, 100, 8), np.random.default_rng(0).normal(size=8)
 
@@ -77,10 +90,8 @@ def test_the_scale_and_offset_of_rewards_do_not_matter(agent_class, name, action
 
 @pytest.mark.parametrize("noise_std", [0, 0.1])
 def test_a_flat_reward_shows_no_structure(noise_std):
-    sparse, subspace = (
-        SparseZoom(Problem(Cube(10)), seed=0),
-        SubspaceZoom(Problem(Ball(10, 1)), seed=0),
-    )
+    sparse = SparseZoom(Problem(Cube(10)), seed=0)
+    subspace = SubspaceZoom(Problem(Ball(10, 1)), seed=0)
     for agent in (sparse, subspace):
         ask_and_tell(agent, noisy(lambda x: 0.7, noise_std), 5000)
     assert (len(sparse.active), subspace.subspace) == (0, None)

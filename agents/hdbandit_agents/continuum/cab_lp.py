@@ -82,12 +82,9 @@ class CABLP(Agent):
         self._given = n_points, n_directions, repeats, step
         least = least_sizes(problem.d, self.k, self._nu, *self._given).rounds
         self._noise_probes = None if problem.noise_std is not None else Probes.for_noise(problem)
-        by_hand = n_directions is not None and repeats is not None
-        needed = (
-            least + (self._noise_probes.repeats if self._noise_probes else 0) + 1
-            if by_hand
-            else 3 * least
-        )
+        needed = 3 * least
+        if n_directions is not None and repeats is not None:  # Then phase 1 may pass a third.
+            needed = least + (self._noise_probes.repeats if self._noise_probes else 0) + 1
         self._horizon = default(problem.horizon, 0)
         need = f"a known horizon of at least {needed} for phase 1, got horizon={problem.horizon}"
         self.require(self._horizon >= needed, need, instead)
@@ -98,9 +95,9 @@ class CABLP(Agent):
             "routine", default(routine, "ucb1" if paper else "moss"), ("ucb1", "moss")
         )
         bonus_scale = default(bonus_scale, 1.0 if paper else None)
-        self._bonus_scale = (
-            None if bonus_scale is None else checks.real("bonus_scale", bonus_scale, at_least=0)
-        )
+        if bonus_scale is not None:
+            bonus_scale = checks.real("bonus_scale", bonus_scale, at_least=0)
+        self._bonus_scale = bonus_scale
         self._resolution = None if resolution is None else checks.integer("resolution", resolution)
         self._resolution_factor = 1.0 if paper else 0.75
         self._lattice(self._horizon)  # Refuse one that is too large now, not after phase 1.

@@ -85,9 +85,8 @@ class Selector(NamedTuple):
     def _select(self, probes: GradientProbes, k: int, noise_std: float) -> Floats:
         m_phi, m_x, d = probes.signs[1:].shape
         epsilon = probes.step * math.sqrt(m_phi / d)
-        sensing = np.ascontiguousarray(probes.signs[1:].transpose(0, 2, 1)) / math.sqrt(
-            m_phi
-        )  # (29)
+        signs = np.ascontiguousarray(probes.signs[1:].transpose(0, 2, 1))
+        sensing = signs / math.sqrt(m_phi)  # (29)
         y = np.sum(probes.means[1:] - probes.means[0], axis=1) / epsilon  # (30)
         if self.centering:  # The base points' noise, and the mean curvature, shift all of y alike.
             sensing, y = sensing - sensing.mean(axis=0), y - y.mean()

@@ -28,10 +28,8 @@ def checked_confidence(
     agent.require(linear, f"a linear reward, got structure={problem.structure!r}", alternative)
     checks.size(f"d={problem.d} with a linear agent", 20 * problem.d**2, "lower d")
 
-    noise_std, norm_bound = (
-        default(noise_std, problem.noise_std),
-        default(norm_bound, problem.norm_bound),
-    )
+    noise_std = default(noise_std, problem.noise_std)
+    norm_bound = default(norm_bound, problem.norm_bound)
     agent.require(
         noise_std is not None, "noise_std, in the problem or as an argument", "Uniform does not"
     )

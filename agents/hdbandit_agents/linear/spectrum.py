@@ -118,17 +118,13 @@ def _secular_root(
         for j in range(len(poles)):
             inverses[j] = 1 / ((poles[j] - origin) - side * offset)
             terms[j] = weights[j] * inverses[j]
-        below, above = (
-            dot(terms[: i + 1], inverses[: i + 1]),
-            dot(terms[i + 1 :], inverses[i + 1 :]),
-        )
+        below = dot(terms[: i + 1], inverses[: i + 1])
+        above = dot(terms[i + 1 :], inverses[i + 1 :])
         near, far = (below, above) if side > 0 else (above, below)
         # The model is c − a/τ + b/(gap − τ) in the offset τ.
-        a, c, previous = (
-            near * offset**2,
-            side * (1 + dot(weights, inverses)) + near * offset,
-            offset,
-        )
+        a = near * offset**2
+        c = side * (1 + dot(weights, inverses)) + near * offset
+        previous = offset
         if last:
             offset = a / c
         else:

@@ -61,10 +61,8 @@ class LinTS(LinearAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         if is_paper(preset):
-            regularization, posterior_scale = (
-                default(regularization, 1.0),
-                default(posterior_scale, 1.0),
-            )
+            regularization = default(regularization, 1.0)
+            posterior_scale = default(posterior_scale, 1.0)
         self.begin(
             checked_confidence(
                 self, noise_std, norm_bound, regularization, delta, needs_bound=False

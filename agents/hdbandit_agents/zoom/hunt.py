@@ -97,10 +97,8 @@ class Hunt:
         if self._score(self.high, self.low) < 1 or self._repeats_to_decide() > self._patience:
             self.outcome = Outcome.DIFFUSE
         elif len(self.suspects) == 1:
-            self._decide, self._fresh = (
-                self._confirm,
-                [Trial(self.high.point), Trial(self.low.point)],
-            )
+            self._decide = self._confirm
+            self._fresh = [Trial(self.high.point), Trial(self.low.point)]
             self._probe(self._fresh, max(2, 2 * self._repeats_to_decide()))
         else:
             crossed = self.suspects[: len(self.suspects) // 2]
@@ -139,10 +137,8 @@ class Hunt:
 
     def _probe(self, trials: list[Trial], repeats: int) -> None:
         points = np.array([trial.point for trial in trials])
-        self._trials, self._probes = (
-            trials,
-            Probes.at(points, max(repeats, self._noise.least_repeats)),
-        )
+        self._trials = trials
+        self._probes = Probes.at(points, max(repeats, self._noise.least_repeats))
 
     def _repeats_to_decide(self) -> int:
         """Enough that half the gap is `_SURE_OF_SIDE` standard errors."""

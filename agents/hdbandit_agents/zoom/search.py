@@ -164,10 +164,8 @@ class Zoom:
         points = np.vstack([confine(np.vstack([data.points, nearby])), anywhere(count)])
 
         mean, explained = surrogate.predict(points)
-        variance, bounds = (
-            self.covariance.variance - np.sum(explained**2, axis=0),
-            np.empty(len(mean)),
-        )
+        variance = self.covariance.variance - np.sum(explained**2, axis=0)
+        bounds = np.empty(len(mean))
         _upper_bounds(bounds, mean, variance, noise_variance, rounds)
         bounds[np.argsort(np.sqrt(np.abs(variance)) - mean)[:5]] = np.inf  # The safest always stay.
         kept = np.argsort(-bounds, kind="stable")[:_POOL]

@@ -138,21 +138,17 @@ class SparseZoom(Agent):
             self._forget_search()
 
     def _forget_search(self) -> None:
-        self._points, self._means, self._counts = (
-            np.zeros((0, len(self._found))),
-            np.zeros(0),
-            np.zeros(0),
-        )
+        self._points = np.zeros((0, len(self._found)))
+        self._means = np.zeros(0)
+        self._counts = np.zeros(0)
         self._zoom, self._searched = Zoom(self._in_unit_cube(), self.rng), 0
 
     def _start_search(self) -> Search:
         cube, k, noise_std = self.problem.action_set, len(self._found), self._noise.std
         # The scale grows with the best reward, so that a peak as high seems possible elsewhere.
         top = np.max(self._means - 2 * noise_std / np.sqrt(self._counts), initial=self._typical)
-        scale = (
-            max(self._range / 6, (top - self._typical) / 1.5) if self._searched else self._range / 3
-        )
-        units = Units(self._typical, scale)
+        scale = max(self._range / 6, (top - self._typical) / 1.5)
+        units = Units(self._typical, scale if self._searched else self._range / 3)
         variance = units.variance(noise_std)
         data = Data(self._points, units.of(self._means), variance / self._counts)
         if not self._searched:  # All that is known is that the anchor won a race.
@@ -179,10 +175,8 @@ class SparseZoom(Agent):
         played = np.flatnonzero(counts)
         means = np.bincount(search.arms, search.counts * search.means)[played] / counts[played]
         self._points = np.vstack([self._points, search.pool.points[played]])
-        self._means, self._counts = (
-            np.append(self._means, means),
-            np.append(self._counts, counts[played]),
-        )
+        self._means = np.append(self._means, means)
+        self._counts = np.append(self._counts, counts[played])
         self._searched += int(search.counts.sum())
         self._anchor = self.recommend()
 

@@ -199,10 +199,8 @@ class SubspaceZoom(Agent):
         self._zoom.focus = chart.locate(self._leader())
         # The search compares rewards as they would be at the coming phase's size of move.
         coming = float(ridge.costs[-blocks:].mean())
-        means, variances = (
-            ridge.data.means + ridge.costs - coming,
-            ridge.data.variances + self._misfit,
-        )
+        means = ridge.data.means + ridge.costs - coming
+        variances = ridge.data.variances + self._misfit
         pool = self._zoom.pool(
             Data(ridge.u / chart.span, means, variances),
             noise + repeats * self._misfit,

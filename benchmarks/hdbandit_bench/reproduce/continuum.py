@@ -93,10 +93,8 @@ def cab_adversaries() -> Finding:
         )
         draw(by_hardness, hardness, each, name)
         # Regret against a fixed action may start below zero, so the growth is judged from Q = 20.
-        power, (source, allowed) = (
-            exponent(hardness[2:], each[2:]),
-            ("Remark 2", 1.0) if hide else ("Lemma 2", 0.25),
-        )
+        power = exponent(hardness[2:], each[2:])
+        (source, allowed) = ("Remark 2", 1.0) if hide else ("Lemma 2", 0.25)
         claims.append(
             Claim(
                 f"{source}: regret grows as Q^{allowed:g} at most ({name})",

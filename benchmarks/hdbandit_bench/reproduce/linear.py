@@ -153,11 +153,9 @@ def cluster_recovery() -> Finding:
         ("Separation Δ, at n = 2,000", "Share recovered"),
         yscale="linear",
     )
-    short, long, separations = (
-        [100, 300, 1000, 2000],
-        [10_000, 30_000, 100_000],
-        [0.2, 0.4, 0.6, 0.8, 1.0],
-    )
+    short = [100, 300, 1000, 2000]
+    long = [10_000, 30_000, 100_000]
+    separations = [0.2, 0.4, 0.6, 0.8, 1.0]
     halved = [_recovery("cluster,threshold=0.5", n, 20) for n in short]
     lemma = [_recovery("cluster,preset=paper", n, 20 if n in short else 4) for n in [2000, *long]]
     draw(by_rounds, short, [_recovery("cluster", n, 20) for n in short], "Confidence sets")

@@ -69,10 +69,8 @@ def play(
     **arguments: Any,
 ) -> Runs:
     """`inspect(agent, instance)` is called after each run."""
-    task, entrant = (
-        Task.checked(f"HDBandit-{env}-v0", arguments, horizon, hide),
-        Entrant.checked(agent),
-    )
+    task = Task.checked(f"HDBandit-{env}-v0", arguments, horizon, hide)
+    entrant = Entrant.checked(agent)
     outcomes = Parallel()(delayed(_run)(task, entrant, seed, inspect) for seed in range(seeds))
     return Runs(*map(list, zip(*outcomes, strict=True)))
 
