@@ -116,7 +116,8 @@ def loop() -> Iterator[Figure]:
 
 def memory() -> Iterator[Figure]:
     for env_id in ("FewVars", "FewVarsSwitching"):
-        _, short, long = (peak_megabytes(env_id, "CAB", horizon=n) for n in (1, 10**4, 10**7))
+        peak_megabytes(env_id, "CAB")  # Compiling takes memory too, so do it first.
+        short, long = (peak_megabytes(env_id, "CAB", horizon=n) for n in (10**4, 10**7))
         yield Figure(f"Memory of CAB on {env_id}, 10⁷ rounds over 10⁴", long / short, at_most=1.05)
     yield Figure(
         "MB for CAB at d = 100,000", peak_megabytes("FewVars", "CAB", d=100_000), at_most=1000

@@ -135,6 +135,8 @@ def _draw_panel(axes: Axes, column: str, entrants: Iterable[Curves], looks: Styl
         axes.set_yscale("log", nonpositive="mask")
     elif not linear:
         axes.set_yscale("symlog", linthresh=max(np.abs(means).max(initial=0) / 1000, 1e-9))
+    if column == "cluster_agreement":
+        axes.set_ylim(means.min(initial=0) - 0.05, 1.05)
     axes.set_xscale("log")
     axes.grid(alpha=0.25)
 
