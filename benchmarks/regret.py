@@ -91,7 +91,7 @@ def linear() -> Iterator[Figure]:
             f"Slope of log λ_min on {env}", twenty(env, "lin-ts").slope("lambda_min"), *limits
         )
     many = play("LinearLCH", "lin-ts", 100_000, seeds=200)
-    yield Figure("The same on 200 instances of LCH", many.slope("lambda_min"))
+    yield Figure("Slope of log λ_min on LCH, 200 instances", many.slope("lambda_min"))
     for sigma, most in ((1.0, 1.4), (0.1, 1.4), (0.01, 2.0)):
         worst = max(
             twenty("Sphere", "lin-ts", d=d, noise_std=sigma).final() / d for d in (3, 5, 10, 20, 50)
