@@ -147,14 +147,14 @@ def _recovery(agent: str, horizon: int, seeds: int, separation: float = 1.0) -> 
 
 
 def cluster_recovery() -> Finding:
-    """Exact recovery of 5 clusters of 10 users in d = 5: 20 runs a point, or 4 past n = 2,000."""
+    """Exact recovery of 5 clusters of 10 users in d = 5: 20 runs a point, or 4 from n = 10⁴."""
     figure, (by_rounds, by_separation) = panels(
         ("Rounds n, at Δ = 1", "Share recovered"),
         ("Separation Δ, at n = 2,000", "Share recovered"),
         yscale="linear",
     )
     short = [100, 300, 1000, 2000]
-    long = [30_000, 100_000, 300_000]
+    long = [10_000, 30_000, 100_000]
     separations = [0.2, 0.4, 0.6, 0.8, 1.0]
     halved = [_recovery("cluster,threshold=0.5", n, 20) for n in short]
     lemma = [_recovery("cluster,preset=paper", n, 20 if n in short else 4) for n in [2000, *long]]
