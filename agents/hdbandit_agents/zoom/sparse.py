@@ -169,7 +169,7 @@ class SparseZoom(Agent):
 
     def _finish_search(self, search: Search) -> None:
         self._noise.add(
-            search.scatter[0], search.counts.sum(), int(np.count_nonzero(search.counts))
+            search.scatter[0], int(search.counts.sum()), int(np.count_nonzero(search.counts))
         )
         counts = np.bincount(search.arms, search.counts)
         played = np.flatnonzero(counts)

@@ -169,7 +169,7 @@ class SubspaceZoom(Agent):
         else:
             points = (task.points - self.problem.action_set.center) / self._half_widths
             counts = np.full(len(points), task.repeats)
-        self._noise.add(task.scatter[0], counts.sum(), len(counts))
+        self._noise.add(task.scatter[0], int(counts.sum()), len(counts))
         self._points = np.vstack([self._points, points])
         self._means = np.append(self._means, task.means)
         self._counts = np.append(self._counts, counts)
