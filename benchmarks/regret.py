@@ -11,7 +11,7 @@ from scipy.optimize import minimize
 
 from hdbandit_agents import OFUL, SparseZoom, recover_subspace
 from hdbandit_bench import rollout
-from hdbandit_bench.diagnostics import subspace_error
+from hdbandit_bench.play.diagnostics import subspace_error
 from hdbandit_bench.reproduce.measure import Runs, play
 from targets import Figure, main
 

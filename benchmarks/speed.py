@@ -29,9 +29,9 @@ from hdbandit_agents import (
 from hdbandit_agents.continuum import dantzig
 from hdbandit_agents.finite import Exp3
 from hdbandit_bench.peers import CMAES
-from hdbandit_bench.store import RunId, Store
+from hdbandit_bench.runs.store import RunId, Store
 from hdbandit_gym.kernels import kernel
-from hdbandit_gym.streams import Stream
+from hdbandit_gym.kernels.streams import Stream
 from targets import Figure, main
 
 Timer = Callable[[], float]

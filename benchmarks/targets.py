@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from hdbandit_bench.tables import number
-from hdbandit_gym import checks
+from hdbandit_bench.report.tables import number
+from hdbandit_gym.support import checks
 
 
 class Figure(NamedTuple):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support.arrays import Floats
 
 
 def thompson_sampling(theta: Floats, rounds: int) -> None:

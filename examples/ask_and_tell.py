@@ -5,7 +5,7 @@ import numpy as np
 from hdbandit_agents import SparseZoom
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support.arrays import Floats
 
 rng = np.random.default_rng(0)
 

@@ -5,7 +5,7 @@ import numpy as np
 from hdbandit_agents import CannotPlay
 from hdbandit_bench import check_agent
 from hdbandit_gym import Problem
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support.arrays import Floats
 
 
 class HillClimber:

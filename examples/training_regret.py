@@ -11,7 +11,7 @@ from sb3_recipes import ppo, sac
 
 from hdbandit_agents import CAB, SparseZoom
 from hdbandit_bench import rollout
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support.arrays import Floats
 
 ENV_ID = "HDBandit-FewVars-v0"
 

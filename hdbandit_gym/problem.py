@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.support import checks
 
 STRUCTURES = ("few_variables", "low_rank", "linear")
 

@@ -8,8 +8,8 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from hdbandit_gym.action_sets import Ball, Cube
-from hdbandit_gym.kernels import Floats
 from hdbandit_gym.problem import Problem
+from hdbandit_gym.support.arrays import Floats
 
 REWARD_LIMIT = 1e30
 """Observed rewards are bounded by this, since Gymnasium's checker warns of infinite bounds."""

@@ -10,7 +10,7 @@ from hdbandit_agents.continuum.sizes import theorem3_sizes
 from hdbandit_agents.continuum.spsa import SPSA
 from hdbandit_agents.linear.alb import ALB
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
-from hdbandit_agents.linear.clustering import edge_cluster
+from hdbandit_agents.linear.grouping import edge_cluster
 from hdbandit_agents.linear.oful import OFUL
 from hdbandit_agents.linear.thompson import LinTS
 from hdbandit_agents.trained import PolicyAgent

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import Problem, checks
-from hdbandit_gym.kernels import Bound, Floats
-from hdbandit_gym.streams import Stream, Tag, generator
+from hdbandit_gym import Problem
+from hdbandit_gym.kernels import Bound
+from hdbandit_gym.kernels.streams import Stream, Tag, generator
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 FOREVER = 2**62
 PRESETS = ("practical", "paper")

@@ -7,8 +7,9 @@ import numpy as np
 from hdbandit_agents.base import Agent, Phase
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.kernels import Floats, kernel
-from hdbandit_gym.streams import Stream
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support.arrays import Floats
 
 
 @kernel

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Agent
-from hdbandit_gym import Problem, checks
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym import Problem
 from hdbandit_gym.spaces import action_box
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class PolicyAgent(Agent):

@@ -3,14 +3,15 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hdbandit_bench.contract import check_agent
-from hdbandit_bench.episode import Trace, rollout
+from hdbandit_bench.play.contract import check_agent
+from hdbandit_bench.play.episode import Trace, rollout
+from hdbandit_gym.support import moved
 
 if TYPE_CHECKING:
-    from hdbandit_bench.report import write_report
-    from hdbandit_bench.runner import compare, run_suite
-    from hdbandit_bench.statistics import paired_differences, scores, summarize
-    from hdbandit_bench.store import load
+    from hdbandit_bench.report.folder import write_report
+    from hdbandit_bench.report.statistics import paired_differences, scores, summarize
+    from hdbandit_bench.runs.runner import compare, run_suite
+    from hdbandit_bench.runs.store import load
 
 __all__ = [
     "Trace",
@@ -26,18 +27,18 @@ __all__ = [
 ]
 
 _LAZY = {
-    "compare": "runner",
-    "run_suite": "runner",
-    "load": "store",
-    "paired_differences": "statistics",
-    "scores": "statistics",
-    "summarize": "statistics",
-    "write_report": "report",
+    "compare": "runs.runner",
+    "run_suite": "runs.runner",
+    "load": "runs.store",
+    "paired_differences": "report.statistics",
+    "scores": "report.statistics",
+    "summarize": "report.statistics",
+    "write_report": "report.folder",
 }
 
 
 def __getattr__(name: str) -> Any:
     """Load pandas and Matplotlib only for those who need more than `rollout`."""
     if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return moved.lookup(__name__, name)
     return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -9,7 +9,8 @@ from gymnasium.envs.registration import load_env_creator
 
 import hdbandit_agents as agents
 from hdbandit_bench import peers
-from hdbandit_gym import ENV_IDS, checks
+from hdbandit_gym import ENV_IDS
+from hdbandit_gym.support import checks
 
 OURS: dict[str, type] = {
     "cab": agents.CAB,

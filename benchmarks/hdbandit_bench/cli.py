@@ -12,14 +12,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hdbandit_bench import catalog, suites
-from hdbandit_bench.specs import parse_assignments
-from hdbandit_gym import ENV_IDS, checks
+from hdbandit_bench import catalog
+from hdbandit_bench.runs import suites
+from hdbandit_bench.runs.specs import parse_assignments
+from hdbandit_gym import ENV_IDS
+from hdbandit_gym.support import checks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hdbandit_bench.runner import Plan
+    from hdbandit_bench.runs.runner import Plan
 
 app = typer.Typer(
     help="Compare agents on high-dimensional bandits.",
@@ -79,7 +81,8 @@ def compare(
 
     Without --agent, every built-in agent that can play does so.
     """
-    from hdbandit_bench import plots, runner
+    from hdbandit_bench.report import plots
+    from hdbandit_bench.runs import runner
 
     chosen = [first_seed + seed for seed in suites.seed_list(seeds)]
     suite = runner.suite_from_flags(
@@ -108,7 +111,7 @@ def run(
     reuse_changed: ReuseChanged = False,
 ) -> None:
     """Run what is missing of a suite. Each --agent joins the suite's own on every task."""
-    from hdbandit_bench import runner
+    from hdbandit_bench.runs import runner
 
     listed = suites.read_suite(suite, agent or [], seeds)
     plan = runner.Plan.make(listed if peers else runner.without_peers(listed), out, reuse_changed)
@@ -122,7 +125,7 @@ def report(
     folder: Annotated[Path, typer.Argument(help="A results folder.")] = Path("results"),
 ) -> None:
     """Write a page, figures (PNG, PDF) and tables (CSV, LaTeX) into a results folder."""
-    from hdbandit_bench.report import write_report
+    from hdbandit_bench.report.folder import write_report
 
     print(f"Report: {write_report(folder)}")
 
@@ -159,7 +162,7 @@ def _describe(name: str, thing: type, arguments: dict[str, Any]) -> None:
 
 
 def _execute(plan: "Plan", jobs: int | None, scheduler: str | None) -> "pd.DataFrame":
-    from hdbandit_bench import statistics, tables
+    from hdbandit_bench.report import statistics, tables
 
     for note in plan.notes:
         print(note, file=sys.stderr)

@@ -5,9 +5,9 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Floats
-from hdbandit_gym.streams import Stream
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class Geometry(Protocol):

@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets.base import ActionSet
-from hdbandit_gym.kernels import Floats, kernel
-from hdbandit_gym.streams import Stream
-from hdbandit_gym.vectors import assign, dot, squared_distance
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import assign, dot, squared_distance
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class FiniteGeometry(NamedTuple):

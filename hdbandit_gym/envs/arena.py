@@ -4,10 +4,11 @@ import math
 from typing import Any, NamedTuple
 
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.kernels import Floats, kernel, row
+from hdbandit_gym.kernels import kernel, row
+from hdbandit_gym.kernels.arithmetic import squared_distance
+from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.rewards import Reward
-from hdbandit_gym.streams import Stream
-from hdbandit_gym.vectors import squared_distance
+from hdbandit_gym.support.arrays import Floats
 
 NOISES = ("gaussian", "uniform", "bernoulli")
 _GAUSSIAN, _UNIFORM = NOISES.index("gaussian"), NOISES.index("uniform")

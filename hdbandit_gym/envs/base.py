@@ -9,15 +9,16 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.envs.arena import NOISES, Arena, Noise
-from hdbandit_gym.kernels import Bound, Floats
+from hdbandit_gym.kernels import Bound
+from hdbandit_gym.kernels.arithmetic import all_finite
+from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.rewards import Instance
 from hdbandit_gym.spaces import Observer, action_box
-from hdbandit_gym.streams import Stream, Tag, generator
-from hdbandit_gym.vectors import all_finite
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 DEFAULT_HORIZON = 10_000
 

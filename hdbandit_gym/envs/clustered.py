@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet, Ellipsoid, Sphere
 from hdbandit_gym.envs import linear
 from hdbandit_gym.envs.base import Common, SyntheticEnv
-from hdbandit_gym.kernels import Floats
 from hdbandit_gym.rewards.linear import ClusteredInstance
 from hdbandit_gym.rewards.separation import separated_points, widest_separation
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 MAX_USERS = 20_000
 MAX_DRAWN_CLUSTERS = 1_000

@@ -10,10 +10,10 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import BanditEnv, Common
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class EvaluationError(RuntimeError):

@@ -5,11 +5,11 @@ from typing import Unpack
 
 import numpy as np
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import BanditEnv, Common
-from hdbandit_gym.kernels import Floats
 from hdbandit_gym.rewards import lasso
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class LassoEnv(BanditEnv):

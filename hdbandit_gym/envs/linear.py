@@ -7,7 +7,6 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import (
     ActionSet,
     Ellipsoid,
@@ -18,9 +17,10 @@ from hdbandit_gym.action_sets import (
 )
 from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
 from hdbandit_gym.envs.base import Common, SyntheticEnv
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.kernels.streams import Tag, generator, orthonormal_rows, unit_vectors
 from hdbandit_gym.rewards.linear import LinearInstance
-from hdbandit_gym.streams import Tag, generator, orthonormal_rows, unit_vectors
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 MAX_LINEAR_DIMENSION = 2_000
 MAX_NORM = 1e12

@@ -5,12 +5,12 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import Ball
 from hdbandit_gym.envs.base import Common, SyntheticEnv
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.kernels.streams import orthonormal_rows
 from hdbandit_gym.rewards.low_rank import SHAPES, LowRankInstance, draw_instance
-from hdbandit_gym.streams import orthonormal_rows
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class LowRankEnv(SyntheticEnv):

@@ -7,10 +7,10 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
-from hdbandit_gym import checks
 from hdbandit_gym.envs.clustered import ClusteredEnv
-from hdbandit_gym.kernels import Floats
 from hdbandit_gym.spaces import REWARD_LIMIT, action_box
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from hdbandit_gym.action_sets import ActionSet, FiniteSet
 from hdbandit_gym.envs.base import BanditEnv, Episode
-from hdbandit_gym.kernels import Bound, Floats
+from hdbandit_gym.kernels import Bound
+from hdbandit_gym.support.arrays import Floats
 
 _SAMPLES = 64
 _STAR: dict[str, Any] = {"marker": "*", "s": 200, "edgecolors": "black", "zorder": 6}

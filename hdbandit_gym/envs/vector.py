@@ -11,14 +11,15 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.envs import adversarial, clustered, few_vars, linear, low_rank
 from hdbandit_gym.envs.arena import Arena, Noise
 from hdbandit_gym.envs.base import Episode, SyntheticEnv
-from hdbandit_gym.kernels import Bound, Floats, Ints, long_kernel, put, row, stack
-from hdbandit_gym.streams import Stream, Tag, generator
-from hdbandit_gym.vectors import all_finite
+from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
+from hdbandit_gym.kernels.arithmetic import all_finite
+from hdbandit_gym.kernels.streams import Stream, Tag, generator
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
 MAX_ENVS = 1_000_000

@@ -5,8 +5,8 @@ from typing import Protocol
 
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class Reward(Protocol):

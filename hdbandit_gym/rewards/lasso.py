@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 DATASETS = ("diabetes", "breast_cancer", "digits")
 N_SPLITS = 64

@@ -7,12 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym import checks
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.kernels import Floats, Ints, kernel, stack
-from hdbandit_gym.labels import label_by_first_appearance
+from hdbandit_gym.kernels import kernel, stack
+from hdbandit_gym.kernels.arithmetic import dot
 from hdbandit_gym.rewards.instance import Instance
-from hdbandit_gym.vectors import dot
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
+from hdbandit_gym.support.labels import label_by_first_appearance
 
 
 class Linear(NamedTuple):

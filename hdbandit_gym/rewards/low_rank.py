@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import approx_fprime, brentq
 
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import multiply
+from hdbandit_gym.kernels.streams import orthonormal_rows
 from hdbandit_gym.rewards import shapes
 from hdbandit_gym.rewards.instance import Instance
-from hdbandit_gym.streams import orthonormal_rows
-from hdbandit_gym.vectors import multiply
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class LowRank(NamedTuple):

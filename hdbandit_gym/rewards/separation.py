@@ -6,8 +6,8 @@ import numpy as np
 from scipy.optimize import brentq, minimize
 from scipy.spatial.distance import pdist, squareform
 
-from hdbandit_gym.kernels import Floats
-from hdbandit_gym.streams import unit_vectors
+from hdbandit_gym.kernels.streams import unit_vectors
+from hdbandit_gym.support.arrays import Floats
 
 _ATTEMPTS = 5
 

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, kernel
-from hdbandit_gym.vectors import squared_distance
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import squared_distance
+from hdbandit_gym.support.arrays import Floats
 
 
 class Shape(Protocol):

@@ -5,8 +5,8 @@ from scipy.cluster.hierarchy import fclusterdata
 from sklearn.metrics import adjusted_rand_score
 
 from hdbandit_agents import ClusterWithoutExplore, edge_cluster
-from hdbandit_agents.linear.clustering import lemma_threshold
-from hdbandit_bench.diagnostics import cluster_agreement
+from hdbandit_agents.linear.grouping import lemma_threshold
+from hdbandit_bench.play.diagnostics import cluster_agreement
 
 
 def recovered(settings=None, seeds=10, **arguments):

@@ -7,7 +7,7 @@ from scipy.optimize import brentq
 
 from hdbandit_agents.finite import MOSS, UCB1, Exp3, TsallisINF
 from hdbandit_gym.kernels import kernel
-from hdbandit_gym.streams import Stream
+from hdbandit_gym.kernels.streams import Stream
 
 
 def stream(seed=0):

@@ -11,7 +11,7 @@ from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ellipsoid, EllipsoidUnion, FiniteSet, LpSphere, Sphere
 from hdbandit_gym.envs.linear import random_matrix
-from hdbandit_gym.streams import orthonormal_rows
+from hdbandit_gym.kernels.streams import orthonormal_rows
 
 SETS = {
     "sphere": lambda rng, d: Sphere(d),

@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 
 from hdbandit_bench import load, paired_differences, scores, summarize, write_report
-from hdbandit_bench.plots import styles
-from hdbandit_bench.store import RunId, Store
+from hdbandit_bench.report.plots import styles
+from hdbandit_bench.runs.store import RunId, Store
 
 ROUNDS = np.array([1, 10, 30, 100])
 

@@ -14,11 +14,12 @@ import pytest
 from distributed import LocalCluster
 
 from hdbandit_agents import CAB
-from hdbandit_bench import compare, load, run_suite, store
-from hdbandit_bench.job import play
-from hdbandit_bench.provenance import Parcel
-from hdbandit_bench.runner import suite_from_flags
-from hdbandit_bench.suites import BUILT_IN, read_suite
+from hdbandit_bench import compare, load, run_suite
+from hdbandit_bench.runs import store
+from hdbandit_bench.runs.job import play
+from hdbandit_bench.runs.provenance import Parcel
+from hdbandit_bench.runs.runner import suite_from_flags
+from hdbandit_bench.runs.suites import BUILT_IN, read_suite
 
 COMMAND = [sys.executable, "-m", "hdbandit_bench"]
 AGENTS = """

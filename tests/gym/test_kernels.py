@@ -10,8 +10,8 @@ from scipy import stats
 
 import hdbandit_gym
 from hdbandit_gym.kernels import Bound
-from hdbandit_gym.streams import Stream, Tag, generator
-from hdbandit_gym.vectors import add_scaled, dot, squared_distance
+from hdbandit_gym.kernels.arithmetic import add_scaled, dot, squared_distance
+from hdbandit_gym.kernels.streams import Stream, Tag, generator
 
 
 def test_the_stream_is_numpys_pcg64():
@@ -65,6 +65,6 @@ def test_the_cache_is_used_until_a_helper_in_another_file_changes(tmp_path):
         ).split()
 
     assert [value_and_hits(), value_and_hits()] == [["-1.0", "0"], ["-1.0", "1"]]
-    helper = package / "vectors.py"
+    helper = package / "kernels" / "arithmetic.py"
     helper.write_text(helper.read_text().replace("return even + odd", "return 2 * (even + odd)"))
     assert value_and_hits() == ["-3.0", "0"]

@@ -7,12 +7,14 @@ import numpy as np
 
 from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partition_family
-from hdbandit_agents.continuum.probes import Probes
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay, Exp3, Routine, TsallisINF
 from hdbandit_agents.finite.arms import MAX_ARMS
-from hdbandit_gym import Problem, checks
+from hdbandit_agents.parts.probes import Probes
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 STOCHASTIC_ROUTINES = ("ucb1", "moss")
 ROUTINES = (*STOCHASTIC_ROUTINES, "exp3", "exp3s", "inf")

@@ -6,14 +6,16 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default, is_paper
-from hdbandit_agents.continuum.probes import Probes
 from hdbandit_agents.continuum.recovery import GradientProbes, Selector
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay
-from hdbandit_gym import Problem, checks
+from hdbandit_agents.parts.probes import Probes
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
-from hdbandit_gym.kernels import Floats, kernel
-from hdbandit_gym.vectors import add_rows, fill
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import add_rows, fill
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class SubspaceGrid(NamedTuple):

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym.support.arrays import Floats
 
 _OVERSHOOT = 1.7
 

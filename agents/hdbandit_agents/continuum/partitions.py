@@ -12,8 +12,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Ints
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Ints
 
 Family: TypeAlias = NDArray[np.uint8]
 

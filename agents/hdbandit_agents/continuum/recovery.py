@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from hdbandit_agents.continuum import dantzig
 from hdbandit_agents.continuum.dantzig import RecoveryError
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes
-from hdbandit_gym import checks
-from hdbandit_gym.kernels import Bound, Floats, Ints, kernel
-from hdbandit_gym.streams import Tag, generator, unit_vectors
+from hdbandit_gym.kernels import Bound, kernel
+from hdbandit_gym.kernels.streams import Tag, generator, unit_vectors
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
 
 SOLVERS = ("admm", "cvxpy", "least_squares")
 

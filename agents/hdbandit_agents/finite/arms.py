@@ -4,7 +4,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.support.arrays import Floats, Ints
 
 MAX_ARMS = 10_000_000
 

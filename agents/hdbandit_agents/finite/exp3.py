@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, kernel, long_kernel
-from hdbandit_gym.streams import Stream
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support.arrays import Floats
 
 _RESCALE_ABOVE = 1e100
 _FAN = 8  # A node's children fill one cache line.

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.support.arrays import Floats, Ints
 
 
 class MOSS(NamedTuple):

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel
-from hdbandit_gym.streams import Stream
-from hdbandit_gym.vectors import dot
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import dot
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support.arrays import Floats, Ints
 
 
 class TsallisINF(NamedTuple):

@@ -6,8 +6,9 @@ from hdbandit_agents.base import Phase, default, is_paper
 from hdbandit_agents.linear.base import LinearAgent, checked_confidence, scaled_regularization
 from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
 from hdbandit_agents.linear.optimism import Optimism
-from hdbandit_gym import Problem, checks
-from hdbandit_gym.kernels import Floats
+from hdbandit_gym import Problem
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class ALB(LinearAgent):

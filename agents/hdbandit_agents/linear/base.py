@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Agent, Policy, default, suited_agent
-from hdbandit_agents.linear.ridge import Confidence, Evidence
-from hdbandit_gym import Problem, checks
+from hdbandit_agents.linear.regression import Confidence, Evidence
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.kernels import Floats, kernel
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 def checked_confidence(

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper, suited_agent
-from hdbandit_agents.linear import clustering
+from hdbandit_agents.linear import grouping
 from hdbandit_agents.linear.base import checked_confidence, floored_noise
 from hdbandit_agents.linear.optimism import Optimism
-from hdbandit_agents.linear.ridge import Evidence
-from hdbandit_gym import Problem, checks
-from hdbandit_gym.kernels import Floats, Ints, long_kernel, row, stack
-from hdbandit_gym.vectors import assign, squared_distance
+from hdbandit_agents.linear.regression import Evidence
+from hdbandit_gym import Problem
+from hdbandit_gym.kernels import long_kernel, row, stack
+from hdbandit_gym.kernels.arithmetic import assign, squared_distance
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
 
 _FIRST_CHECK = 125
 _READY_ERROR = 0.25
@@ -121,9 +123,7 @@ class ClusterWithoutExplore(Agent):
     def theta_hat(self) -> Floats:
         """A row for each user: its team's estimate."""
         evidence, regularization = self._teams.learners.evidence, self.confidence.regularization
-        return clustering.estimates_and_covariances(evidence, regularization)[0][
-            self._teams.team_of
-        ]
+        return grouping.estimates_and_covariances(evidence, regularization)[0][self._teams.team_of]
 
     def recommend(self) -> Floats:
         return np.array([self.problem.action_set.argmax(theta) for theta in self.theta_hat])
@@ -144,7 +144,7 @@ class ClusterWithoutExplore(Agent):
         if not self._waits_until_ready:
             return True
         noise_std, regularization, norm_bound, _ = self.confidence
-        _, covariances = clustering.estimates_and_covariances(self._users, regularization)
+        _, covariances = grouping.estimates_and_covariances(self._users, regularization)
         error = noise_std * math.sqrt(np.median(np.trace(covariances, axis1=1, axis2=2)))
         return error <= _READY_ERROR * norm_bound
 
@@ -153,20 +153,20 @@ class ClusterWithoutExplore(Agent):
         noise_std = floored_noise(noise_std, norm_bound)
         threshold = self._threshold
         if threshold == "confidence":
-            return clustering.confidence_cluster(self._users, noise_std, delta, regularization)
+            return grouping.confidence_cluster(self._users, noise_std, delta, regularization)
         if isinstance(threshold, str):
             observed = np.linalg.eigvalsh(self._users.gram).min() / math.sqrt(self.rounds)
             gamma = default(self._gamma, observed)
-            threshold = clustering.lemma_threshold(
+            threshold = grouping.lemma_threshold(
                 self.rounds, self.problem.d, gamma, delta, noise_std
             )
-        estimates, _ = clustering.estimates_and_covariances(self._users, regularization)
-        return clustering.edge_cluster(estimates, threshold)
+        estimates, _ = grouping.estimates_and_covariances(self._users, regularization)
+        return grouping.edge_cluster(estimates, threshold)
 
     def _form_teams(self, team_of: Ints) -> Teams:
         learners = [
             Optimism.on(self.problem.action_set, Evidence(gram, moment), self.confidence, self.rng)
-            for gram, moment in zip(*clustering.pooled(self._users, team_of), strict=True)
+            for gram, moment in zip(*grouping.pooled(self._users, team_of), strict=True)
         ]
         count = len(learners)
         proposals = np.zeros((count, self.problem.d))

@@ -11,11 +11,12 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from hdbandit_agents.linear.ridge import Evidence
+from hdbandit_agents.linear.regression import Evidence
 from hdbandit_agents.linear.spectrum import Spectrum
-from hdbandit_gym.kernels import Floats, long_kernel, row, stack
-from hdbandit_gym.streams import Stream, orthonormal_rows
-from hdbandit_gym.vectors import add_rows, assign, dot, fill, multiply, norm, scale
+from hdbandit_gym.kernels import long_kernel, row, stack
+from hdbandit_gym.kernels.arithmetic import add_rows, assign, dot, fill, multiply, norm, scale
+from hdbandit_gym.kernels.streams import Stream, orthonormal_rows
+from hdbandit_gym.support.arrays import Floats
 
 
 @long_kernel

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
-from hdbandit_agents.linear.ridge import Confidence, Evidence, Posterior
+from hdbandit_agents.linear.regression import Confidence, Evidence, Posterior
 from hdbandit_gym.action_sets import (
     ActionSet,
     Ball,
@@ -17,9 +17,10 @@ from hdbandit_gym.action_sets import (
     LpSphere,
     Sphere,
 )
-from hdbandit_gym.kernels import Floats, kernel, long_kernel
-from hdbandit_gym.streams import Stream
-from hdbandit_gym.vectors import add_rows, add_scaled, assign, dot, scale
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import add_rows, add_scaled, assign, dot, scale
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support.arrays import Floats
 
 
 class Oracle(Protocol):

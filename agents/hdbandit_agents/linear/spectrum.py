@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel, matrix_product
-from hdbandit_gym.vectors import assign, dot, multiply, norm, scale
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import assign, dot, multiply, norm, scale
+from hdbandit_gym.kernels.intrinsics import matrix_product
+from hdbandit_gym.support.arrays import Floats, Ints
 
 _NEGLIGIBLE = 1e-13  # relative to each eigenvalue, so that the small ones stay accurate too
 

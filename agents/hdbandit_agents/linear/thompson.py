@@ -6,12 +6,14 @@ import numpy as np
 
 from hdbandit_agents.base import Phase, default, is_paper
 from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise
-from hdbandit_agents.linear.ridge import Evidence, Posterior
-from hdbandit_gym import Problem, checks
+from hdbandit_agents.linear.regression import Evidence, Posterior
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.kernels import Floats, kernel
-from hdbandit_gym.streams import Stream
-from hdbandit_gym.vectors import add_scaled, assign
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import add_scaled, assign
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class Sampling(NamedTuple):

@@ -11,10 +11,10 @@ from enum import Enum, auto
 
 import numpy as np
 
-from hdbandit_agents.continuum.probes import Probes
-from hdbandit_agents.zoom.noise import NoiseMeter
+from hdbandit_agents.parts.noise import NoiseMeter
+from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.kernels import Floats, Ints
+from hdbandit_gym.support.arrays import Floats, Ints
 
 # Gaps, in standard errors:
 _WORTH_SPLITTING = 4.0

@@ -8,12 +8,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from hdbandit_agents.base import FOREVER
-from hdbandit_agents.continuum.probes import record
-from hdbandit_agents.zoom.noise import DIGITS, Units
-from hdbandit_agents.zoom.surrogate import Data, Matern, Surrogate, condense
-from hdbandit_gym.kernels import Floats, Ints, kernel, long_kernel
-from hdbandit_gym.streams import unit_vectors
-from hdbandit_gym.vectors import add_outer, add_scaled, assign
+from hdbandit_agents.parts.noise import DIGITS, Units
+from hdbandit_agents.parts.probes import record
+from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, condense
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import add_outer, add_scaled, assign
+from hdbandit_gym.kernels.streams import unit_vectors
+from hdbandit_gym.support.arrays import Floats, Ints
 
 _DATA_POINTS = 220
 _CANDIDATES = 600

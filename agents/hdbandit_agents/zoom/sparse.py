@@ -5,15 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.continuum.spsa import Climb
+from hdbandit_agents.parts.ascent import Climb
+from hdbandit_agents.parts.noise import NoiseMeter, Units
+from hdbandit_agents.parts.surrogate import Data
 from hdbandit_agents.zoom.hunt import Hunt, Outcome
-from hdbandit_agents.zoom.noise import NoiseMeter, Units
 from hdbandit_agents.zoom.search import Search, Zoom
-from hdbandit_agents.zoom.surrogate import Data
-from hdbandit_gym import Problem, checks
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.kernels import Floats, Ints, kernel
-from hdbandit_gym.vectors import assign
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels.arithmetic import assign
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
 
 _MOST_SEARCHED = 8
 _DIFFUSE_HUNTS = 3

@@ -6,16 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.continuum.probes import Probes
-from hdbandit_agents.zoom.noise import NoiseMeter, Units
-from hdbandit_agents.zoom.ridge import Ridge, fit_ridge
+from hdbandit_agents.parts.noise import NoiseMeter, Units
+from hdbandit_agents.parts.probes import Probes
+from hdbandit_agents.parts.surrogate import Data
+from hdbandit_agents.zoom.directions import Ridge, fit_ridge
 from hdbandit_agents.zoom.search import Search, Zoom
-from hdbandit_agents.zoom.surrogate import Data
-from hdbandit_gym import Problem, checks
+from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube, Geometry
-from hdbandit_gym.kernels import Floats, long_kernel
-from hdbandit_gym.streams import Stream, unit_vectors
-from hdbandit_gym.vectors import add_scaled, dot, norm, scale
+from hdbandit_gym.kernels import long_kernel
+from hdbandit_gym.kernels.arithmetic import add_scaled, dot, norm, scale
+from hdbandit_gym.kernels.streams import Stream, unit_vectors
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 MAX_DIMENSION = 1_000
 MOST_DIRECTIONS = 8

@@ -9,11 +9,11 @@ from joblib import parallel_config
 from rich.console import Console
 from rich.progress import track
 
-from hdbandit_bench.page import Page
+from hdbandit_bench.report.page import Page
+from hdbandit_bench.report.tables import write_csv
 from hdbandit_bench.reproduce import continuum, linear
 from hdbandit_bench.reproduce.measure import Finding
-from hdbandit_bench.tables import write_csv
-from hdbandit_bench.workers import worker_count
+from hdbandit_bench.runs.workers import worker_count
 
 EXPERIMENTS: dict[str, Callable[[], Finding]] = {
     experiment.__name__.replace("_", "-"): experiment

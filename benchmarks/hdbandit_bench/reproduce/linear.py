@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hdbandit_bench.diagnostics import least_eigenvalue
+from hdbandit_bench.play.diagnostics import least_eigenvalue
 from hdbandit_bench.reproduce.measure import Claim, Finding, draw, exponent, panels, play
 
 THETA = np.array([0.5, -0.3, 0.6, 0.4, -0.37])

@@ -11,11 +11,12 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from hdbandit_bench import catalog, statistics
-from hdbandit_bench.episode import Trace, rollout
-from hdbandit_bench.plots import COLORS, MARKERS
-from hdbandit_bench.specs import Entrant, Task
-from hdbandit_gym.kernels import Floats, Ints
+from hdbandit_bench import catalog
+from hdbandit_bench.play.episode import Trace, rollout
+from hdbandit_bench.report import statistics
+from hdbandit_bench.report.plots import COLORS, MARKERS
+from hdbandit_bench.runs.specs import Entrant, Task
+from hdbandit_gym.support.arrays import Floats, Ints
 
 
 class Claim(NamedTuple):

@@ -1,0 +1,9 @@
+"""Thin adapters for other libraries' optimizers and bandits. They need the `peers` extra."""
+
+from hdbandit_bench.peers.base import Peer
+from hdbandit_bench.peers.bayesian_bandits import BayesianBandits
+from hdbandit_bench.peers.cma_es import CMAES
+from hdbandit_bench.peers.optuna_samplers import TPE
+from hdbandit_bench.peers.pyxab import HCT, VHCT
+
+__all__ = ["CMAES", "HCT", "TPE", "VHCT", "BayesianBandits", "Peer"]

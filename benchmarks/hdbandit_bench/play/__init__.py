@@ -1,0 +1,1 @@
+"""One episode: the loops, the diagnostics and the agent contract."""

@@ -1,0 +1,159 @@
+"""The agent contract, as a check that users can run on their own classes."""
+
+import pickle
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from copy import deepcopy
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from hdbandit_bench.catalog import build_agent
+from hdbandit_bench.play.episode import rollout
+from hdbandit_gym.support import checks
+
+_SAMPLE_ENVS: dict[str, dict[str, Any]] = {
+    "HDBandit-FewVars-v0": {"d": 6},
+    "HDBandit-LowRank-v0": {"d": 3, "k": 1},
+    "HDBandit-LinearSphere-v0": {"d": 3},
+    "HDBandit-Clustered-v0": {"d": 3, "n_users": 4, "n_clusters": 2},
+}
+_SAMPLE_HORIZON = 400
+
+
+def check_agent(
+    agent_class: Callable[..., Any],
+    env: gym.Env[Any, Any] | str | None = None,
+    *,
+    strict: bool = False,
+    **settings: Any,
+) -> None:
+    """Raise an AssertionError if `agent_class(problem, seed=…, **settings)` breaks the contract.
+
+    The agent plays `env`, or else each of four small environments that it does not refuse with a
+    ValueError. `recommend` and `skip` are checked if they exist. With `strict`, `update` must
+    refuse bad input; without, it need only be unchanged by what it does refuse.
+    """
+    refusals = []
+    candidates = list(_environments(env))
+    for each in candidates:
+        problem = each.get_wrapper_attr("problem")
+
+        def build(problem: Any = problem) -> Any:
+            return build_agent(agent_class, problem, 0, settings)
+
+        try:
+            build()
+        except ValueError as error:
+            refusals.append(str(error))
+            continue
+        _check_on(each, build, strict)
+    _expect(len(refusals) < len(candidates), f"it refused every problem: {'; '.join(refusals)}")
+
+
+def _environments(env: gym.Env[Any, Any] | str | None) -> Iterator[gym.Env[Any, Any]]:
+    if isinstance(env, gym.Env):
+        yield deepcopy(env)
+        return
+    for env_id in _SAMPLE_ENVS if env is None else [env]:
+        yield gym.make(env_id, horizon=_SAMPLE_HORIZON, **_SAMPLE_ENVS.get(env_id, {}))
+
+
+def _check_on(env: gym.Env[Any, Any], build: Callable[[], Any], strict: bool) -> None:
+    agent = build()
+    _expect(hasattr(agent, "act") and hasattr(agent, "update"), "it must have act and update")
+    reference = _play(env, agent)
+    if hasattr(agent, "recommend"):
+        with suppress(NotImplementedError):
+            _expect_in_set(env, agent.recommend(), "recommend")
+
+    def expect_same(actions: Any, complaint: str) -> None:
+        _expect(np.array_equal(actions, reference), complaint)
+
+    expect_same(_play(env, build()), "the same seed gave other actions")
+    expect_same(
+        rollout(env, build(), record_actions=True).actions,
+        "rollout gave other actions than the step loop",
+    )
+    expect_same(_play(env, build(), _pickled), "it went on differently after pickling")
+    refuse = _refuse_bad_input(strict)
+    expect_same(_play(env, build(), refuse), "a refused update changed its state")
+
+    agent, obs = build(), env.reset(seed=0)[0]
+    agent.act(obs)
+    _expect_in_set(env, agent.act(obs), "a second act")
+    if hasattr(agent, "skip"):
+        agent.skip()
+        _play(env, agent)
+
+
+Interruption = Callable[[Any, Any, float, Any], Any]
+
+
+def _play(env: gym.Env[Any, Any], agent: Any, halfway: Interruption | None = None) -> Any:
+    """The actions of an episode. `halfway` gets the agent once, just before an update."""
+    obs, _ = env.reset(seed=0)
+    actions, horizon = [], env.get_wrapper_attr("horizon")
+    for t in range(horizon):
+        action = agent.act(obs)
+        _expect_in_set(env, action, "act")
+        actions.append(np.array(action, float))
+        obs, reward, _, truncated, _ = env.step(action)
+        if halfway and t == horizon // 2:
+            agent = halfway(agent, action, float(reward), obs)
+        agent.update(action, reward, obs)
+        if truncated:
+            break
+    return np.array(actions)
+
+
+def _pickled(agent: Any, *_: Any) -> Any:
+    try:
+        pickle.dumps(type(agent))
+    except (pickle.PicklingError, AttributeError):
+        return deepcopy(agent)  # A class defined in a function has no name to be pickled by.
+    try:
+        return pickle.loads(pickle.dumps(agent))
+    except (pickle.PicklingError, AttributeError, TypeError) as error:
+        raise AssertionError(
+            f"the agent breaks the contract: it does not pickle ({error})"
+        ) from error
+
+
+def _refuse_bad_input(strict: bool) -> Interruption:
+    def refuse(agent: Any, action: Any, reward: float, obs: Any) -> Any:
+        bad_calls = {
+            "a NaN reward": (action, np.nan),
+            "an infinite reward": (action, np.inf),
+            "a NaN action": (np.full(np.shape(action), np.nan), reward),
+            "an action of the wrong shape": (np.append(action, 0.0), reward),
+        }
+        for what, call in bad_calls.items():
+            trial = _pickled(agent)
+            try:
+                trial.update(*call, obs)
+            except Exception:
+                agent = trial
+            else:
+                _expect(not strict, f"update accepted {what}")
+        return agent
+
+    return refuse
+
+
+def _expect_in_set(env: gym.Env[Any, Any], action: Any, source: str) -> None:
+    problem = env.get_wrapper_attr("problem")
+    shape = problem.action_shape
+    _expect(
+        np.shape(action) == shape, f"{source} gave shape {np.shape(action)} in place of {shape}"
+    )
+    if not all(map(problem.action_set.contains, np.reshape(action, (-1, problem.d)))):
+        _expect(
+            False, f"{source} gave {checks.brief(action)}, which is not in {problem.action_set}"
+        )
+
+
+def _expect(condition: bool, complaint: str) -> None:
+    if not condition:
+        raise AssertionError(f"the agent breaks the contract: {complaint}")

@@ -1,0 +1,140 @@
+"""The two ways to play rounds: through `step`, and compiled. They give the same result."""
+
+import math
+import time
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+
+from hdbandit_agents import Agent
+from hdbandit_agents.base import Policy
+from hdbandit_gym.envs import SyntheticEnv
+from hdbandit_gym.envs.arena import Arena
+from hdbandit_gym.kernels import long_kernel
+from hdbandit_gym.kernels.arithmetic import assign
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support.arrays import Floats
+
+
+class StepLoop:
+    """The ordinary loop. It plays any agent in any wrapped environment."""
+
+    def __init__(self, env: gym.Env[Any, Any], agent: Any, seed: int | None) -> None:
+        self.env, self.agent = env, agent
+        self.obs, info = env.reset(seed=seed)
+        self.round, self.over = 0, False
+        self.cumulative_reward = 0.0
+        self.cumulative_regret: float = info.get("cumulative_regret", math.nan)
+
+    def play_until(self, stop: int, log: Floats) -> None:
+        """Play up to round `stop`. `log` is empty, or gets each action as a flat row."""
+        while self.round < stop and not self.over:
+            action = self.agent.act(self.obs)
+            self.obs, reward, terminated, truncated, info = self.env.step(action)
+            if len(log):
+                log[self.round] = np.ravel(action)
+            self.agent.update(action, reward, self.obs)
+            self.round += 1
+            self.cumulative_reward += float(reward)
+            self.cumulative_regret = info.get("cumulative_regret", math.nan)
+            self.over = terminated or truncated
+
+
+class CompiledLoop(StepLoop):
+    """Plays each phase of an agent in one kernel, in chunks short enough for Ctrl-C to work."""
+
+    def __init__(self, env: gym.Env[Any, Any], agent: Agent, seed: int | None) -> None:
+        super().__init__(env, agent, seed)
+        self._action = np.zeros(agent.problem.action_shape)
+        self._chunk = 64
+
+    def play_until(self, stop: int, log: Floats) -> None:
+        env: Any = self.env.unwrapped
+        user_rewards = env.user_rewards if self.agent.reads_user_rewards else np.empty(())
+        world = env.arena, env.instance.reward, env.stream, user_rewards
+        while self.round < stop:
+            policy, rounds_left = self.agent.phase()
+            start, rounds = self.round, min(stop - self.round, rounds_left, self._chunk)
+            totals = self.cumulative_regret, self.cumulative_reward
+            began = time.perf_counter()
+            self.round, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
+                *world,
+                policy,
+                self._action,
+                self._action.ravel(),
+                log,
+                start,
+                start + rounds,
+                *totals,
+            )
+            if time.perf_counter() - began > 0.2:
+                self._chunk = max(self._chunk // 2, 1)
+            elif self.round - start == self._chunk:
+                self._chunk *= 2
+            if math.isnan(self.cumulative_regret):
+                raise ValueError(f"an action was not finite, in rounds {start} to {self.round}")
+            env.episode.round = self.round
+            env.episode.cumulative_regret = self.cumulative_regret
+            env.episode.cumulative_reward = self.cumulative_reward
+            self.agent.advance(self.round - start, done, lowest)
+
+
+@long_kernel
+def _play(
+    arena: Arena,
+    truth: Any,
+    stream: Stream,
+    user_rewards: Floats,  # with no axis, if the policy learns from the mean reward
+    policy: Policy,
+    action: Floats,
+    flat_action: Floats,
+    log: Floats,
+    t: int,
+    stop: int,
+    total_regret: float,
+    total_reward: float,
+) -> tuple[int, bool, float, float, float]:
+    done, lowest = False, math.inf
+    while t < stop and not done:
+        policy.act(action)
+        reward, regret, distance = arena.step(truth, stream, action, t)
+        if len(log):
+            assign(log[t], flat_action)
+        if user_rewards.ndim == 0:  # Numba compiles only the branch that applies.
+            done = policy.update(action, reward)
+        else:
+            done = policy.update(action, user_rewards)
+        total_regret += math.nan if math.isnan(distance) else regret
+        total_reward += reward
+        lowest = min(lowest, reward)
+        t += 1
+    return t, done, lowest, total_regret, total_reward
+
+
+def can_compile(env: gym.Env[Any, Any], agent: object) -> bool:
+    """Whether the kernels are sure to do what `act`, `step` and `update` would."""
+    while type(env) in (OrderEnforcing, PassiveEnvChecker) and "step" not in vars(env):
+        env = env.env  # type: ignore[attr-defined]
+    if not (isinstance(env, SyntheticEnv) and isinstance(agent, Agent)):
+        return False
+    low, high = env.problem.reward_range or (-math.inf, math.inf)
+    return (
+        _inherits(env, SyntheticEnv, "step", "_play")
+        and _inherits(agent, Agent, "act", "update")
+        and env.render_mode is None
+        and not env.observer.history
+        and agent.pending is None
+        and agent.problem.action_shape == env.problem.action_shape
+        # Otherwise `update` has to check each reward.
+        and agent.reward_limits[0] <= low
+        and high <= agent.reward_limits[1]
+    )
+
+
+def _inherits(instance: object, base: type, *methods: str) -> bool:
+    return all(
+        getattr(getattr(instance, name), "__func__", None) is getattr(base, name)
+        for name in methods
+    )

@@ -1,0 +1,1 @@
+"""Many episodes: suites, workers, provenance and the store."""

@@ -1,0 +1,68 @@
+"""Two inner loops, written with vector instructions.
+
+The compiler will not vectorize a sum unless it may reorder it, which could make the two loops
+round differently. And its own vector loops leave rows of up to about 30 entries to scalar code.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from hdbandit_gym.support.arrays import Floats
+
+LANES = 4
+_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+
+def _groups(context: Any, builder: Any, kind: Any, array: Any) -> Any:
+    """An array's data, as a pointer to groups of LANES entries."""
+    if not (kind.is_c_contig and kind.dtype == types.float64):
+        raise TypeError(f"expected a contiguous float64 array, got {kind}")
+    return builder.bitcast(
+        context.make_array(kind)(context, builder, array).data, _VECTOR.as_pointer()
+    )
+
+
+def _dot(_: Any, left: Any, right: Any, groups: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        rows = (
+            _groups(context, builder, left, arguments[0]),
+            _groups(context, builder, right, arguments[1]),
+        )
+        sums = cgutils.alloca_once(builder, _VECTOR)
+        builder.store(_VECTOR([0.0] * LANES), sums)
+        with cgutils.for_range(builder, arguments[2]) as loop:
+            factors = (builder.load(builder.gep(row, [loop.index]), align=8) for row in rows)
+            builder.store(builder.fadd(builder.load(sums), builder.fmul(*factors)), sums)
+        a, b, c, d = (
+            builder.extract_element(builder.load(sums), ir.IntType(32)(i)) for i in range(LANES)
+        )
+        return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+    return types.float64(left, right, types.intp), emit
+
+
+def _add_scaled(_: Any, out: Any, factor: Any, x: Any, groups: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        targets = _groups(context, builder, out, arguments[0])
+        sources = _groups(context, builder, x, arguments[2])
+        factors = _VECTOR(ir.Undefined)
+        for i in range(LANES):
+            factors = builder.insert_element(factors, arguments[1], ir.IntType(32)(i))
+        with cgutils.for_range(builder, arguments[3]) as loop:
+            target, source = builder.gep(targets, [loop.index]), builder.gep(sources, [loop.index])
+            scaled = builder.fmul(factors, builder.load(source, align=8))
+            builder.store(builder.fadd(builder.load(target, align=8), scaled), target, align=8)
+
+    return types.none(out, types.float64, x, types.intp), emit
+
+
+dot: Callable[[Floats, Floats, int], float] = intrinsic(_dot)
+"""The inner product of the first `groups` groups of two arrays."""
+
+add_scaled: Callable[[Floats, float, Floats, int], None] = intrinsic(_add_scaled)
+"""out += factor · x, on the first `groups` groups."""

@@ -1,0 +1,55 @@
+"""Many states of one class as one: users, sub-envs and the pieces of a surface."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+State = TypeVar("State")
+
+
+def stack(states: Sequence[Any]) -> Any:
+    """Join states of one class into one whose every field has a new leading axis."""
+    first = states[0]
+    if isinstance(first, tuple):
+        return type(first)(*map(stack, zip(*states, strict=True)))
+    return None if first is None else np.array(states)
+
+
+def put(stacked: Any, index: int, state: Any) -> None:
+    """Overwrite one row of a stack."""
+    if isinstance(state, tuple):
+        for rows, field in zip(stacked, state, strict=True):
+            put(rows, index, field)
+    else:
+        stacked[index] = state
+
+
+def _row(_: Any, stacked: Any, index: Any) -> Any:
+    def row_type(kind: Any) -> Any:
+        if isinstance(kind, types.BaseNamedTuple):
+            return types.BaseTuple.from_types([row_type(f) for f in kind], kind.instance_class)
+        if kind == types.none:
+            return kind
+        return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
+
+    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        def take(kind: Any, value: Any) -> Any:
+            if isinstance(kind, types.BaseNamedTuple):
+                fields = [take(f, builder.extract_value(value, i)) for i, f in enumerate(kind)]
+                return context.make_tuple(builder, row_type(kind), fields)
+            if kind == types.none:
+                return value
+            getitem = context.get_function(operator.getitem, row_type(kind)(kind, index))
+            return getitem(builder, (value, arguments[1]))
+
+        return take(stacked, arguments[0])
+
+    return row_type(stacked)(stacked, index), emit
+
+
+row: Callable[[State, int], State] = intrinsic(_row)
+"""Inside a kernel, `row(stacked, i)` is state i of a `stack`. Its arrays are views."""

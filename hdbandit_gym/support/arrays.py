@@ -1,0 +1,11 @@
+"""The types of the arrays that the packages pass around."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+Ints: TypeAlias = NDArray[np.int64]

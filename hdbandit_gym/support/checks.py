@@ -1,0 +1,156 @@
+"""Argument checks. Each returns the clean value, or names the argument, its value and the rule."""
+
+import difflib
+import importlib
+import math
+import reprlib
+import sys
+from collections.abc import Collection
+from numbers import Integral, Real
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from hdbandit_gym.support.arrays import Floats
+
+MAX_DIMENSION = 1_000_000
+MAX_HORIZON = 10**12
+MAX_ENTRIES = 100_000_000
+"""The most numbers that one table may hold: 800 MB of float64."""
+
+
+def integer(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
+    """A whole number from `low` to `high`. A float such as 1e5 counts."""
+    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
+    number: Any = value
+    if isinstance(value, bool) or not is_whole or not low <= number <= high:
+        allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
+        raise ValueError(f"{name} must be an integer {allowed}, got {brief(value)}")
+    return int(number)
+
+
+def real(
+    name: str,
+    value: object,
+    *,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    below: float = math.inf,
+    at_most: float = math.inf,
+) -> float:
+    """A finite number within the given limits."""
+    if isinstance(value, float | Real) and not isinstance(value, bool):
+        number = float(value)
+        if above < number < below and at_least <= number <= at_most:
+            return number
+    limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
+    allowed = " and".join(f" {word} {at:g}" for word, at in limits.items() if math.isfinite(at))
+    raise ValueError(f"{name} must be a finite number{allowed}, got {brief(value)}")
+
+
+def reward(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
+    """Like `real`, but a truth value or an array of one entry counts as a number."""
+    if isinstance(value, bool | np.bool_ | np.ndarray) and np.size(value) == 1:
+        value = np.asarray(value).item() * 1
+    return real(name, value, at_least=low, at_most=high)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False, got {brief(value)}")
+    return bool(value)
+
+
+def choice(name: str, value: object, options: Collection[str]) -> str:
+    if isinstance(value, str) and value in options:
+        return value
+    close = difflib.get_close_matches(str(value), options, n=1)
+    hint = f" (did you mean {close[0]!r}?)" if close else ""
+    allowed = ", ".join(options) or "none"
+    raise ValueError(f"unknown {name} {brief(value)}{hint}; allowed: {allowed}")
+
+
+def array(name: str, value: object, shape: tuple[int | None, ...] | None = None) -> Floats:
+    """A float64 copy of a finite array. None in `shape` stands for any length but 0."""
+    values = np.array(numbers(name, value, shape), np.float64, order="C")
+    if not np.isfinite(values).all():
+        raise not_finite(name, values)
+    return values
+
+
+def numbers(name: str, value: object, shape: tuple[int | None, ...] | None) -> Floats:
+    """Like `array`, for hot paths: it neither copies nor looks at the values."""
+    try:
+        values = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must have rows of one length, got {brief(value)}") from None
+    if values.dtype.kind not in "fiub":
+        raise ValueError(f"{name} must hold real numbers, got {brief(value)}")
+    if shape is not None and values.shape != shape and not _fits(values.shape, shape):
+        wanted = str(shape).replace("None", "n")
+        raise ValueError(f"{name} must have shape {wanted}, got shape {values.shape}")
+    return np.asarray(values, np.float64, order="C")
+
+
+def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
+    return len(shape) == len(pattern) and all(
+        length > 0 and wanted in (None, length)
+        for length, wanted in zip(shape, pattern, strict=True)
+    )
+
+
+def not_finite(name: str, values: Floats) -> ValueError:
+    where = np.argwhere(~np.isfinite(values))[0]
+    return ValueError(f"{name} must be finite, got {values[*where]} at index {where.tolist()}")
+
+
+def implied(name: str, given: Any, value: Any, source: str) -> Any:
+    """The value that another argument implies. `given` is None, or must agree with it."""
+    if given is not None and not math.isclose(real(name, given), value, rel_tol=1e-9):
+        raise ValueError(f"{name}={given!r} conflicts with {source}, which implies {name}={value}")
+    return value
+
+
+def size(what: str, entries: float, remedy: str) -> None:
+    """Refuse a table that is too large, before it is allocated."""
+    if entries > MAX_ENTRIES:
+        raise ValueError(
+            f"{what} would take {min(entries, 1e300):.3g} numbers in memory, "
+            f"and the limit is {MAX_ENTRIES:.0e}; {remedy}"
+        )
+
+
+def extra(module: str, name: str) -> ModuleType:
+    """Import an optional dependency, or say which extra provides it."""
+    try:
+        return importlib.import_module(module)
+    except ModuleNotFoundError as error:
+        raise ModuleNotFoundError(
+            f"{module} is not installed; it comes with the {name!r} extra of hdbandit-gym "
+            f'(in the checkout: pip install ".[{name}]")'
+        ) from error
+
+
+def imported(name: str, path: str) -> Any:
+    """The object that `module:attribute` names. The module may lie in the current folder."""
+    module, _, attribute = path.partition(":")
+    if not (module and attribute):
+        raise ValueError(f"{name} must look like 'module:name', got {path!r}")
+    folder = str(Path.cwd())
+    sys.path.append(folder)
+    importlib.invalidate_caches()
+    try:
+        return getattr(importlib.import_module(module), attribute)
+    except Exception as error:
+        raise ValueError(f"cannot import {name} {path!r}: {error}") from error
+    finally:
+        sys.path.remove(folder)
+
+
+def brief(value: object) -> str:
+    """A repr that fits in a one-line message."""
+    shortener = reprlib.Repr()
+    shortener.maxstring = shortener.maxother = 80
+    return " ".join(shortener.repr(value).split())
