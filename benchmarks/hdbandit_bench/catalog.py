@@ -7,31 +7,12 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import load_env_creator
 
-import hdbandit_agents as agents
-from hdbandit_bench import peers
+from hdbandit_bench.roster import ROSTER
 from hdbandit_gym import ENV_IDS
 from hdbandit_gym.support import checks
 
-OURS: dict[str, type] = {
-    "cab": agents.CAB,
-    "cab-lp": agents.CABLP,
-    "sparse-zoom": agents.SparseZoom,
-    "subspace-zoom": agents.SubspaceZoom,
-    "spsa": agents.SPSA,
-    "oful": agents.OFUL,
-    "lin-ts": agents.LinTS,
-    "alb": agents.ALB,
-    "cluster": agents.ClusterWithoutExplore,
-    "uniform": agents.Uniform,
-    "center": agents.Center,
-}
-PEERS: dict[str, type] = {
-    "cma-es": peers.CMAES,
-    "hct": peers.HCT,
-    "vhct": peers.VHCT,
-    "tpe": peers.TPE,
-    "bayesianbandits": peers.BayesianBandits,
-}
+OURS = {name: record.build for name, record in ROSTER.items() if not record.peer}
+PEERS = {name: record.build for name, record in ROSTER.items() if record.peer}
 AGENTS = OURS | PEERS
 
 REQUIRED = inspect.Parameter.empty

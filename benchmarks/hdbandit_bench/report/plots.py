@@ -14,6 +14,7 @@ from matplotlib.figure import Figure
 
 from hdbandit_bench.play.diagnostics import TITLES
 from hdbandit_bench.report.statistics import Curves, by_task, interval, resampled_means
+from hdbandit_bench.roster import ROSTER
 from hdbandit_bench.runs.specs import digest
 
 # Paul Tol's muted colors, which color-blind readers can tell apart. A color returns only among
@@ -29,28 +30,7 @@ COLORS = (
     "#999933",
     "#AA4499",
 )
-_CONTINUUM = (
-    "cab",
-    "sparse-zoom",
-    "subspace-zoom",
-    "spsa",
-    "cab-lp",
-    "cma-es",
-    "hct",
-    "vhct",
-    "tpe",
-)
-_LINEAR = ("oful", "lin-ts", "alb", "cluster", "bayesianbandits")
 MARKERS = "osD^vP<>X"
-_BUILT_IN = {
-    **{
-        name: (COLORS[i], MARKERS[i])
-        for names in (_CONTINUUM, _LINEAR)
-        for i, name in enumerate(names)
-    },
-    "uniform": ("#000000", "x"),
-    "center": ("#888888", "+"),
-}
 _GUEST_COLORS = ("#EE7733", "#0077BB", "#EE3377", "#663333")
 _LINES = ("-", "--", ":", "-.")
 
@@ -62,7 +42,8 @@ def styles(results: pd.DataFrame) -> Styles:
     guests = zip(itertools.cycle(_GUEST_COLORS), itertools.cycle("*hpdH"))
     chosen = {}
     for name, labels in results.groupby("agent_name")["agent"].unique().items():
-        color, marker = _BUILT_IN.get(name) or next(guests)
+        record = ROSTER.get(name)
+        color, marker = (record.color, record.marker) if record else next(guests)
         for i, label in enumerate([name, *sorted(set(labels) - {name})]):
             line, fill = _LINES[i % 4], color if i < 4 else "white"
             chosen[label] = {

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
+from hdbandit_bench.roster import ROSTER
 from hdbandit_bench.runs import provenance
 from hdbandit_bench.runs.specs import Match, as_json
 from hdbandit_gym import Problem
@@ -62,9 +63,5 @@ def _columns(match: Match, seed: int) -> dict[str, Any]:
 
 def theorem_slope(agent: str, problem: Problem) -> float:
     """The exponent of n in the agent's regret bound, where the papers give one."""
-    k, alpha = problem.k, problem.alpha
-    if agent == "cab" and k and alpha:
-        return (alpha + k) / (2 * alpha + k)
-    if agent == "cab-lp" and k:
-        return (1 + k) / (2 + k)
-    return 0.5 if agent in ("oful", "lin-ts", "alb", "cluster") else math.nan
+    exponents = ROSTER[agent].exponents(problem) if agent in ROSTER else {}
+    return exponents.get("horizon", math.nan)

@@ -1,0 +1,65 @@
+"""One record for each agent that the benchmark knows by name."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import hdbandit_agents as agents
+from hdbandit_bench import peers
+from hdbandit_gym import Problem
+
+Exponents = Mapping[str, float]
+
+
+def _no_theorem(problem: Problem) -> Exponents:
+    return {}
+
+
+class AgentRecord(NamedTuple):
+    name: str
+    """As on the command line."""
+    build: Callable[..., Any]
+    label: str
+    """As in figures and tables."""
+    color: str = "#EE7733"
+    marker: str = "*"
+    exponents: Callable[[Problem], Exponents] = _no_theorem
+    """The powers of "horizon", "d" and "noise_std" in its regret bound, logarithms aside."""
+    peer: bool = False
+
+
+def _cab_bound(problem: Problem) -> Exponents:
+    k, alpha = problem.k, problem.alpha
+    return {"horizon": (alpha + k) / (2 * alpha + k), "d": 0.0} if k and alpha else {}
+
+
+def _cab_lp_bound(problem: Problem) -> Exponents:
+    return {"horizon": (1 + problem.k) / (2 + problem.k)} if problem.k else {}
+
+
+def _linear_bound(problem: Problem) -> Exponents:
+    return {"horizon": 0.5, "d": 1.0, "noise_std": 1.0}
+
+
+# Paul Tol's colors, which color-blind readers can tell apart. A color returns only among agents
+# that play different environments, and markers tell agents apart in gray print too.
+_BUILT_IN = (
+    AgentRecord("cab", agents.CAB, "CAB", "#332288", "o", _cab_bound),
+    AgentRecord("cab-lp", agents.CABLP, "CAB-LP", "#882255", "v", _cab_lp_bound),
+    AgentRecord("sparse-zoom", agents.SparseZoom, "SparseZoom", "#CC6677", "s"),
+    AgentRecord("subspace-zoom", agents.SubspaceZoom, "SubspaceZoom", "#117733", "D"),
+    AgentRecord("spsa", agents.SPSA, "SPSA", "#88CCEE", "^"),
+    AgentRecord("oful", agents.OFUL, "OFUL", "#332288", "o", _linear_bound),
+    AgentRecord("lin-ts", agents.LinTS, "LinTS", "#CC6677", "s", _linear_bound),
+    AgentRecord("alb", agents.ALB, "ALB", "#117733", "D", _linear_bound),
+    AgentRecord("cluster", agents.ClusterWithoutExplore, "Cluster", "#88CCEE", "^", _linear_bound),
+    AgentRecord("uniform", agents.Uniform, "Uniform", "#000000", "x"),
+    AgentRecord("center", agents.Center, "Center", "#888888", "+"),
+    AgentRecord("cma-es", peers.CMAES, "CMA-ES", "#DDCC77", "P", peer=True),
+    AgentRecord("hct", peers.HCT, "HCT", "#44AA99", "<", peer=True),
+    AgentRecord("vhct", peers.VHCT, "VHCT", "#999933", ">", peer=True),
+    AgentRecord("tpe", peers.TPE, "TPE", "#AA4499", "X", peer=True),
+    AgentRecord(
+        "bayesianbandits", peers.BayesianBandits, "bayesianbandits", "#882255", "v", peer=True
+    ),
+)
+ROSTER = {record.name: record for record in _BUILT_IN}
