@@ -2,7 +2,8 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from hdbandit_bench.report.tables import number
@@ -16,9 +17,11 @@ class Figure(NamedTuple):
     at_most: float = math.inf
 
 
-def main(*groups: Callable[[], Iterator[Figure]]) -> None:
-    """Measure the groups that the command line names, or all of them."""
-    by_name = {group.__name__: group for group in groups}
+def main(kind: str) -> None:
+    """Measure the groups that the command line names, or all in measurements/`kind`_*.py."""
+    files = sorted(Path(__file__).parent.glob(f"measurements/{kind}_*.py"))
+    modules = [import_module(f"measurements.{file.stem}") for file in files]
+    by_name = {group.__name__: group for each in modules for group in getattr(each, kind.upper())}
     names = [checks.choice("group", name, by_name) for name in sys.argv[1:] or by_name]
     print("| What | Measured | Target |\n|---|---|---|")
     for name in names:
