@@ -4,8 +4,12 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 STRUCTURES = ("few_variables", "low_rank", "linear")
 
@@ -36,6 +40,8 @@ class Problem:
     adversarial: bool = False
     hardness: int | None = None
     """One more than the number of times that the active coordinates change."""
+    default: ArrayLike | None = None
+    """The action that a user would keep otherwise. It is stored as a tuple."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.action_set, ActionSet):
@@ -53,6 +59,7 @@ class Problem:
         self._clean("norm_bound", checks.real, at_least=0)
         self._clean("n_users", checks.integer, high=checks.MAX_ENTRIES // self.d)
         self._clean("hardness", checks.integer)
+        self._clean("default", _member, action_set=self.action_set)
         if self.hardness and self.horizon and self.hardness > self.horizon:
             raise ValueError(
                 f"hardness={self.hardness} needs a horizon of at least {self.hardness}, "
@@ -67,9 +74,27 @@ class Problem:
     def action_shape(self) -> tuple[int, ...]:
         return (self.d,) if self.n_users is None else (self.n_users, self.d)
 
+    @property
+    def start(self) -> Floats:
+        """Where an agent with a starting point starts: the default, or else the center."""
+        actions = self.action_set
+        return actions.project(actions.center if self.default is None else self.default)
+
     def _clean(self, name: str, check: Callable[..., Any], **rule: Any) -> None:
         if (value := getattr(self, name)) is not None:
             object.__setattr__(self, name, check(name, value, **rule))
+
+
+def _member(name: str, value: object, action_set: ActionSet) -> tuple[float, ...]:
+    point = checks.array(name, value, (action_set.d,))
+    if not action_set.contains(point):
+        nearest = action_set.project(point)
+        i = int(np.abs(nearest - point).argmax())
+        raise ValueError(
+            f"{name} must lie in {action_set}, got {point[i]} in coordinate {i}, "
+            f"where the nearest point of the set has {nearest[i]}"
+        )
+    return tuple(point.tolist())
 
 
 def _interval(name: str, value: object) -> tuple[float, float]:

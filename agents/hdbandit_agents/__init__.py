@@ -1,7 +1,7 @@
 """Agents for high-dimensional bandits. They see a `Problem`, and never an environment."""
 
 from hdbandit_agents.base import Agent, CannotPlay, Phase
-from hdbandit_agents.baselines import Center, Uniform
+from hdbandit_agents.baselines import Center, Default, Uniform
 from hdbandit_agents.continuum.cab import CAB
 from hdbandit_agents.continuum.cab_lp import CABLP
 from hdbandit_agents.continuum.dantzig import RecoveryError
@@ -27,6 +27,7 @@ __all__ = [
     "CannotPlay",
     "Center",
     "ClusterWithoutExplore",
+    "Default",
     "LinTS",
     "Phase",
     "PolicyAgent",

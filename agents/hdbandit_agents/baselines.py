@@ -1,4 +1,4 @@
-"""Two agents that do not learn. Any agent worth running beats both."""
+"""Agents that do not learn. Any agent worth running beats them."""
 
 from typing import NamedTuple
 
@@ -79,6 +79,13 @@ class Center(Agent):
 
     def recommend(self) -> Floats:
         return _center(self.problem)
+
+
+class Default(Center):
+    """Always plays the problem's default, or the center if it has none: doing nothing."""
+
+    def recommend(self) -> Floats:
+        return np.full(self.problem.action_shape, self.problem.start)
 
 
 def _center(problem: Problem) -> Floats:

@@ -149,7 +149,7 @@ def reproduce(
     print(f"Figures: {page}")
 
 
-def _describe(name: str, thing: type, arguments: dict[str, Any]) -> None:
+def _describe(name: str, thing: object, arguments: dict[str, Any]) -> None:
     shown = [
         key if value is catalog.REQUIRED else f"{key}={value!r}" for key, value in arguments.items()
     ]

@@ -54,6 +54,7 @@ _BUILT_IN = (
     AgentRecord("cluster", agents.ClusterWithoutExplore, "Cluster", "#88CCEE", "^", _linear_bound),
     AgentRecord("uniform", agents.Uniform, "Uniform", "#000000", "x"),
     AgentRecord("center", agents.Center, "Center", "#888888", "+"),
+    AgentRecord("default", agents.Default, "Default", "#555555", "1"),
     AgentRecord("cma-es", peers.CMAES, "CMA-ES", "#DDCC77", "P", peer=True),
     AgentRecord("hct", peers.HCT, "HCT", "#44AA99", "<", peer=True),
     AgentRecord("vhct", peers.VHCT, "VHCT", "#999933", ">", peer=True),

@@ -27,6 +27,7 @@ SMALL = {
     "Function": {"k": 2},
     "Lasso": {"dataset": "breast_cancer", "horizon": 20},
 }
+BASELINES = ("uniform", "center", "default")
 CUBE = ("cab", "sparse-zoom", "subspace-zoom", "spsa")
 PLAYERS = {
     "FewVars": CUBE,
@@ -44,7 +45,7 @@ PLAYERS = {
 def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agent_name):
     env = make(name, **{"horizon": 350, **SMALL.get(name, {})})
     agent_class, problem = OURS[agent_name], env.unwrapped.problem
-    if agent_name not in (*PLAYERS.get(name, ("oful", "lin-ts", "alb")), "uniform", "center"):
+    if agent_name not in (*PLAYERS.get(name, ("oful", "lin-ts", "alb")), *BASELINES):
         with pytest.raises(CannotPlay, match=agent_class.__name__ + " needs .*; "):
             agent_class(problem)
         return
