@@ -6,12 +6,14 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba import types
 from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
-from numba.extending import lower_builtin
+from numba.extending import intrinsic, lower_builtin
 
-from hdbandit_gym.kernels.cache import OUR_PREFIX, SourceKeyedCache
+from hdbandit_gym.kernels.cache import SourceKeyedCache
+from hdbandit_gym.support.sources import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,10 +33,17 @@ def long_kernel(function: Function) -> Function:
     return _compile(function, inline=False)
 
 
+def emitted_by(emitter: Callable[..., Any]) -> Callable[[Function], Function]:
+    """An operation for kernels, as a numba intrinsic. Its body runs with NUMBA_DISABLE_JIT=1."""
+    return lambda plain: plain if numba.config.DISABLE_JIT else cast(Function, intrinsic(emitter))
+
+
 def _compile(function: Function, inline: bool) -> Function:
+    if numba.config.DISABLE_JIT:
+        return np.errstate(all="ignore")(function)  # Compiled arithmetic is silent too.
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(forceinline=inline, **options)(function)
-    if function.__module__.startswith(OUR_PREFIX):
+    if is_ours(function.__module__):
         compiled._cache = SourceKeyedCache(function)
     if "self" in inspect.signature(function).parameters:
         _lower_as_method(compiled)
@@ -55,8 +64,10 @@ class Bound:
     def __call__(self, *arguments: Any) -> Any:
         if self._entry is None:
             state, method, *leading = self._recipe
-            signature = tuple(map(numba.typeof, (state, *leading, *arguments)))
-            self._entry = partial(getattr(type(state), method).compile(signature), state, *leading)
+            entry = getattr(type(state), method)
+            if isinstance(entry, Dispatcher):
+                entry = entry.compile(tuple(map(numba.typeof, (state, *leading, *arguments))))
+            self._entry = partial(entry, state, *leading)
         return self._entry(*arguments)
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -7,8 +7,8 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
+from hdbandit_gym.kernels.decorators import emitted_by
 from hdbandit_gym.support.arrays import Floats
 
 
@@ -21,8 +21,10 @@ def _multiply_high(_: Any, left: Any, right: Any) -> Any:
     return types.uint64(types.uint64, types.uint64), emit
 
 
-multiply_high: Callable[[np.uint64, np.uint64], np.uint64] = intrinsic(_multiply_high)
-"""Inside a kernel, the upper half of the 128-bit product of two words."""
+@emitted_by(_multiply_high)
+def multiply_high(left: np.uint64, right: np.uint64) -> np.uint64:
+    """The upper half of the 128-bit product of two words."""
+    return np.uint64(int(left) * int(right) >> 64)
 
 
 def _matrix_product(out: Floats, left: Floats, right: Floats) -> None:

@@ -4,14 +4,13 @@ The compiler will not vectorize a sum unless it may reorder it, which could make
 round differently. And its own vector loops leave rows of up to about 30 entries to scalar code.
 """
 
-from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
+from hdbandit_gym.kernels.decorators import emitted_by
 from hdbandit_gym.support.arrays import Floats
 
 LANES = 4
@@ -61,8 +60,15 @@ def _add_scaled(_: Any, out: Any, factor: Any, x: Any, groups: Any) -> Any:
     return types.none(out, types.float64, x, types.intp), emit
 
 
-dot: Callable[[Floats, Floats, int], float] = intrinsic(_dot)
-"""The inner product of the first `groups` groups of two arrays."""
+@emitted_by(_dot)
+def dot(left: Floats, right: Floats, groups: int) -> float:
+    """The inner product of the first `groups` groups of two arrays."""
+    a, b, c, d = (left[: groups * LANES] * right[: groups * LANES]).reshape(-1, LANES).sum(axis=0)
+    total: float = (a + c) + (b + d)
+    return total
 
-add_scaled: Callable[[Floats, float, Floats, int], None] = intrinsic(_add_scaled)
-"""out += factor · x, on the first `groups` groups."""
+
+@emitted_by(_add_scaled)
+def add_scaled(out: Floats, factor: float, x: Floats, groups: int) -> None:
+    """out += factor · x, on the first `groups` groups."""
+    out[: groups * LANES] += factor * x[: groups * LANES]

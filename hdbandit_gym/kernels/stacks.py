@@ -1,12 +1,13 @@
 """Many states of one class as one: users, sub-envs and the pieces of a surface."""
 
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+
+from hdbandit_gym.kernels.decorators import emitted_by
 
 State = TypeVar("State")
 
@@ -51,5 +52,10 @@ def _row(_: Any, stacked: Any, index: Any) -> Any:
     return row_type(stacked)(stacked, index), emit
 
 
-row: Callable[[State, int], State] = intrinsic(_row)
-"""Inside a kernel, `row(stacked, i)` is state i of a `stack`. Its arrays are views."""
+@emitted_by(_row)
+def row(stacked: State, index: int) -> State:
+    """Inside a kernel, one state of a `stack`. Its arrays are views."""
+    rows: Any = stacked
+    if isinstance(rows, tuple):
+        return cast(State, type(rows)(*(row(field, index) for field in rows)))
+    return cast(State, None if rows is None else rows[index])

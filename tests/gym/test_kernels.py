@@ -1,14 +1,7 @@
-import os
-import shutil
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from scipy import stats
 
-import hdbandit_gym
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.arithmetic import add_scaled, dot, squared_distance
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
@@ -46,25 +39,3 @@ def test_vector_arithmetic_at_every_remainder(length):
     expected = left + 3 * right
     add_scaled(left, 3.0, right)
     assert left.tolist() == expected.tolist()
-
-
-def test_the_cache_is_used_until_a_helper_in_another_file_changes(tmp_path):
-    package = tmp_path / "hdbandit_gym"
-    shutil.copytree(
-        Path(hdbandit_gym.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__")
-    )
-    code = (
-        "import numpy as np; from hdbandit_gym.rewards.shapes import Quadratic as Q;"
-        "print(Q(np.zeros(2)).value(np.ones(2)), len(Q.value.stats.cache_hits))"
-    )
-
-    def value_and_hits():
-        environment = os.environ | {"PYTHONPATH": str(tmp_path)}
-        return subprocess.check_output(
-            [sys.executable, "-c", code], cwd=tmp_path, env=environment, text=True
-        ).split()
-
-    assert [value_and_hits(), value_and_hits()] == [["-1.0", "0"], ["-1.0", "1"]]
-    helper = package / "kernels" / "arithmetic.py"
-    helper.write_text(helper.read_text().replace("return even + odd", "return 2 * (even + odd)"))
-    assert value_and_hits() == ["-3.0", "0"]

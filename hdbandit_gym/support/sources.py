@@ -1,0 +1,100 @@
+"""The code that a module uses, so that compiled kernels and stored runs outlive unrelated edits."""
+
+import ast
+import hashlib
+from collections.abc import Iterable
+from functools import cache
+from importlib.util import find_spec, resolve_name
+from pathlib import Path
+from typing import NamedTuple
+
+PACKAGES = ("hdbandit_gym", "hdbandit_agents", "hdbandit_bench")
+
+
+class Source(NamedTuple):
+    path: Path
+    text: bytes
+
+
+def code_digest(*modules: str) -> str:
+    """A hash of these modules of ours, and of all of ours that they import, however indirectly."""
+    return _digest(modules_behind(*modules))
+
+
+def source_digest(package: str) -> str:
+    """A hash of every module of a package."""
+    return _digest(sources(package))
+
+
+def modules_behind(*modules: str) -> set[str]:
+    found, waiting = set[str](), set(filter(is_ours, modules))
+    while waiting:
+        found |= waiting
+        waiting = set[str]().union(*map(imported_by, waiting)) - found
+    return found
+
+
+def imported_by(module: str) -> set[str]:
+    """Our modules that one imports from, inside its functions too.
+
+    A name that a package merely passes on counts as an import of the module that it came from.
+    """
+    return {_home(origin, name) for origin, name, _ in _imports(module)} - {module}
+
+
+def is_ours(module: str) -> bool:
+    package = module.partition(".")[0]
+    return package in PACKAGES and module in sources(package)
+
+
+def edited(*modules: str) -> bool:
+    """Whether the code behind these modules has changed on disk since this process read it."""
+    return any(path.read_bytes() != text for path, text in map(_source, modules_behind(*modules)))
+
+
+@cache
+def sources(package: str) -> dict[str, Source]:
+    """A package's modules by name, as they were at the first call."""
+    spec = find_spec(package)
+    found = {}
+    for folder in map(Path, (spec and spec.submodule_search_locations) or ()):
+        for path in filter(Path.is_file, folder.rglob("*.py")):
+            name = ".".join([package, *path.relative_to(folder).with_suffix("").parts])
+            found[name.removesuffix(".__init__")] = Source(path, path.read_bytes())
+    return found
+
+
+def _source(module: str) -> Source:
+    return sources(module.partition(".")[0])[module]
+
+
+def _digest(modules: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for module in sorted(modules):
+        digest.update(module.encode() + b"\0" + _source(module).text + b"\0")
+    return digest.hexdigest()
+
+
+@cache
+def _imports(module: str) -> list[tuple[str, str, str | None]]:
+    """Each `from origin import name as alias` of our own code. A plain `import` takes "*"."""
+    path, text = _source(module)
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    found: list[tuple[str, str, str | None]] = []
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.Import):
+            found += [(each.name, "*", None) for each in node.names]
+        elif isinstance(node, ast.ImportFrom):
+            origin = resolve_name("." * node.level + (node.module or ""), package)
+            found += [(origin, each.name, each.asname) for each in node.names]
+    return [each for each in found if is_ours(each[0])]
+
+
+def _home(module: str, name: str) -> str:
+    if is_ours(f"{module}.{name}"):
+        return f"{module}.{name}"
+    if name != "*" and _source(module).path.stem == "__init__":
+        for origin, passed_on, alias in _imports(module):
+            if passed_on == name and alias is None:
+                return _home(origin, name)
+    return module
