@@ -1,11 +1,13 @@
-"""An agent is a sequence of phases. Kernels play each phase, and plain Python plans the next."""
+"""The bases of agents. Most play in phases: kernels play each, and plain Python plans the next."""
 
 import math
+from abc import ABC
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdbandit_agents.failures import Failures
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
@@ -37,14 +39,14 @@ class CannotPlay(ValueError):
     """An agent does not suit a problem. A benchmark skips the pair."""
 
 
-class Agent:
-    """The base of every agent. A subclass writes `next_phase` and `recommend`."""
+class BaseAgent:
+    """What all agents share. A subclass writes `act`, `update` and `recommend`."""
 
     learns_from_any_action = False
     """If not, `update` credits the pending proposal, which `act` repeats until then."""
-    reads_user_rewards = False
-    """Whether the policy learns from each user's reward, which the observation holds."""
     reward_limits = (-math.inf, math.inf)
+    delegate: "BaseAgent | None" = None
+    """An agent to which every call is handed as it is. `rollout` plays and measures that one."""
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         if not isinstance(problem, Problem):
@@ -57,69 +59,43 @@ class Agent:
         self.rng = generator(seed, Tag.AGENT)
         self.rounds = 0
         self.pending: Floats | None = None
-        self._policy: Policy | None = None
-        self._rounds_left = 0
-        self._proposal = np.zeros(problem.action_shape)
-        self._skips = self._flukes = 0
+        self._shape = problem.action_shape
         self._lowest_reward = math.inf
-
-    def next_phase(self) -> Phase:
-        """Plan what to play next. This is called first, and then whenever a phase ends."""
-        raise NotImplementedError
-
-    def recommend(self) -> Floats:
-        """The action that the agent believes to be best."""
-        raise NotImplementedError
 
     def act(self, obs: object = None) -> Floats:
         """Propose an action."""
-        if self.pending is None or self.learns_from_any_action:
-            self.phase()
-            if not self._skips:
-                self._act(self._proposal)
-            self.pending = self._detour() if self._skips else self._proposal
-        return self.pending.copy()
+        raise NotImplementedError
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         """Learn from the reward that an action earned."""
-        played = checks.array("action", action, self._proposal.shape)
+        raise NotImplementedError
+
+    def recommend(self) -> Floats:
+        """The action that the agent believes to be best. Asking changes nothing."""
+        raise NotImplementedError
+
+    def skip(self, action: ArrayLike | None = None) -> None:
+        """Abandon a proposal that could not be evaluated: `action`, or else the latest."""
+        self.abandon(action)
+
+    def checked(self, action: ArrayLike, reward: float) -> tuple[Floats, float]:
+        """The arguments of `update`, cleaned. It refuses what the agent cannot learn from."""
+        played = checks.array("action", action, self._shape)
         reward = checks.reward("reward", reward, *self.reward_limits)
         if not self.learns_from_any_action:
             self._require_pending(played)
-            played = self._proposal
-        feedback = self._user_rewards(obs) if self.reads_user_rewards else reward
-        if 0 < self._skips < self._patience():
-            self._flukes += self._skips
-        self._learn(played, feedback, reward)
+        return played, reward
 
-    def skip(self) -> None:
-        """Abandon a proposal that could not be evaluated.
-
-        The failure may be a fluke, so points close by stand in for it. Once too many have failed
-        for that, it counts as the worst reward seen so far, which steers the agent away from it.
-        """
-        if self.pending is None:
-            return
-        self.pending = None
-        self._skips += 1
-        hopeless = self._skips >= self._patience() and self._lowest_reward < math.inf
-        if hopeless and not self.learns_from_any_action:
-            self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
-
-    def phase(self) -> Phase:
-        """The policy in play, and the rounds that it has left."""
-        if self._policy is None or self._rounds_left == 0:
-            self._policy, self._rounds_left = self.next_phase()
-            self._act, self._update = Bound(self._policy, "act"), Bound(self._policy, "update")
-        return Phase(self._policy, self._rounds_left)
-
-    def advance(self, rounds: int, done: bool, lowest_reward: float) -> None:
-        """Take note of rounds that the policy has played, and move on if its phase is over."""
-        self.rounds += rounds
-        self._rounds_left = 0 if done else self._rounds_left - rounds
-        self._lowest_reward = min(self._lowest_reward, lowest_reward)
-        self.pending, self._skips = None, 0
-        self.phase()
+    def abandon(self, action: ArrayLike | None) -> bool:
+        """Check the argument of `skip`. Return whether it named the pending proposal, now gone."""
+        if action is not None:
+            failed = checks.array("action", action, self._shape)
+            if not self.learns_from_any_action:
+                self._require_pending(failed, "skip")
+            elif not self._is_pending(failed):
+                return False
+        abandoned, self.pending = self.pending is not None, None
+        return abandoned
 
     def new_stream(self) -> Stream:
         return Stream.drawn_from(self.rng)
@@ -138,20 +114,96 @@ class Agent:
         self.require(isinstance(actions, kinds), f"a {names}, got {actions}", alternative)
         self.require(not (stochastic and problem.adversarial), "stochastic rewards", alternative)
 
+    def _is_pending(self, action: Floats) -> bool:
+        """Whether this is the pending proposal, up to the rounding of float32."""
+        if self.pending is None:
+            return False
+        return not (np.abs(action - self.pending) > 1.2e-7 * np.abs(self.pending) + 1e-38).any()
+
+    def _require_pending(self, action: Floats, call: str = "update") -> None:
+        name = type(self).__name__
+        if self.pending is None:
+            raise ValueError(f"{name} has no pending action; call act before {call}")
+        if not self._is_pending(action):
+            raise ValueError(
+                f"{name} learns only from the action that it proposed, and this action differs "
+                f"from it by {np.abs(action - self.pending).max():g}; "
+                "call skip() to abandon a proposal"
+            )
+
+
+class Agent(BaseAgent, ABC):
+    """An agent that plays in phases. A subclass writes `next_phase` and `recommend`."""
+
+    reads_user_rewards = False
+    """Whether the policy learns from each user's reward, which the observation holds."""
+
+    @classmethod
+    def __subclasshook__(cls, other: type) -> Any:
+        """`isinstance(x, Agent)` holds for every agent, with phases or without."""
+        return (cls is Agent and issubclass(other, BaseAgent)) or NotImplemented
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        self._policy: Policy | None = None
+        self._rounds_left = 0
+        self._proposal = np.zeros(problem.action_shape)
+        self._failures = Failures()
+
+    def next_phase(self) -> Phase:
+        """Plan what to play next. This is called first, and then whenever a phase ends."""
+        raise NotImplementedError
+
+    def act(self, obs: object = None) -> Floats:
+        if self.pending is None or self.learns_from_any_action:
+            self.phase()
+            if self._failures.streak:
+                actions = self.problem.action_set
+                self.pending = self._failures.stand_in(
+                    self._proposal, actions, self.rounds, self.rng
+                )
+            else:
+                self._act(self._proposal)
+                self.pending = self._proposal
+        return self.pending.copy()
+
+    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
+        played, reward = self.checked(action, reward)
+        feedback = self._user_rewards(obs) if self.reads_user_rewards else reward
+        self._learn(played if self.learns_from_any_action else self._proposal, feedback, reward)
+
+    def skip(self, action: ArrayLike | None = None) -> None:
+        """Abandon a proposal that could not be evaluated: `action`, or else the latest.
+
+        The failure may be a fluke, so points close by stand in for it. Once too many have failed
+        for that, it counts as the worst reward seen so far, which steers the agent away from it.
+        """
+        if not self.abandon(action):
+            return
+        self._failures.streak += 1
+        hopeless = self._failures.hopeless(self.rounds) and self._lowest_reward < math.inf
+        if hopeless and not self.learns_from_any_action:
+            self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
+
+    def phase(self) -> Phase:
+        """The policy in play, and the rounds that it has left."""
+        if self._policy is None or self._rounds_left == 0:
+            self._policy, self._rounds_left = self.next_phase()
+            self._act, self._update = Bound(self._policy, "act"), Bound(self._policy, "update")
+        return Phase(self._policy, self._rounds_left)
+
+    def advance(self, rounds: int, done: bool, lowest_reward: float) -> None:
+        """Take note of rounds that the policy has played, and move on if its phase is over."""
+        self._failures.end_streak(self.rounds)
+        self.rounds += rounds
+        self._rounds_left = 0 if done else self._rounds_left - rounds
+        self._lowest_reward = min(self._lowest_reward, lowest_reward)
+        self.pending = None
+        self.phase()
+
     def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
         self.phase()
         self.advance(1, self._update(action, feedback), reward)
-
-    def _require_pending(self, action: Floats) -> None:
-        name = type(self).__name__
-        if self.pending is None:
-            raise ValueError(f"{name} has no pending action to credit; call act before update")
-        error = np.abs(action - self.pending)
-        if (error > 1.2e-7 * np.abs(self.pending) + 1e-38).any():
-            raise ValueError(
-                f"{name} learns only from the action that it proposed, and this action differs "
-                f"from it by {error.max():g}; call skip to abandon a proposal"
-            )
 
     def _user_rewards(self, obs: object) -> Floats:
         users = len(self._proposal)
@@ -159,19 +211,6 @@ class Agent:
         if len(values) == users + self._proposal.size + 1:  # A history starts with the rewards.
             return values[:users]
         return checks.array("obs (each user's reward)", values, (users,))
-
-    def _patience(self) -> int:
-        """How many failures in a row are too many to be flukes, at the rate seen so far."""
-        rate = (self._flukes + 0.01) / (self._flukes + self.rounds + 1)
-        return min(max(2, math.ceil(math.log(1e-4) / math.log(rate))), 8)
-
-    def _detour(self) -> Floats:
-        """A stand-in for the skipped proposal, which strays once patience has run out."""
-        actions, excess = self.problem.action_set, self._skips - self._patience()
-        share = 0.01 if excess < 0 else 0.1 if excess == 0 else 1.0
-        rows = self._proposal.reshape(-1, actions.d)
-        moved = [actions.project(x + share * (actions.sample(self.rng) - x)) for x in rows]
-        return np.reshape(moved, self._proposal.shape)
 
 
 def suited_agent(problem: Problem) -> str:
