@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from hdbandit_bench.catalog import build_agent
-from hdbandit_bench.play.episode import rollout
+from hdbandit_bench.play.episode import problem_and_horizon, rollout
 from hdbandit_gym.support import checks
 
 _SAMPLE_ENVS: dict[str, dict[str, Any]] = {
@@ -38,7 +38,7 @@ def check_agent(
     refusals = []
     candidates = list(_environments(env))
     for each in candidates:
-        problem = each.get_wrapper_attr("problem")
+        problem, _ = problem_and_horizon(each)
 
         def build(problem: Any = problem) -> Any:
             return build_agent(agent_class, problem, 0, settings)
@@ -94,16 +94,16 @@ Interruption = Callable[[Any, Any, float, Any], Any]
 def _play(env: gym.Env[Any, Any], agent: Any, halfway: Interruption | None = None) -> Any:
     """The actions of an episode. `halfway` gets the agent once, just before an update."""
     obs, _ = env.reset(seed=0)
-    actions, horizon = [], env.get_wrapper_attr("horizon")
+    actions, horizon = [], problem_and_horizon(env)[1]
     for t in range(horizon):
         action = agent.act(obs)
         _expect_in_set(env, action, "act")
         actions.append(np.array(action, float))
-        obs, reward, _, truncated, _ = env.step(action)
+        obs, reward, terminated, truncated, _ = env.step(action)
         if halfway and t == horizon // 2:
             agent = halfway(agent, action, float(reward), obs)
         agent.update(action, reward, obs)
-        if truncated:
+        if terminated or truncated:
             break
     return np.array(actions)
 

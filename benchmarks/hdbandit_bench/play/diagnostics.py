@@ -1,40 +1,134 @@
 """What a `Trace` measures besides regret. Any agent that shows an attribute gets its measure."""
 
 import math
-from typing import Any
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.linear.base import LinearAgent
+from hdbandit_bench.play.watching import Watcher
+from hdbandit_gym.envs.function import FunctionInstance
+from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
-TITLES = {
-    "lambda_min": "λ_min of the Gram matrix",
-    "estimation_error": "‖θ̂ − θ‖₂",
-    "error_bound": "Bound on ‖θ̂ − θ‖₂",
-    "norm_estimate": "Estimate of ‖θ‖₂",
-    "cluster_agreement": "Agreement with the true clusters",
-    "subspace_error": "Subspace error ‖AᵀA − ÂᵀÂ‖_F",
-}
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """What a diagnostic may look at, after `round` rounds. It must change none of it."""
+
+    agent: Any
+    instance: Any
+    """The environment's hidden truth, or None if it shows none."""
+    round: int = 0
+    last: bool = True
+    regret_against: str = "optimum"
+    watcher: Watcher | None = None
+
+    @cached_property
+    def recommendation(self) -> Floats | None:
+        """The agent's, as the environment would play it. None if the agent gives none."""
+        return self.watcher.recommendation(self.round, self.last) if self.watcher else None
+
+
+class Diagnostic(NamedTuple):
+    column: str
+    """Its name in `Trace.diagnostics` and in the results."""
+    title: str
+    """As in figures."""
+    measure: Callable[[Checkpoint], float | None]
+    """None where it does not apply, and NaN where it has no value yet."""
+
+
+DIAGNOSTICS: dict[str, Diagnostic] = {}
+"""Every diagnostic, by its column. `add_diagnostic` adds to it."""
+_TRACE_COLUMNS = "env", "task", "agent", "seed", "round", "cumulative_regret", "cumulative_reward"
+
+
+def add_diagnostic(diagnostic: Diagnostic) -> None:
+    """Measure this in every rollout from now on, in place of any other with its column."""
+    if not (isinstance(diagnostic, Diagnostic) and callable(diagnostic.measure)):
+        raise ValueError(
+            "diagnostic must be a Diagnostic(column, title, measure) whose measure is callable, "
+            f"got {checks.brief(diagnostic)}"
+        )
+    column = diagnostic.column
+    if not (isinstance(column, str) and column.isidentifier()) or column in _TRACE_COLUMNS:
+        raise ValueError(
+            f"column must be a name such as 'step_size', and none of {', '.join(_TRACE_COLUMNS)}; "
+            f"got {checks.brief(column)}"
+        )
+    DIAGNOSTICS[column] = diagnostic
+
+
+def measure(at: Checkpoint, diagnostics: Iterable[Diagnostic]) -> dict[str, float]:
+    """The value of each diagnostic that applies."""
+    values = {each.column: each.measure(at) for each in diagnostics}
+    return {column: float(value) for column, value in values.items() if value is not None}
 
 
 def diagnose(agent: Any, instance: Any) -> dict[str, float]:
-    """The measures that apply. One that the agent cannot give yet is NaN."""
-    found = {}
-    if hasattr(instance, "theta"):
-        if (gram := getattr(agent, "gram", None)) is not None:
-            found["lambda_min"] = least_eigenvalue(gram)
-        if (estimate := getattr(agent, "theta_hat", None)) is not None:
-            found["estimation_error"] = math.dist(estimate, instance.theta)
-        if isinstance(agent, LinearAgent):
-            found["error_bound"] = agent.error_bound()
-        if hasattr(agent, "norm_estimates"):
-            found["norm_estimate"] = agent.norm_estimates[-1]
-    if hasattr(instance, "labels") and hasattr(agent, "labels"):
-        found["cluster_agreement"] = cluster_agreement(agent.labels, instance.labels)
-    if hasattr(instance, "A") and hasattr(agent, "subspace"):
-        found["subspace_error"] = subspace_error(agent.subspace, instance.A)
-    return found
+    """What an agent shows now, outside a rollout."""
+    return measure(Checkpoint(agent, instance), DIAGNOSTICS.values())
+
+
+def _simple_regret(at: Checkpoint) -> float | None:
+    instance = at.instance
+    known = at.regret_against == "optimum" and getattr(instance, "optimal_value", None) is not None
+    if not (known and _has_mean_reward(instance)) or at.recommendation is None:
+        return None
+    if at.watcher and at.watcher.problem.adversarial and hasattr(instance, "reward"):
+        t = at.round - 1  # Rewards change, so this is the regret in the round just played.
+        return float(instance.reward.best(t) - instance.mean_reward(at.recommendation, t))
+    return float(instance.optimal_value - instance.mean_reward(at.recommendation))
+
+
+def _recommended_reward(at: Checkpoint) -> float | None:
+    """Only at the end: where the optimum is unknown, a mean reward costs many rounds."""
+    if not (at.last and at.regret_against != "optimum" and _has_mean_reward(at.instance)):
+        return None
+    return None if at.recommendation is None else at.instance.mean_reward(at.recommendation)
+
+
+def _has_mean_reward(instance: Any) -> bool:
+    """A user's function may be noisy, costly or stateful, so only a round ever calls it."""
+    return hasattr(instance, "mean_reward") and not isinstance(instance, FunctionInstance)
+
+
+def _about_theta(at: Checkpoint, name: str) -> Any:
+    """What the agent shows under that name, if the reward is linear."""
+    return getattr(at.agent, name, None) if hasattr(at.instance, "theta") else None
+
+
+def _lambda_min(at: Checkpoint) -> float | None:
+    # An agent that has the eigenvalues anyway saves a decomposition by showing this.
+    if (shown := _about_theta(at, "lambda_min")) is not None:
+        return float(shown)
+    return None if (gram := _about_theta(at, "gram")) is None else least_eigenvalue(gram)
+
+
+def _estimation_error(at: Checkpoint) -> float | None:
+    estimate = _about_theta(at, "theta_hat")
+    return None if estimate is None else math.dist(estimate, at.instance.theta)
+
+
+def _error_bound(at: Checkpoint) -> float | None:
+    return bound() if callable(bound := _about_theta(at, "error_bound")) else None
+
+
+def _norm_estimate(at: Checkpoint) -> float | None:
+    return None if (estimates := _about_theta(at, "norm_estimates")) is None else estimates[-1]
+
+
+def _cluster_agreement(at: Checkpoint) -> float | None:
+    applies = hasattr(at.instance, "labels") and hasattr(at.agent, "labels")
+    return cluster_agreement(at.agent.labels, at.instance.labels) if applies else None
+
+
+def _subspace_error(at: Checkpoint) -> float | None:
+    applies = hasattr(at.instance, "A") and hasattr(at.agent, "subspace")
+    return subspace_error(at.agent.subspace, at.instance.A) if applies else None
 
 
 def least_eigenvalue(gram: Floats) -> float:
@@ -66,3 +160,18 @@ def cluster_agreement(labels: Ints | None, truth: Ints) -> float:
         return 1.0
     chance = ours * theirs / math.comb(len(truth), 2)
     return (both - chance) / ((ours + theirs) / 2 - chance)
+
+
+for _built_in in (
+    Diagnostic("simple_regret", "Simple regret", _simple_regret),
+    Diagnostic("recommended_reward", "Mean reward of the recommendation", _recommended_reward),
+    Diagnostic("lambda_min", "λ_min of the Gram matrix", _lambda_min),
+    Diagnostic("estimation_error", "‖θ̂ − θ‖₂", _estimation_error),
+    Diagnostic("error_bound", "Bound on ‖θ̂ − θ‖₂", _error_bound),
+    Diagnostic("norm_estimate", "Estimate of ‖θ‖₂", _norm_estimate),
+    Diagnostic("cluster_agreement", "Agreement with the true clusters", _cluster_agreement),
+    Diagnostic("subspace_error", "Subspace error ‖AᵀA − ÂᵀÂ‖_F", _subspace_error),
+):
+    add_diagnostic(_built_in)
+
+TITLES = {column: each.title for column, each in list(DIAGNOSTICS.items())[2:]}

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,9 +10,10 @@ import gymnasium as gym
 import numpy as np
 from numba.core.event import install_timer
 
-from hdbandit_bench.play.diagnostics import diagnose
+from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Checkpoint, Diagnostic, measure
 from hdbandit_bench.play.loops import CompiledLoop, StepLoop, can_compile
-from hdbandit_gym.envs import BanditEnv
+from hdbandit_bench.play.watching import Watcher, player
+from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -26,6 +28,7 @@ class Trace:
     cumulative_regret: Floats
     cumulative_reward: Floats
     diagnostics: dict[str, Floats]
+    """Each diagnostic that applies, with NaN where it has no value."""
     actions: Floats | None
     """Every action as the agent proposed it, if they were recorded."""
     compiled: bool
@@ -39,6 +42,19 @@ def checkpoints(horizon: int) -> Ints:
     return np.unique(np.append(np.round(10**exponents), horizon)).astype(np.int64)
 
 
+def problem_and_horizon(env: gym.Env[Any, Any]) -> tuple[Problem, int]:
+    """What an environment states, and the most rounds that an episode of it has."""
+    stated = isinstance(env, gym.Env) and env.has_wrapper_attr("problem")
+    if not (stated and isinstance(problem := env.get_wrapper_attr("problem"), Problem)):
+        raise ValueError(
+            "env must be a Gymnasium environment whose unwrapped.problem is a Problem, "
+            f"got {checks.brief(env)}"
+        )
+    limit = env.spec.max_episode_steps if env.spec else None
+    horizon = getattr(env.unwrapped, "horizon", None) or problem.horizon or limit
+    return problem, checks.integer("the horizon of env's problem", horizon)
+
+
 def rollout(
     env: gym.Env[Any, Any],
     agent: Any,
@@ -46,37 +62,45 @@ def rollout(
     compiled: bool = True,
     *,
     record_actions: bool = False,
+    diagnostics: Iterable[Diagnostic] | None = None,
 ) -> Trace:
     """Reset `env` with `seed`, and let `agent` play it to the end.
 
     The result, and the state that both are left in, are those of the reset/step loop. That loop
     is taken whenever the compiled one could differ from it; `Trace.compiled` says which ran.
+    `diagnostics` takes the place of the registered ones.
     """
-    bandit = env.unwrapped
-    if not isinstance(bandit, BanditEnv):
-        raise ValueError(f"env must be an HDBandit environment, got {checks.brief(bandit)}")
-    shape = bandit.problem.action_shape
-    log_shape = (bandit.horizon if record_actions else 0, math.prod(shape))
+    problem, horizon = problem_and_horizon(env)
+    shape = problem.action_shape
+    log_shape = (horizon if record_actions else 0, math.prod(shape))
     checks.size("record_actions=True", math.prod(log_shape), "shorten the horizon")
     log = np.zeros(log_shape)
-    compiled = compiled and can_compile(env, agent)
-    loop = (CompiledLoop if compiled else StepLoop)(env, agent, seed)
+    wanted = list(DIAGNOSTICS.values() if diagnostics is None else diagnostics)
+    against = getattr(env.unwrapped, "regret_against", "optimum")
+    watcher = Watcher(agent, problem)
+    compiled = compiled and can_compile(env, player(agent))
+    loop = CompiledLoop(env, player(agent), seed) if compiled else StepLoop(env, agent, seed)
+    instance = getattr(env.unwrapped, "instance", None)  # The reset may have drawn a new one.
 
     totals, measures, seconds = [], [], 0.0
     compiling: list[float] = []
-    for stop in checkpoints(bandit.horizon).tolist():
+    for stop in checkpoints(horizon).tolist():
         with install_timer("numba:compiler_lock", compiling.append):
             began = time.perf_counter()
             loop.play_until(stop, log)
             seconds += time.perf_counter() - began
         totals.append((loop.round, loop.cumulative_regret, loop.cumulative_reward))
-        measures.append(diagnose(agent, bandit.instance))
-        if loop.over:
+        last = loop.over or stop == horizon
+        at = Checkpoint(player(agent), instance, loop.round, last, against, watcher)
+        measures.append(measure(at, wanted))
+        if last:
             break
 
     rounds, regret, reward = map(np.array, zip(*totals, strict=True))
-    diagnostics = {
-        name: np.array([at.get(name, math.nan) for at in measures]) for name in measures[-1]
+    columns = {
+        each.column: np.array([values.get(each.column, math.nan) for values in measures])
+        for each in wanted
+        if any(each.column in values for values in measures)
     }
     actions = log[: loop.round].reshape(-1, *shape) if record_actions else None
-    return Trace(rounds, regret, reward, diagnostics, actions, compiled, seconds - sum(compiling))
+    return Trace(rounds, regret, reward, columns, actions, compiled, seconds - sum(compiling))

@@ -26,7 +26,7 @@ class StepLoop:
         self.obs, info = env.reset(seed=seed)
         self.round, self.over = 0, False
         self.cumulative_reward = 0.0
-        self.cumulative_regret: float = info.get("cumulative_regret", math.nan)
+        self.cumulative_regret: float = info.get("cumulative_regret", 0.0)
 
     def play_until(self, stop: int, log: Floats) -> None:
         """Play up to round `stop`. `log` is empty, or gets each action as a flat row."""
@@ -38,7 +38,8 @@ class StepLoop:
             self.agent.update(action, reward, self.obs)
             self.round += 1
             self.cumulative_reward += float(reward)
-            self.cumulative_regret = info.get("cumulative_regret", math.nan)
+            summed = self.cumulative_regret + info.get("regret", math.nan)
+            self.cumulative_regret = info.get("cumulative_regret", summed)
             self.over = terminated or truncated
 
 
