@@ -1,104 +1,162 @@
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import stats
+from made_up import runs, together
 
-from hdbandit_bench import load, paired_differences, scores, summarize, write_report
-from hdbandit_bench.report.plots import styles
-from hdbandit_bench.runs.store import RunId, Store
+from hdbandit_bench import compare, write_report
+from hdbandit_bench.report import tex
+from hdbandit_bench.report.leaderboards import Board
+from hdbandit_bench.report.names import proper_names
+from hdbandit_bench.report.plots import curve_figure, styles, sweep_figure
+from hdbandit_bench.runs import store
 
-ROUNDS = np.array([1, 10, 30, 100])
-
-
-def folder_of(path, curves, **shared):
-    """`curves` maps (task, agent) to the regret of each seed at ROUNDS."""
-    store = Store(path)
-    store.runs.mkdir(exist_ok=True)
-    for i, ((task, agent), runs) in enumerate(curves.items()):
-        for seed, regret in enumerate(runs):
-            columns = {
-                **dict.fromkeys(("env", "env_args", "hide", "agent_args"), "x"),
-                "task": task,
-                "agent": agent,
-                "agent_name": agent,
-                "seed": seed,
-                "horizon": 100,
-                "round": ROUNDS,
-                "cumulative_regret": regret,
-                "cumulative_reward": 2 * regret,
-                "regret_against": "optimum",
-                "compiled": True,
-                "seconds_per_round": 1e-6,
-                "versions": "{}",
-            }
-            store.save(RunId(str(i), seed, "0"), columns | shared)
-    return path
+FORMAT_1 = Path(__file__).parent / "format_1"
+needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 
 
-def test_means_slopes_and_paired_differences(tmp_path):
-    levels = np.random.default_rng(0).uniform(1, 3, 40)
-    curves = {
-        ("t", "a"): np.outer(levels, ROUNDS**0.5),
-        ("t", "b"): np.outer(levels + 0.1, ROUNDS**0.5),
-        ("t", "c"): np.outer(-levels, ROUNDS),
-    }
-    results = load(folder_of(tmp_path, curves))
-    summary = summarize(results).set_index("agent")
-    expected = stats.bootstrap(
-        (10 * levels,), np.mean, method="percentile", random_state=0
-    ).confidence_interval
-    assert summary.loc["a", ["mean_low", "mean_high"]].tolist() == pytest.approx(expected, rel=0.01)
-    assert summary.loc["a", ["slope_low", "slope", "slope_high"]].tolist() == pytest.approx(
-        [0.5] * 3
-    )
-    assert np.isnan(summary.loc["c", "slope"])
-    gap = paired_differences(results).set_index(["agent", "other"]).loc["b", "a"]
-    assert gap[["difference_low", "difference_high"]].tolist() == pytest.approx([1, 1])
+@pytest.fixture
+def report(tmp_path, monkeypatch):
+    def written(*frames):
+        monkeypatch.setattr(store, "load", lambda _: together(*frames))
+        return write_report(tmp_path).read_text(encoding="utf-8")
+
+    return written
 
 
-def test_the_score_is_an_interquartile_mean_over_tasks_with_uniform(tmp_path):
-    curves = {
-        ("t", "uniform"): np.outer([10] * 4, ROUNDS),
-        ("t", "a"): np.outer([1, 2, 4, 1000], ROUNDS),
-        ("alone", "a"): np.outer([5] * 4, ROUNDS),
-    }
-    table = scores(load(folder_of(tmp_path, curves))).set_index(["env", "agent"])
-    assert table.loc[("all", "a"), ["tasks", "score"]].tolist() == pytest.approx([1, 0.3])
+def latex_log(path):
+    command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", path.name]
+    subprocess.run(command, cwd=path.parent, check=True, capture_output=True)
+    return path.with_suffix(".log").read_text(encoding="latin-1")
 
 
-@pytest.mark.parametrize(("against", "best"), [("nothing", "a"), ("reference", "uniform")])
-def test_without_a_known_optimum_there_is_no_score(tmp_path, against, best):
-    curves = {("t", "uniform"): np.outer([1], ROUNDS), ("t", "a"): np.outer([2], ROUNDS)}
-    results = load(folder_of(tmp_path, curves, regret_against=against))
-    assert scores(results).empty
-    assert summarize(results)["agent"][0] == best
-    assert np.isnan(summarize(results)["mean_low"]).all()  # One seed gives no interval.
-    assert write_report(tmp_path).exists()
-
-
-def test_names_stay_text_in_every_format(tmp_path):
-    name, task = r"=cmd|<script>$\bad{&_%$", "../<b>$^$"
-    page = write_report(
-        folder_of(
-            tmp_path,
-            {(task, name): np.outer([1, 2], ROUNDS), (task, "uniform"): np.outer([3, 4], ROUNDS)},
-        )
-    ).read_text()
+def test_names_stay_text_in_every_format(tmp_path, report):
+    name, env = r"=cmd|<script>$\bad{&_%$", "../<b>$^$"
+    page = report(runs(name, [1, 2], env), runs("uniform", [3, 4], env))
     assert "<script>" not in page
-    assert "<b>" not in page
+    assert "../<b>" not in page
     assert "&lt;script&gt;" in page
     assert page.count('src="data:image/png') == page.count("src=") == 1
     assert pd.read_csv(tmp_path / "summary.csv")["agent"][0] == "'" + name
-    assert r"\$\textbackslash{}bad\{\&\_\%\$" in (tmp_path / "summary.tex").read_text()
+    assert "'" + name in pd.read_csv(tmp_path / "leaderboard.csv").columns
+    assert r"\bad" not in (tmp_path / "summary.tex").read_text()
     assert sorted(path.suffix for path in (tmp_path / "figures").iterdir()) == [".pdf", ".png"]
 
 
-def test_an_agent_keeps_its_style_whoever_else_plays():
-    def looks(*labels):
-        return styles(
-            pd.DataFrame({"agent": labels, "agent_name": [label.split(",")[0] for label in labels]})
-        )
+@needs_latex
+def test_latex_compiles_and_fits_the_page_alone_or_as_an_input(tmp_path):
+    agents = [
+        "W" * 70,
+        "λ-été_中文 [x]",
+        r"$\bad{&#%~^",
+        *(f"cab,resolution={i}" for i in range(9)),
+    ]
+    arguments = dict.fromkeys(("u", "v", "w"), "a long value of an argument")
+    results = together(
+        *(
+            runs(agent, (-1) ** d * 1e3 * (i + 1) * np.array([1, 2, 4]), args=arguments | {"d": d})
+            for d in range(45)
+            for i, agent in enumerate(agents[: 12 if d < 2 else 2])
+        ),
+        runs("cab", [1, 2], args={"d": 50}),
+    )
+    board = Board.of(results)
+    small = [tex.latex("x" * 200, pd.DataFrame({"µs": ["[1]", "*"]}))] * 80
+    tex.write_document([tex.latex(board.caption(), board.readable()), *small], tmp_path / "a.tex")
+    paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{a}\typeout{AFTER}"
+    (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
+    assert "Overfull" not in latex_log(tmp_path / "a.tex")
+    assert "AFTER" in latex_log(tmp_path / "paper.tex")
+    assert (tmp_path / "a.tex").read_text().count(r"\textbf") == 46
 
-    crowd = looks("cab", "cab,k=3", "spsa", "mine:A", "mine:B")
+
+def test_the_leaderboard_marks_the_best_and_names_the_settings_of_peers(tmp_path, report):
+    tuned = {"agent_name": "cma-es", "settings": {"sigma": 0.1}, "tuned": "sigma"}
+    page = report(
+        runs("spsa", [10, 20, 30]),
+        runs("cma-es (tuned)", [12, 19, 31], **tuned),
+        runs("tpe", [110, 120, 131]),
+    )
+    latex = (tmp_path / "leaderboard.tex").read_text()
+    assert re.findall(r"<([bu])>([\d.]+) ±", page) == [("u", "20.7"), ("b", "20")]
+    assert re.findall(r"\\(textbf|underline){([\d.]+)", latex) == [
+        ("underline", "20.7"),
+        ("textbf", "20"),
+    ]
+    note = "CMA-ES (tuned) is tuned to sigma=0.1. With default settings: TPE."
+    assert note in page
+    assert note in latex
+
+
+def test_each_plot_has_a_file_with_truetype_fonts(tmp_path, report):
+    report(runs("lin-ts", [1, 2], simple_regret=0.5, users_own=2.0, recommended_reward=np.nan))
+    files = sorted((tmp_path / "figures").glob("*.pdf"))
+    assert [file.stem.split("-")[4:] for file in files] == [["simple_regret"], ["users_own"], []]
+    curve_figure(runs("lin-ts", [1, 2])).savefig(tmp_path / "own.pdf")
+    for file in [*files, tmp_path / "own.pdf"]:
+        assert b"/FontFile2" in file.read_bytes()
+        assert b"/Type3" not in file.read_bytes()
+
+
+def test_many_bbob_functions_share_one_figure(tmp_path, report):
+    page = report(
+        *(
+            runs(agent, [regret, 2 * regret], "BBOB", {"function": function})
+            for function in range(1, 9)
+            for agent, regret in (("default", 4), ("spsa", 1))
+        )
+    )
+    assert "0.25 [0.25, 0.25]" in page
+    drawn = sorted(file.name.split("-")[0] for file in (tmp_path / "figures").glob("*.png"))
+    assert drawn == ["BBOB", "profile"]
+
+
+def test_a_sweep_is_drawn_with_its_exponent_beside_the_theorems():
+    bound = '{"d": 1.0}'
+    results = together(
+        *(runs("lin-ts", [d, 3 * d], args={"d": d}, theorem_exponents=bound) for d in (100, 5, 20))
+    )
+    figure = sweep_figure(results, "d")
+    assert figure.axes[0].lines[0].get_xydata().tolist() == [[5, 10], [20, 40], [100, 200]]
+    assert figure.legends[0].texts[0].get_text() == "LinTS: exponent 1.00 [1.00, 1.00], theorem 1"
+    with pytest.raises(ValueError, match="unknown argument 'k'; allowed: d"):
+        sweep_figure(results, "k")
+    with pytest.raises(ValueError, match="unknown task None; allowed: Toy d=100"):
+        curve_figure(results)
+
+
+def test_an_agent_keeps_its_style_and_its_settings_differ():
+    def looks(*labels):
+        names = [label.split(",")[0] for label in labels]
+        return styles(pd.DataFrame({"agent": labels, "agent_name": names}))
+
+    settings = [f"cab,resolution={i}" for i in range(10)]
+    crowd = looks("cab", *settings, "spsa", "mine:A", "mine:B")
     assert crowd["cab"] == looks("cab")["cab"]
-    assert len({str(style) for style in crowd.values()}) == 5
+    assert len({str(style) for style in crowd.values()}) == 14
+    for aspect in ("color", "marker"):
+        assert len({crowd[label][aspect] for label in settings}) == 10
+
+
+def test_proper_names_stay_distinct():
+    labels = ["lin-ts,preset=paper", "Ours, tuned", "cma-es", "CMA-ES"]
+    assert list(proper_names(labels).values()) == ["LinTS (preset=paper)", *labels[1:]]
+
+
+def test_format_1_reports_alone_and_mixed(tmp_path):
+    shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
+    old = store.load(tmp_path)
+    write_report(tmp_path)
+    alone = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
+    finals = old[old["round"] == old["horizon"]].groupby("agent")["cumulative_regret"].mean()
+    assert alone.to_dict() == pytest.approx(finals.to_dict())
+
+    first = old.iloc[0]
+    compare(first["env"], ["default"], horizon=int(first["horizon"]), seeds=2, out=tmp_path, jobs=1)
+    write_report(tmp_path)
+    mixed = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
+    assert mixed.drop("default").to_dict() == alone.to_dict()

@@ -1,24 +1,35 @@
 """A self-contained HTML page."""
 
 import base64
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html import escape
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from hdbandit_bench.report.tex import Best, Tied
+
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222 }
-body { max-width: 72rem; margin: 2rem auto; padding: 0 1rem }
-h2 { margin-top: 3rem; font-size: 1.2rem; overflow-wrap: anywhere }
-p { max-width: 48rem }
-img { max-width: 100%; max-height: 36rem }
-nav ul { columns: 2 24rem; font-size: .9rem; overflow-wrap: anywhere }
-.scroll { overflow-x: auto }
-table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums }
-th, td { padding: .25rem .7rem; text-align: left; border-bottom: 1px solid #ddd }
-th { border-bottom: 2px solid #222 }
+body { max-width: 84rem; margin: 2rem auto; padding: 0 1rem }
+h2 { margin-top: 3rem; font-size: 1.3rem }
+h2, p, summary { overflow-wrap: anywhere }
+p { max-width: 52rem }
+img { max-width: 100%; vertical-align: top; margin: .5rem 1rem .5rem 0 }
+nav ul { display: flex; flex-wrap: wrap; gap: .2rem 1.5rem; padding: 0; list-style: none }
+summary { cursor: pointer; padding: .15rem 0 }
+details > :not(summary) { margin-left: 1.1rem }
+.scroll { overflow-x: auto; margin-bottom: 1.5rem }
+table { border-collapse: collapse; font-size: .85rem; font-variant-numeric: tabular-nums }
+th, td { padding: .2rem .55rem; text-align: left; border-bottom: 1px solid #ddd }
+th { border-bottom: 2px solid #222; vertical-align: bottom }
+td span { white-space: nowrap }
+td b { background: #d9f0d3 }
 """
+_SHORT = 36
+"""A cell of at most so many characters is kept on one line."""
 
 
 class Page:
@@ -37,17 +48,31 @@ class Page:
     def paragraph(self, text: str) -> None:
         self._parts.append(f"<p>{escape(text)}</p>")
 
+    @contextmanager
+    def folded(self, title: str, *, opened: bool = False) -> Iterator[None]:
+        """What is added within shows after a click on the title."""
+        self._parts.append(f"<details{' open' * opened}><summary>{escape(title)}</summary>")
+        yield
+        self._parts.append("</details>")
+
     def table(self, table: pd.DataFrame) -> None:
-        self._parts.append(
-            f'<div class="scroll">{table.to_html(index=False, border=0, justify="left")}</div>'
-        )
+        """The index is shown if it has a name."""
+        table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
+        cells = table.map(_cell).rename(columns=lambda name: escape(str(name)))
+        html = cells.to_html(index=False, border=0, justify="left", escape=False)
+        self._parts.append(f'<div class="scroll">{html}</div>')
 
     def figure(self, figure: Figure, stem: str, description: str) -> None:
         png = self._folder / "figures" / f"{stem}.png"
-        figure.savefig(png, dpi=130)
+        figure.draw_without_rendering()
+        figure.set_layout_engine(None)  # Laying it out takes longer than drawing it.
+        figure.savefig(png, dpi=200)
         figure.savefig(png.with_suffix(".pdf"))
-        data = base64.b64encode(png.read_bytes()).decode()
-        self._parts.append(f'<img alt="{escape(description)}" src="data:image/png;base64,{data}">')
+        data, width = base64.b64encode(png.read_bytes()).decode(), 125 * figure.get_figwidth()
+        self._parts.append(
+            f'<img alt="{escape(description)}" title="figures/{escape(stem)}.pdf" '
+            f'width="{width:.0f}" src="data:image/png;base64,{data}">'
+        )
 
     def write(self, name: str) -> Path:
         links = "".join(
@@ -65,3 +90,10 @@ class Page:
         path = self._folder / name
         path.write_text("\n".join(lines), encoding="utf-8")
         return path
+
+
+def _cell(cell: object) -> str:
+    text = escape(str(cell))
+    if tag := {Best: "b", Tied: "u"}.get(type(cell)):
+        text = f"<{tag}>{text}</{tag}>"
+    return f"<span>{text}</span>" if len(str(cell)) <= _SHORT else text

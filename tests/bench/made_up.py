@@ -1,0 +1,45 @@
+"""Results whose statistics are known."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+ROUNDS = np.array([1, 10, 30, 100])
+
+
+def runs(agent, finals, env="Toy", args=None, power=1.0, horizon=100, settings=None, **columns):
+    """A seed for each final regret, reached as a power of the round. The reward is −2 × that."""
+    finals, rounds = np.asarray(finals, float), ROUNDS * horizon // 100
+    regret = np.outer(finals, (rounds / horizon) ** power).ravel()
+    name, *spelled = agent.split(",")
+    if settings is None:
+        settings = {key: json.loads(value) for key, value in (each.split("=") for each in spelled)}
+    known = columns.get("regret_against") != "nothing"
+    return pd.DataFrame(
+        {
+            "env": f"HDBandit-{env}-v0",
+            "task": " ".join([env, *(f"{k}={v}" for k, v in (args or {}).items()), f"n={horizon}"]),
+            "agent": agent,
+            "seed": np.arange(len(finals)).repeat(len(rounds)),
+            "round": np.tile(rounds, len(finals)),
+            "cumulative_regret": regret if known else np.nan,
+            "cumulative_reward": -2 * regret,
+            "env_args": json.dumps(args or {}),
+            "horizon": horizon,
+            "hide": "",
+            "agent_name": name,
+            "agent_args": json.dumps(settings),
+            "regret_against": "optimum",
+            "theorem_slope": np.nan,
+            "compiled": True,
+            "seconds_per_round": 1e-6,
+            "code": "0",
+            "versions": "{}",
+        }
+        | columns
+    )
+
+
+def together(*frames):
+    return pd.concat(frames, ignore_index=True)
