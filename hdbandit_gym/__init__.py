@@ -37,4 +37,7 @@ ENV_IDS = (
     _register("Clustered", "clustered"),
     _register("Function", "function", native_vector=False),
     _register("Lasso", "lasso", native_vector=False),
+    _register("BBOB", "bbob", native_vector=False),
+    _register("Controller", "controller", native_vector=False),
+    _register("ModelTuning", "model_tuning", native_vector=False),
 )

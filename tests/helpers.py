@@ -8,7 +8,12 @@ from hdbandit_bench import rollout
 from hdbandit_gym import ENV_IDS
 
 NAMES = [env_id.removeprefix("HDBandit-").removesuffix("-v0") for env_id in ENV_IDS]
-SYNTHETIC = [name for name in NAMES if name not in ("Function", "Lasso")]
+SYNTHETIC = [name for name in NAMES if gym.spec(f"HDBandit-{name}-v0").vector_entry_point]
+CHEAP = {
+    "Function": {"function": "helpers:bowl", "low": [0, 0, 0], "high": 1},
+    "Controller": {"steps": 5},
+    "ModelTuning": {"dataset": "wine"},
+}
 
 
 def bowl(x):
@@ -16,9 +21,7 @@ def bowl(x):
 
 
 def make(name, **arguments):
-    if name == "Function":
-        arguments = {"function": "helpers:bowl", "low": [0, 0, 0], "high": 1, **arguments}
-    return gym.make(f"HDBandit-{name}-v0", **arguments)
+    return gym.make(f"HDBandit-{name}-v0", **CHEAP.get(name, {}) | arguments)
 
 
 def instance_of(name, **arguments):

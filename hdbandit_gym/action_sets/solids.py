@@ -31,7 +31,8 @@ class CubeGeometry(NamedTuple):
     @kernel
     def sample(self, stream: Stream, out: Floats) -> None:
         for i in range(len(out)):
-            out[i] = self.low[i] + stream.uniform() * (self.high[i] - self.low[i])
+            width = self.high[i] - self.low[i]
+            out[i] = min(self.low[i] + stream.uniform() * width, self.high[i])
 
 
 class Cube(ActionSet):

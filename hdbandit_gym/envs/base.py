@@ -33,6 +33,12 @@ class Common(TypedDict, total=False):
     render_mode: str | None
 
 
+def action_set_rng(common: Common) -> np.random.Generator:
+    """The stream for what the `Problem` shows, so that resampling the instance leaves it alone."""
+    seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
+    return generator(seed, Tag.ACTION_SET)
+
+
 @dataclass
 class Episode:
     """The running totals since the last reset."""
@@ -53,6 +59,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     instance: Any
     regret_against = "optimum"
     """What regret is measured against: "optimum", "reference", or "nothing" if it is unknown."""
+    distributions: tuple[str, ...] = ()
+    """The optional libraries whose versions the rewards depend on."""
 
     def __init__(
         self,

@@ -11,13 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.base import BanditEnv, Common
+from hdbandit_gym.envs.base import Common
+from hdbandit_gym.envs.black_box import BlackBoxEnv
+from hdbandit_gym.envs.black_box import EvaluationError as EvaluationError
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
-
-
-class EvaluationError(RuntimeError):
-    """The function gave no reward. The round was not played: `skip` the action and go on."""
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,13 @@ class FunctionInstance:
     optimal_action: None = None
 
 
-class FunctionEnv(BanditEnv):
+class FunctionEnv(BlackBoxEnv):
     """Maximize your own `function`, or the one that "module:name" names, from `low` to `high`.
 
     `k` and `noise_std` only tell agents what you know: no noise is added. With `optimal_value`, a
-    round's regret is that value minus the reward, noise included. `d` is needed only where both
-    bounds are single numbers. A function with a parameter `rng` gets a NumPy generator for its
-    noise, which `reset(seed)` fixes.
+    round's regret is that value minus the reward, noise included. `default` is the point that you
+    would keep otherwise. `d` is needed only where neither it nor a bound is a list. A function with
+    a parameter `rng` gets a NumPy generator for its noise, which `reset(seed)` fixes.
     """
 
     instance: FunctionInstance
@@ -48,6 +46,7 @@ class FunctionEnv(BanditEnv):
         k: int | None = None,
         noise_std: float | None = None,
         d: int | None = None,
+        default: ArrayLike | None = None,
         **common: Unpack[Common],
     ) -> None:
         found = checks.imported("function", function) if isinstance(function, str) else function
@@ -64,8 +63,11 @@ class FunctionEnv(BanditEnv):
         with suppress(ValueError):  # Some built-in functions have no signature.
             self._takes_rng = "rng" in inspect.signature(found).parameters
         if d is None:
-            d = max(checks.array("low", low).size, checks.array("high", high).size)
-        super().__init__(Cube(d, low, high), {"k": k, "noise_std": noise_std}, **common)
+            points = {"low": low, "high": high, "default": 0 if default is None else default}
+            sizes = [checks.array(name, point).size for name, point in points.items()]
+            d = next((size for size in sizes if size != 1), 1)
+        facts = {"k": k, "noise_std": noise_std, "default": default}
+        super().__init__(Cube(d, low, high), facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> FunctionInstance:
         return self.instance
@@ -73,14 +75,7 @@ class FunctionEnv(BanditEnv):
     def _begin_episode(self) -> None:
         self._rng = np.random.Generator(np.random.PCG64(int(self.stream.bits())))
 
-    def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
-        point = self.problem.action_set.project(action)
-        try:
-            extra = {"rng": self._rng} if self._takes_rng else {}
-            reward = checks.reward("its value", self.instance.mean_reward(point.copy(), **extra))
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise EvaluationError(f"the function failed in round {t + 1}: {cause}") from error
-        self.played[:], self.user_rewards[0] = point, reward
+    def _evaluate(self, point: Floats) -> tuple[float, float]:
+        extra = {"rng": self._rng} if self._takes_rng else {}
         best = self.instance.optimal_value
-        return reward, math.nan if best is None else best - reward, math.dist(action, point)
+        return self.instance.mean_reward(point, **extra), math.nan if best is None else best

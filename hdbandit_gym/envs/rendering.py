@@ -1,7 +1,8 @@
 """Pictures for `render_mode="rgb_array"`: the hidden reward, the optimum and the recent actions."""
 
 from collections.abc import Sequence
-from typing import Any
+from functools import lru_cache
+from typing import Any, Protocol
 
 import numpy as np
 from matplotlib import colormaps
@@ -10,9 +11,9 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
-from hdbandit_gym.action_sets import ActionSet, FiniteSet
-from hdbandit_gym.envs.base import BanditEnv, Episode
-from hdbandit_gym.kernels import Bound
+from hdbandit_gym.action_sets import ActionSet, Ball, FiniteSet
+from hdbandit_gym.problem import Problem
+from hdbandit_gym.rewards.trials import TrialInstance
 from hdbandit_gym.support.arrays import Floats
 
 _SAMPLES = 64
@@ -20,8 +21,18 @@ _STAR: dict[str, Any] = {"marker": "*", "s": 200, "edgecolors": "black", "zorder
 _ACTION_COLOR, _OPTIMUM_COLOR = "#D55E00", "#F0E442"
 
 
+class Scene(Protocol):
+    problem: Problem
+    regret_against: str
+
+
+class Totals(Protocol):
+    round: int
+    cumulative_regret: float
+
+
 def frame(
-    env: BanditEnv, instance: Any, recent: Sequence[tuple[Floats, float]], episode: Episode
+    env: Scene, instance: Any, recent: Sequence[tuple[Floats, float]], episode: Totals
 ) -> NDArray[np.uint8]:
     """A 400 × 400 picture. `recent` holds actions and their rewards, the newest last."""
     figure = Figure(figsize=(5, 5), dpi=80)
@@ -36,11 +47,9 @@ def frame(
     elif problem.structure == "linear":
         _draw_surface(axes, problem.action_set, instance, actions)
     elif problem.structure is not None:
-        _draw_landscape(
-            axes, problem.action_set, instance, actions, rewards, max(episode.round - 1, 0)
-        )
+        _draw_landscape(axes, problem, instance, actions, rewards, max(episode.round - 1, 0))
     else:
-        _draw_rewards(axes, instance, rewards, episode.round)
+        _draw_rewards(axes, problem, instance, rewards, episode.round)
 
     title = f"round {episode.round:,}"
     if env.regret_against != "nothing":
@@ -53,34 +62,40 @@ def frame(
 
 
 def _draw_landscape(
-    axes: Axes, action_set: ActionSet, instance: Any, actions: Floats, rewards: Floats, t: int
+    axes: Axes, problem: Problem, instance: Any, actions: Floats, rewards: Floats, t: int
 ) -> None:
     """The reward on the first two hidden coordinates or directions, through the optimum."""
-    if hasattr(instance, "A"):
+    action_set = problem.action_set
+    if problem.structure == "low_rank":
         plane, names = instance.A[:2], ["(Ax)[0]", "(Ax)[1]"]
     else:
         active = instance.active_at(t) if hasattr(instance, "active_at") else instance.active
         plane = (np.arange(action_set.d) == active[:2, None]).astype(float)
         names = [f"x[{i}]" for i in active]
-    low, high = action_set.low[0], action_set.high[0]
-    ticks, optimum = np.linspace(low, high, _SAMPLES), plane @ instance.optimal_action
-    mean = Bound(instance.reward, "mean")
+    reach = action_set.high[0] - action_set.center[0]
+    ticks = (plane @ action_set.center)[:, None] + np.linspace(-reach, reach, _SAMPLES)
+    optimum = plane @ instance.optimal_action
 
     def value(*position: float) -> float:
-        return float(mean(instance.optimal_action + (position - optimum) @ plane, t))
+        return float(
+            instance.mean_reward(instance.optimal_action + (position - optimum) @ plane, t)
+        )
 
     if len(plane) == 1:
-        fine = np.sort(np.append(np.linspace(low, high, _SAMPLES**2), optimum))
+        fine = np.sort(np.append(np.linspace(ticks.min(), ticks.max(), _SAMPLES**2), optimum))
         axes.plot(fine, [value(u) for u in fine], color="#0072B2")
         axes.set(xlabel=names[0], ylabel="reward")
         trail = np.column_stack([actions @ plane[0], rewards])
         _mark(axes, trail, np.array([optimum[0], value(*optimum)]))
         return
-    values = np.array([[value(u, v) for u in ticks] for v in ticks])
-    if hasattr(instance, "A"):
-        values[np.hypot(ticks, ticks[:, None]) > high] = np.nan
-    axes.contourf(ticks, ticks, values, levels=14, cmap="Blues")
-    axes.set(xlabel=names[0], ylabel=names[1], xlim=(low, high), ylim=(low, high), aspect="equal")
+    values = np.array([[value(u, v) for u in ticks[0]] for v in ticks[1]])
+    if problem.alpha is None:  # A reward of no stated smoothness may span decades: shade by rank.
+        values = np.searchsorted(np.sort(values.ravel()), values) ** 2.0
+    if isinstance(action_set, Ball):
+        values[np.hypot(ticks[0], ticks[1, :, None]) > reach] = np.nan
+    axes.contourf(*ticks, values, levels=14, cmap="Blues")
+    axes.set(xlabel=names[0], ylabel=names[1], aspect="equal")
+    axes.set(xlim=ticks[0, [0, -1]], ylim=ticks[1, [0, -1]])
     _mark(axes, actions @ plane.T, optimum)
 
 
@@ -133,14 +148,23 @@ def _draw_users(axes: Axes, instance: Any, actions: Floats) -> None:
     axes.set(xlabel="first principal direction", ylabel="second")
 
 
-def _draw_rewards(axes: Axes, instance: Any, rewards: Floats, rounds: int) -> None:
+def _draw_rewards(
+    axes: Axes, problem: Problem, instance: Any, rewards: Floats, rounds: int
+) -> None:
     """Of a black box, all there is to show is what it has paid."""
     recent_rounds = np.arange(rounds - len(rewards), rounds) + 1
     axes.plot(recent_rounds, rewards, "o", color=_ACTION_COLOR, label="recent rewards")
     if instance.optimal_value is not None:
         axes.axhline(instance.optimal_value, color="black", label="zero regret")
+    if isinstance(instance, TrialInstance):
+        axes.axhline(_default_reward(problem, instance), color="black", ls="--", label="default")
     axes.set(xlabel="round", ylabel="reward")
     axes.ticklabel_format(axis="y", scilimits=(-2, 3))
+
+
+@lru_cache(maxsize=1)
+def _default_reward(problem: Problem, instance: TrialInstance) -> float:
+    return instance.mean_reward(problem.start)
 
 
 def _plane(directions: Floats) -> Floats:

@@ -6,31 +6,24 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdbandit_gym.rewards.datasets import TRAINING_ROWS, bundled, standardized
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 DATASETS = ("diabetes", "breast_cancer", "digits")
 N_SPLITS = 64
-TRAINING_ROWS = 100
-"""So few that the penalties matter."""
 DECADES = 3
 
 
 def load(name: str) -> tuple[Floats, Floats]:
     """Standardized features and target."""
-    datasets = checks.extra("sklearn.datasets", "lasso")
-    features, target = getattr(datasets, f"load_{name}")(return_X_y=True)
+    features, target = bundled(name, "lasso")
     if name == "diabetes":
         first, second = np.triu_indices(features.shape[1])
         features = np.column_stack([features, features[:, first] * features[:, second]])
     if name == "digits":
         target = target % 2
-    return _standardized(features), _standardized(target)
-
-
-def _standardized(values: Floats) -> Floats:
-    standard: Floats = (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-12)
-    return standard
+    return standardized(features), standardized(target)
 
 
 class Split(NamedTuple):
@@ -83,7 +76,7 @@ class LassoInstance:
     def penalties(self, x: Floats) -> Floats:
         return self._largest_penalty * 10.0 ** (DECADES * (x - 1))
 
-    def mean_reward(self, x: ArrayLike) -> float:
+    def mean_reward(self, x: ArrayLike, t: int = 0) -> float:
         return float(np.mean(self._scores(checks.array("x", x, self.optimal_action.shape))))
 
     def _scores(self, x: Floats) -> list[float]:
