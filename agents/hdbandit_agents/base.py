@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.failures import Failures
+from hdbandit_agents.failures import LOST, Failures
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
@@ -170,6 +170,7 @@ class Agent(BaseAgent, ABC):
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         played, reward = self.checked(action, reward)
         feedback = self._user_rewards(obs) if self.reads_user_rewards else reward
+        self._failures.written_off, self._failures.last_success = 0, played
         self._learn(played if self.learns_from_any_action else self._proposal, feedback, reward)
 
     def skip(self, action: ArrayLike | None = None) -> None:
@@ -180,10 +181,17 @@ class Agent(BaseAgent, ABC):
         """
         if not self.abandon(action):
             return
-        self._failures.streak += 1
-        hopeless = self._failures.hopeless(self.rounds) and self._lowest_reward < math.inf
+        failures = self._failures
+        failures.streak += 1
+        hopeless = failures.hopeless(self.rounds) and self._lowest_reward < math.inf
         if hopeless and not self.learns_from_any_action:
+            failures.written_off += 1
+            if failures.written_off == LOST and failures.last_success is not None:
+                self.retreat(failures.last_success)
             self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
+
+    def retreat(self, action: Floats) -> None:
+        """Everything has failed since this action. An agent that searches locally returns to it."""
 
     def phase(self) -> Phase:
         """The policy in play, and the rounds that it has left."""

@@ -8,6 +8,9 @@ import numpy as np
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats
 
+LOST = 4
+"""Proposals given up in a row, after which a local search has nothing to steer by."""
+
 
 @dataclass
 class Failures:
@@ -15,6 +18,9 @@ class Failures:
 
     streak: int = 0
     flukes: int = 0
+    written_off: int = 0
+    """Proposals given up since an action last earned a reward."""
+    last_success: Floats | None = None
 
     def patience(self, successes: int) -> int:
         """How many failures in a row are too many to be flukes, at the rate seen so far."""

@@ -1,61 +1,92 @@
-"""Every built-in agent, on every environment that it can play."""
+"""Every agent in the roster, on every registered environment that it can play."""
+
+import dataclasses
+from contextlib import suppress
+from functools import cache
 
 import numpy as np
 import pytest
 from helpers import NAMES, ask_and_tell, bowl, make, problem_of, run
 
+import hdbandit_agents
 from hdbandit_agents import (
     CAB,
     CABLP,
     OFUL,
     SPSA,
+    Agent,
     CannotPlay,
     LinTS,
     PolicyAgent,
     SparseZoom,
     SubspaceZoom,
 )
-from hdbandit_bench import check_agent, rollout
-from hdbandit_bench.catalog import OURS
+from hdbandit_agents.base import suited_agent
+from hdbandit_bench import catalog, check_agent, rollout
+from hdbandit_bench.play.watching import player
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
+from hdbandit_gym.envs import SyntheticEnv
 
+OURS = {  # but for those that play a file of the user's
+    name: build
+    for name, build in catalog.OURS.items()
+    if catalog.REQUIRED not in (catalog.agent_arguments(build) or {}).values()
+}
 SMALL = {
     "FewVars": {"d": 5},
     "LowRank": {"d": 2, "k": 1},
     "Clustered": {"d": 2, "n_users": 3, "n_clusters": 2, "noise_std": 0.2},
     "Function": {"k": 2},
-    "Lasso": {"dataset": "breast_cancer", "horizon": 20},
+    "Lasso": {"dataset": "breast_cancer"},
 }
-BASELINES = ("uniform", "center", "default")
 CUBE = ("cab", "sparse-zoom", "subspace-zoom", "spsa")
-PLAYERS = {
+MUST_PLAY = {
     "FewVars": CUBE,
     "FewVarsAdversarial": ("cab",),
     "FewVarsSwitching": ("cab",),
     "LowRank": ("cab-lp", "subspace-zoom", "spsa"),
-    "Clustered": ("cluster",),
     "Function": CUBE,
     "Lasso": CUBE[1:],
+} | {name: ("oful", "lin-ts", "alb") for name in NAMES if name.startswith("Linear")}
+MUST_REFUSE = {
+    "FewVars": ("cab-lp", "oful", "lin-ts", "alb", "cluster"),
+    "FewVarsAdversarial": (*CUBE[1:], "lin-ts"),
+    "LowRank": ("cab", "sparse-zoom", "lin-ts"),
+    "LinearSphere": (*CUBE, "cab-lp", "cluster"),
+    "Clustered": (*CUBE, "oful", "lin-ts", "alb"),
 }
+
+
+@cache
+def small_env(name):
+    """Only synthetic rounds are cheap enough for a long episode."""
+    synthetic = issubclass(catalog.env_class(f"HDBandit-{name}-v0"), SyntheticEnv)
+    return make(name, horizon=350 if synthetic else 8, **SMALL.get(name, {}))
 
 
 @pytest.mark.parametrize("agent_name", OURS)
 @pytest.mark.parametrize("name", NAMES)
 def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agent_name):
-    env = make(name, **{"horizon": 350, **SMALL.get(name, {})})
-    agent_class, problem = OURS[agent_name], env.unwrapped.problem
-    if agent_name not in (*PLAYERS.get(name, ("oful", "lin-ts", "alb")), *BASELINES):
+    env, agent_class = small_env(name), OURS[agent_name]
+    problem = env.unwrapped.problem
+    try:
+        agents = [agent_class(problem, seed=1) for _ in range(2)]
+    except CannotPlay:
         with pytest.raises(CannotPlay, match=agent_class.__name__ + " needs .*; "):
             agent_class(problem)
+        assert agent_name not in (*MUST_PLAY.get(name, ()), "uniform", "center", "default")
+        assert agent_class is not getattr(hdbandit_agents, suited_agent(problem))
         return
+    assert agent_name not in MUST_REFUSE.get(name, ())
+    assert isinstance(agents[0], Agent)
     check_agent(agent_class, env, strict=True)
-    agents = [agent_class(problem, seed=1) for _ in range(2)]
     fast, slow = (
         rollout(env, agent, 2, compiled)
         for agent, compiled in zip(agents, (True, False), strict=True)
     )
-    assert (fast.compiled, slow.compiled) == (name not in ("Function", "Lasso"), False)
+    has_kernels = hasattr(player(agents[0]), "phase") and isinstance(env.unwrapped, SyntheticEnv)
+    assert (fast.compiled, slow.compiled) == (has_kernels, False)
     np.testing.assert_array_equal(fast.cumulative_regret, slow.cumulative_regret)
     np.testing.assert_array_equal(fast.cumulative_reward, slow.cumulative_reward)
     np.testing.assert_equal(fast.diagnostics, slow.diagnostics)
@@ -100,6 +131,91 @@ def test_one_dimension_and_no_noise(name, agent_names, horizon):
         )
 
 
+def home_env(agent_name):
+    """The first of some small environments that the agent plays."""
+    for name in ("FewVars", "LowRank", "LinearSphere", "Clustered"):
+        env = make(name, horizon=600, **{"d": 3, **SMALL.get(name, {}), "noise_std": 0.02})
+        with suppress(CannotPlay):
+            OURS[agent_name](env.unwrapped.problem)
+            return env
+    raise AssertionError(f"{agent_name} plays none of them")
+
+
+def loss_with_rewards(agent_name, scale=1.0, wild=None, hide=()):
+    """The recommendation's regret after an episode with rewards in other units, or a wild one."""
+    env = home_env(agent_name)
+    problem, instance = env.unwrapped.problem, env.unwrapped.instance
+    facts = {name: getattr(problem, name) for name in ("noise_std", "norm_bound")}
+    facts = {name: value and value * scale for name, value in facts.items()}
+    agent = OURS[agent_name](dataclasses.replace(problem, **facts | dict.fromkeys(hide)), seed=0)
+    obs, _ = env.reset(seed=0)
+    for t in range(problem.horizon):
+        action = agent.act(obs)
+        obs, reward, _, _, info = env.step(action)
+        assert info["projection_distance"] < 1e-9
+        reward, told = scale * reward, scale * obs.astype(float)
+        if t == 50 and wild:
+            reward, told = wild, np.full(obs.shape, wild)
+        agent.update(action, reward, told if problem.n_users else obs)
+    return instance.optimal_value - instance.mean_reward(agent.recommend())
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("agent_name", OURS)
+def test_rewards_of_any_size_are_learnt_alike(agent_name):
+    usual = loss_with_rewards(agent_name)
+    for scale in (1e300, 1e-200):
+        assert loss_with_rewards(agent_name, scale) == pytest.approx(usual, abs=0.02)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize("wild", [-1e160, 1e160])
+@pytest.mark.parametrize("agent_name", OURS)
+def test_one_wild_reward_breaks_no_agent(agent_name, wild):
+    assert np.isfinite(loss_with_rewards(agent_name, wild=wild))
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+@pytest.mark.parametrize(
+    "change", [{"wild": -1e160}, {"wild": -1e5}, {"scale": 1e300}, {"scale": 1e-200}], ids=str
+)
+@pytest.mark.parametrize("agent_name", [*CUBE, "cab-lp"])
+def test_an_agent_that_measures_the_noise_is_not_blinded(agent_name, change):
+    usual = loss_with_rewards(agent_name, hide=["noise_std"])
+    assert loss_with_rewards(agent_name, hide=["noise_std"], **change) < usual + 0.03
+
+
+@pytest.mark.parametrize("agent_name", OURS)
+def test_no_action_leaves_a_cube_by_rounding(agent_name):
+    low, high = np.array([-4.59, 0.1, -0.3, 1e-7]), np.array([2.32, 0.7, 0.9, 3e5])
+    problem = Problem(Cube(4, low, high), k=2, horizon=300, noise_std=0.01, norm_bound=2)
+    presets = (
+        ("practical", "paper") if "preset" in catalog.agent_arguments(OURS[agent_name]) else ()
+    )
+    for settings in [{"preset": preset} for preset in presets] or [{}]:
+        try:
+            agent = OURS[agent_name](problem, seed=0, **settings)
+        except CannotPlay:
+            pytest.skip("it plays no cubes")
+        actions = ask_and_tell(agent, lambda x: x[0] / 7 - x[1] + x[2] / 2, 300)
+        actions = np.vstack([actions, agent.recommend()])
+        assert ((low <= actions) & (actions <= high)).all()
+
+
+@pytest.mark.parametrize("agent_name", OURS)
+def test_skip_takes_the_action_that_failed_and_refuses_nonsense(agent_name):
+    env = home_env(agent_name)
+    named, unnamed = (OURS[agent_name](env.unwrapped.problem, seed=0) for _ in range(2))
+    action = named.act()
+    with pytest.raises(ValueError, match="action must have shape"):
+        named.skip(np.append(action, 0))
+    named.skip(action)
+    unnamed.act()
+    unnamed.skip()
+    np.testing.assert_array_equal(named.act(), unnamed.act())
+    assert not np.array_equal(named.act(), action)
+
+
 def test_only_the_pending_proposal_is_credited_even_in_float32():
     agent = CAB(problem_of("FewVars"), seed=0)
     with pytest.raises(ValueError, match="call act before update"):
@@ -107,6 +223,8 @@ def test_only_the_pending_proposal_is_credited_even_in_float32():
     action = agent.act()
     with pytest.raises(ValueError, match="only from the action that it proposed"):
         agent.update(action + 1e-4, 0.5)
+    with pytest.raises(ValueError, match="only from the action that it proposed"):
+        agent.skip(action + 1e-4)
     assert agent.act().tolist() == action.tolist()
     agent.update(action.astype(np.float32), 0.5)
     assert agent.rounds == 1
@@ -125,6 +243,27 @@ def test_skipping_steers_away_from_a_region_that_fails_even_at_the_center(agent_
             agent.update(action, bowl(action[:2]))
     assert sum(t > 1500 for t in skipped) < 100
     assert bowl(agent.recommend()[:2]) > 0.97
+
+
+@pytest.mark.parametrize(("width", "seed"), [(0.15, 0), (0.15, 1), (0.35, 2)])
+@pytest.mark.parametrize("agent_name", OURS)
+def test_an_agent_leaves_a_slab_that_fails_around_its_start(agent_name, width, seed):
+    try:
+        agent = OURS[agent_name](Problem(Cube(4), k=2, horizon=800), seed=seed)
+    except CannotPlay:
+        pytest.skip("it plays no cubes")
+    failed = []
+    for _ in range(800):
+        action = agent.act()
+        failed.append(abs(action[0] - 0.5) < width)
+        if failed[-1]:
+            agent.skip()
+        else:
+            agent.update(action, -((abs(action[0] - 0.5) - 0.45) ** 2) - (action[1] - 0.3) ** 2)
+    assert not all(failed[-20:])
+    if agent_name not in ("uniform", "center", "default"):
+        assert np.mean(failed[-200:]) < 0.35
+        assert abs(agent.recommend()[0] - 0.5) >= width
 
 
 @pytest.mark.parametrize("seed", range(4))

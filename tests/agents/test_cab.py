@@ -3,11 +3,13 @@ import math
 
 import numpy as np
 import pytest
-from helpers import make, mean_regret, problem_of, run
+from helpers import ask_and_tell, make, mean_regret, problem_of, run
 
 from hdbandit_agents import CAB, Uniform
 from hdbandit_agents.continuum.partitions import partition_family, random_family_size
 from hdbandit_bench import check_agent, rollout
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Cube
 
 
 def splits_every_tuple(family, k):
@@ -90,6 +92,20 @@ def test_adversaries(name, routine):
 
 def test_inf_keeps_the_contract():
     check_agent(CAB, "HDBandit-FewVarsAdversarial-v0", strict=True, routine="inf")
+
+
+@pytest.mark.parametrize("routine", ["exp3", "exp3s", "inf"])
+@pytest.mark.parametrize(("low", "high"), [(-500, 0), (-1.5e308, 1.5e308)])
+def test_adversarial_routines_act_alike_in_any_reward_range(routine, low, high):
+    def actions(low, high):
+        problem = Problem(Cube(3), k=1, horizon=500, adversarial=True, reward_range=(low, high))
+        agent = CAB(problem, seed=0, routine=routine)
+        return agent, ask_and_tell(agent, lambda x: low * x[0] + high * (1 - x[0]), 500)
+
+    agent, played = actions(low, high)
+    np.testing.assert_array_equal(played, actions(0, 1)[1])
+    with pytest.raises(ValueError, match=r"reward must be .* at least"):
+        agent.update(agent.act(), 1.1 * low)
 
 
 def test_adversarial_routines_refuse_rewards_outside_the_unit_interval():

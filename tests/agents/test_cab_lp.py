@@ -47,6 +47,18 @@ def test_recovery_from_a_black_box_within_its_budget(noise_std, budget, solver, 
     assert max(norms) <= 1.5
 
 
+@pytest.mark.parametrize("solver", ["admm", "least_squares"])
+def test_recovery_is_the_same_in_any_units(solver):
+    instance = instance_of("LowRank", d=6)
+
+    def found(scale):
+        return recover_subspace(
+            lambda x: scale * instance.mean_reward(x), 6, 2, 1500, solver=solver, seed=0
+        )
+
+    assert max(error(found(scale), found(1)) for scale in (1e-200, 1e300)) < 1e-4
+
+
 def test_a_meaningless_subspace_is_reported_and_never_played():
     with pytest.raises(RecoveryError, match="same reward"):
         recover_subspace(lambda x: 1.0, 5, 1, 500)

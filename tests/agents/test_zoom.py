@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from helpers import ask_and_tell, instance_of, mean_regret, run
+from helpers import ask_and_tell, bowl, instance_of, mean_regret, run
 
 from hdbandit_agents import SPSA, Center, SparseZoom, SubspaceZoom
 from hdbandit_gym import Problem
@@ -76,7 +76,11 @@ def test_subspace_zoom_on_a_stretched_cube():
 
 @pytest.mark.parametrize(
     ("agent_class", "name", "actions"),
-    [(SparseZoom, "FewVars", Cube(20)), (SubspaceZoom, "LowRank", Ball(20, 1.5))],
+    [
+        (SparseZoom, "FewVars", Cube(20)),
+        (SubspaceZoom, "LowRank", Ball(20, 1.5)),
+        (SPSA, "FewVars", Cube(20)),
+    ],
 )
 def test_the_scale_and_offset_of_rewards_do_not_matter(agent_class, name, actions):
     def actions_for(scale, offset):
@@ -86,6 +90,52 @@ def test_the_scale_and_offset_of_rewards_do_not_matter(agent_class, name, action
         )
 
     assert np.abs(actions_for(1000, 50) - actions_for(1, 0)).max() < 1e-6
+
+
+@pytest.mark.parametrize("scale", [1e-4, 1e4])
+def test_spsa_finds_the_peak_at_any_scale(scale):
+    agent = SPSA(Problem(Cube(5)), seed=0)
+    ask_and_tell(agent, noisy(lambda x: scale * bowl(x), 0.02 * scale), 2000)
+    assert agent.recommend() == pytest.approx([0.3] * 5, abs=0.03)
+
+
+def test_spsa_keeps_its_position_through_an_outage():
+    agent = SPSA(Problem(Cube(2)), seed=0, reward_scale=1)
+    ask_and_tell(agent, bowl, 200)
+    for _ in range(12):
+        agent.act()
+        agent.skip()
+    assert agent.recommend() == pytest.approx([0.3, 0.3], abs=0.06)
+
+
+@pytest.mark.parametrize("agent_class", [SparseZoom, SubspaceZoom])
+def test_it_recommends_a_point_that_pays_once_it_has_seen_one(agent_class):
+    def pays(x):
+        return float(x[0] > 0.7 and x[1] < 0.3)
+
+    wrong = np.zeros((5, 80), bool)
+    for seed in range(5):
+        agent, seen = agent_class(Problem(Cube(2)), seed=seed), set()
+        for t in range(80):
+            seen.add(pays(ask_and_tell(agent, pays, 1)[0]))
+            wrong[seed, t] = seen == {0, 1} and not pays(agent.recommend())
+    assert not wrong[:, :20].any()
+    assert wrong.mean() < 0.01  # A fit may reach just past the edge for a round or two.
+
+
+@pytest.mark.parametrize(
+    ("agent_class", "actions"),
+    [(each, Cube(6, -1, 1)) for each in (SPSA, SparseZoom, SubspaceZoom)]
+    + [(each, Ball(6, 1)) for each in (SPSA, SubspaceZoom)],
+)
+def test_it_starts_from_the_default_and_leaves_idle_knobs_near_it(agent_class, actions):
+    default = [0.4, -0.3, 0.3, 0.4, -0.3, 0.3]
+    agent = agent_class(Problem(actions, default=default, k=1), seed=0)
+    assert agent.recommend().tolist() == agent.act().tolist() == default
+    ask_and_tell(agent, noisy(lambda x: -((x[0] + 0.3) ** 2), 0.01), 1500)
+    assert agent.recommend()[0] == pytest.approx(-0.3, abs=0.12)
+    if agent_class is not SparseZoom:  # It keeps the values that won its race.
+        assert agent.recommend()[1:] == pytest.approx(default[1:], abs=0.15)
 
 
 @pytest.mark.parametrize("noise_std", [0, 0.1])

@@ -8,7 +8,9 @@ import numpy as np
 from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partition_family
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay, Exp3, Routine, TsallisINF
-from hdbandit_agents.finite.arms import MAX_ARMS
+from hdbandit_agents.finite.arms import MAX_ARMS, Rescaled
+from hdbandit_agents.parts.fence import Fence
+from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -31,7 +33,7 @@ class PartitionGrid(NamedTuple):
     resolution: int
     centered: bool
     low: Floats
-    width: Floats
+    high: Floats
     levels: Floats  # scratch, one for each block
 
     @property
@@ -47,7 +49,8 @@ class PartitionGrid(NamedTuple):
             self.levels[block] = (level + (0.5 if self.centered else 1.0)) / self.resolution
         blocks = self.family[partition]
         for i in range(len(out)):
-            out[i] = self.low[i] + self.width[i] * self.levels[blocks[i]]
+            low, high = self.low[i], self.high[i]
+            out[i] = min(low + (high - low) * self.levels[blocks[i]], high)  # It may round up.
 
     @kernel
     def _locate(self, arm: int) -> tuple[int, int]:
@@ -79,7 +82,8 @@ class CAB(Agent):
 
     An argument left at None takes its value from the preset or the problem:
 
-    - `routine`: `"ucb1"`, `"moss"`, `"exp3"`, `"exp3s"` or `"inf"`.
+    - `routine`: `"ucb1"`, `"moss"`, `"exp3"`, `"exp3s"` or `"inf"`. The last three need
+      rewards within the problem's `reward_range`, or else within [0, 1].
     - `family`, `failure_probability`: see `partition_family`.
     - `resolution`: M itself. Otherwise M is `resolution_factor` times the lemma's, rounded up.
     - `centered`: see `PartitionGrid`.
@@ -113,7 +117,7 @@ class CAB(Agent):
         self.routine = checks.choice("routine", default(routine, self._suited(paper)), ROUTINES)
         stochastic = self.routine in STOCHASTIC_ROUTINES
         if not stochastic:
-            self.reward_limits = (0.0, 1.0)
+            self.reward_limits = default(problem.reward_range, (0.0, 1.0))
 
         self._resolution = None if resolution is None else checks.integer("resolution", resolution)
         factor = default(resolution_factor, 1.0 if paper else 3.0 if stochastic else 1.5)
@@ -145,9 +149,9 @@ class CAB(Agent):
     def next_phase(self) -> Phase:
         if self._bonus_scale is None:
             if self._noise_probes is None:
-                self._noise_probes = Probes.for_noise(self.problem)
-                return self._noise_probes.phase
-            self._bonus_scale = 2 * self._noise_probes.noise_std
+                self._noise_probes = Probes.at(self.problem.start, NOISE_REPEATS)
+                return Fence.start().around(self._noise_probes.phase)
+            self._bonus_scale = 2 * NoiseMeter(None).including(self._noise_probes).estimate
         rounds = self._epoch_length
         self._epoch_length *= 2
         if (finer := self._lay_grid(rounds)).n_arms <= MAX_ARMS:
@@ -158,7 +162,7 @@ class CAB(Agent):
 
     def recommend(self) -> Floats:
         if not self.rounds or not self._epochs:
-            return self.problem.action_set.center.copy()
+            return self.problem.start
         # An epoch that has just begun knows less than the one before it.
         return max(self._epochs, key=lambda play: play.pulls.max()).favorite(self.problem.d)
 
@@ -180,9 +184,10 @@ class CAB(Agent):
         return self._grid_of(resolution)
 
     def _grid_of(self, resolution: int) -> PartitionGrid:
-        cube = self.problem.action_set
-        width, levels = cube.high - cube.low, np.empty(self.k)
-        return PartitionGrid(self.partitions, resolution, self._centered, cube.low, width, levels)
+        cube, levels = self.problem.action_set, np.empty(self.k)
+        return PartitionGrid(
+            self.partitions, resolution, self._centered, cube.low, cube.high, levels
+        )
 
     def _refuse_huge_grid(self) -> None:
         resolution = default(self._resolution, max(self.grid.resolution, 2))
@@ -200,6 +205,11 @@ class CAB(Agent):
                 return UCB1.start(n_arms, bonus_scale)
             case "moss":
                 return MOSS.start(n_arms, rounds, bonus_scale)
+            case _:
+                return Rescaled(self._adversarial_routine(n_arms, rounds), *self.reward_limits)
+
+    def _adversarial_routine(self, n_arms: int, rounds: int) -> Routine:
+        match self.routine:
             case "exp3":
                 return Exp3.against_best_arm(n_arms, rounds, self.new_stream())
             case "exp3s":

@@ -6,16 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default, is_paper
-from hdbandit_agents.continuum.recovery import GradientProbes, Selector
+from hdbandit_agents.continuum.recovery import GradientProbes, Selector, slope
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay
+from hdbandit_agents.parts.fence import Fence
+from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_rows, fill
+from hdbandit_gym.kernels.streams import unit_vectors
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+
+_SURVEYED = 64  # Points that measure the scale of the rewards.
+_SCALE_PER_SLOPE = 1.7  # More explores less, and finds a poorer subspace.
 
 
 class SubspaceGrid(NamedTuple):
@@ -48,9 +54,12 @@ class CABLP(Agent):
     - `solver`: `"admm"` or `"cvxpy"` for the Dantzig selector, whose λ is `dantzig_bound`; or
       `"least_squares"`, which fits each base point's gradient apart and is more accurate.
     - `centering`: remove the mean from the measurements first.
+    - `reward_scale`: about how much mean rewards vary. The σ above is in these units. The paper's
+      preset has 1. The practical one measures it, unless `n_directions` and `repeats` are given.
     - `routine`, `resolution`, `bonus_scale`: as in `CAB`. The lattice has step 1/`resolution`.
 
-    `subspace` is None until the first phase ends. A failed recovery raises `RecoveryError`.
+    `sizes` is final once the noise and the scale are measured. `subspace` is None until the first
+    phase ends. A failed recovery raises `RecoveryError`.
     """
 
     def __init__(
@@ -71,6 +80,7 @@ class CABLP(Agent):
         routine: str | None = None,
         resolution: int | None = None,
         bonus_scale: float | None = None,
+        reward_scale: float | None = None,
     ) -> None:
         super().__init__(problem, seed=seed)
         paper = is_paper(preset)
@@ -83,10 +93,8 @@ class CABLP(Agent):
 
         self._given = n_points, n_directions, repeats, step
         least = least_sizes(problem.d, self.k, self._nu, *self._given).rounds
-        self._noise_probes = None if problem.noise_std is not None else Probes.for_noise(problem)
-        needed = 3 * least
-        if n_directions is not None and repeats is not None:  # Then phase 1 may pass a third.
-            needed = least + (self._noise_probes.repeats if self._noise_probes else 0) + 1
+        sized = n_directions is not None and repeats is not None  # Then phase 1 may pass a third.
+        needed = least + NOISE_REPEATS * (problem.noise_std is None) + 1 if sized else 3 * least
         self._horizon = default(problem.horizon, 0)
         need = f"a known horizon of at least {needed} for phase 1, got horizon={problem.horizon}"
         self.require(self._horizon >= needed, need, instead)
@@ -104,6 +112,13 @@ class CABLP(Agent):
         self._resolution_factor = 1.0 if paper else 0.75
         self._lattice(self._horizon)  # Refuse one that is too large now, not after phase 1.
 
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
+        self._noise_probes = self._survey = None
+        if problem.noise_std is None:
+            self._noise_probes = Probes.at(problem.start, NOISE_REPEATS)
+        if reward_scale is None and not (paper or sized):
+            self._survey = Probes.at(unit_vectors(self.rng, min(_SURVEYED, least), problem.d), 1)
         self.sizes: Sizes | None = None if self._noise_probes else self._fit_sizes()
         self.subspace: Floats | None = None
         self._probes: GradientProbes | None = None
@@ -111,16 +126,23 @@ class CABLP(Agent):
 
     def next_phase(self) -> Phase:
         if self._noise_probes and not self.rounds:
-            return self._noise_probes.phase
+            return Fence.start().around(self._noise_probes.phase)
+        if self._survey and not self._survey.played[0]:
+            return self._fence.around(self._survey.phase)
         if self._probes is None:
+            if self._noise_probes:
+                self._noise.add(self._noise_probes)
+            if self._survey:
+                typical = slope(self._survey.means, self._noise.estimate, self.problem.d)
+                self._scale = _SCALE_PER_SLOPE * typical or 1.0
             self.sizes = self._fit_sizes()
             self._probes = GradientProbes.draw(self.sizes, self.problem.d, self.rng)
-            return Phase(self._probes, self.sizes.rounds)
+            return self._fence.around(Phase(self._probes, self.sizes.rounds))
 
-        self.subspace = self._selector.subspace(self._probes, self.k, self._noise_std)
+        self.subspace = self._selector.subspace(self._probes, self.k, self._noise.estimate)
         rounds = self._horizon - self.rounds
         grid = SubspaceGrid(self._lattice(rounds), self.subspace.copy())
-        scale = default(self._bonus_scale, 2 * self._noise_std)
+        scale = default(self._bonus_scale, 2 * self._noise.estimate)
         if self.routine == "ucb1":
             self._play = ArmPlay.start(UCB1.start(grid.n_arms, scale), grid)
         else:
@@ -129,19 +151,14 @@ class CABLP(Agent):
 
     def recommend(self) -> Floats:
         if self._play is None or not self._play.pulls.any():
-            return np.zeros(self.problem.d)
+            return self.problem.start
         return self._play.favorite(self.problem.d)
-
-    @property
-    def _noise_std(self) -> float:
-        if self._noise_probes:
-            return self._noise_probes.noise_std
-        return default(self.problem.noise_std, 0.0)
 
     def _fit_sizes(self) -> Sizes:
         d, k, n = self.problem.d, self.k, self._horizon
-        budget = self._exploration * self._noise_std * d * math.sqrt(k * n) / self._nu
-        return fitted_sizes(int(min(budget, n / 3)), d, k, self._nu, self._noise_std, *self._given)
+        noise = self._noise.estimate / self._scale
+        budget = self._exploration * noise * d * math.sqrt(k * n) / self._nu
+        return fitted_sizes(int(min(budget, n / 3)), d, k, self._nu, noise, *self._given)
 
     def _lattice(self, rounds: int) -> Floats:
         """The lattice points within the ball, at the resolution that gives (35)."""

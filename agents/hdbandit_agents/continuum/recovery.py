@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from hdbandit_agents.continuum import dantzig
 from hdbandit_agents.continuum.dantzig import RecoveryError
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes
+from hdbandit_agents.parts.noise import FARTHEST, deviation, signal
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.streams import Tag, generator, unit_vectors
 from hdbandit_gym.support import checks
@@ -38,7 +39,9 @@ class GradientProbes(NamedTuple):
 
     @kernel
     def act(self, out: Floats) -> None:
-        direction, point = divmod(self.played[0] // self.repeats, len(self.points))
+        # An interrupt can leave a round uncounted, and the agent then asks for one too many.
+        probe = min(self.played[0] // self.repeats, self.means.size - 1)
+        direction, point = divmod(probe, len(self.points))
         move = self.step / math.sqrt(len(out))
         for i in range(len(out)):
             out[i] = self.points[point, i] + move * self.signs[direction, point, i]
@@ -46,9 +49,19 @@ class GradientProbes(NamedTuple):
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
         direction, point = divmod(self.played[0] // self.repeats, len(self.points))
+        if direction == len(self.means):
+            return True
         self.means[direction, point] += reward / self.repeats
         self.played[0] += 1
         return False
+
+
+def slope(means: Floats, error: float, d: int) -> float:
+    """The typical ‖gradient‖, from mean rewards at random points of the unit sphere.
+
+    It is the scale of the rewards, which the paper takes to be about 1.
+    """
+    return max(signal(means, error), deviation(means) / 4) * math.sqrt(d)
 
 
 class Selector(NamedTuple):
@@ -88,19 +101,21 @@ class Selector(NamedTuple):
         epsilon = probes.step * math.sqrt(m_phi / d)
         signs = np.ascontiguousarray(probes.signs[1:].transpose(0, 2, 1))
         sensing = signs / math.sqrt(m_phi)  # (29)
-        y = np.sum(probes.means[1:] - probes.means[0], axis=1) / epsilon  # (30)
+        unit = slope(probes.means, noise_std / math.sqrt(probes.repeats), d)
+        y = np.sum((probes.means[1:] - probes.means[0]) / unit, axis=1) / epsilon  # (30)
         if self.centering:  # The base points' noise, and the mean curvature, shift all of y alike.
             sensing, y = sensing - sensing.mean(axis=0), y - y.mean()
 
         # Appendix A.2's λ is a worst case, at which the selector returns zero. This one is a
         # quarter of the typical ‖Φ*(error)‖, for errors from noise and curvature.
-        variance = noise_std**2 / probes.repeats + 2 * k * probes.step**4 / d**2
+        noise = min(noise_std / unit, FARTHEST)
+        variance = noise**2 / probes.repeats + 2 * k * probes.step**4 / d**2
         typical = (math.sqrt(d) + math.sqrt(m_x)) * math.sqrt(m_x * variance) / epsilon
-        bound = 0.25 * typical if self.bound is None else self.bound
+        bound = 0.25 * typical if self.bound is None else self.bound / unit
         if bound >= (strength := np.linalg.norm(np.tensordot(y, sensing, 1), 2)):
             raise RecoveryError(
-                f"the Dantzig selector returns zero at λ={bound:.3g}; "
-                f"pass a dantzig_bound below {strength:.3g}"
+                f"the Dantzig selector returns zero at λ={bound * unit:.3g}; "
+                f"pass a dantzig_bound below {strength * unit:.3g}"
             )
         solve = dantzig.solve_with_admm if self.solver == "admm" else dantzig.solve_with_cvxpy
         return solve(sensing, y / strength, bound / strength)  # Tolerances suit data of size 1.
@@ -113,7 +128,9 @@ def _gradients_point_by_point(probes: GradientProbes) -> Floats:
         raise RecoveryError(f"solver='least_squares' needs n_directions ≥ d={d}, got {layers - 1}")
     fits = [
         np.linalg.lstsq(np.column_stack([signs, np.ones(layers)]), means, rcond=None)[0][:d]
-        for signs, means in zip(probes.signs.transpose(1, 0, 2), probes.means.T, strict=True)
+        for signs, means in zip(
+            probes.signs.transpose(1, 0, 2), (probes.means / np.ptp(probes.means)).T, strict=True
+        )
     ]
     return np.transpose(fits)
 

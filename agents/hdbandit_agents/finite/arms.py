@@ -15,6 +15,23 @@ class Routine(Protocol):
     def observe(self, arm: int, reward: float) -> None: ...
 
 
+class Rescaled(NamedTuple):
+    """A routine for rewards in [0, 1], given rewards from `low` to `high`."""
+
+    routine: Routine
+    low: float
+    high: float
+
+    @kernel
+    def choose(self) -> int:
+        return self.routine.choose()
+
+    @kernel
+    def observe(self, arm: int, reward: float) -> None:
+        # Halves, since the whole width may overflow.
+        self.routine.observe(arm, (reward / 2 - self.low / 2) / (self.high / 2 - self.low / 2))
+
+
 class Grid(Protocol):
     @property
     def n_arms(self) -> int: ...

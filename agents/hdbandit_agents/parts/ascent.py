@@ -5,11 +5,24 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.parts.noise import FARTHEST
 from hdbandit_gym.action_sets import ActionSet, Ball, Geometry
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
+
+# Each comment says what a higher value gains and costs.
+_SPREAD = 0.3  # More stands out of the noise, and probes farther from the peak.
+_LEAST_NOISE = 1e-3  # More sees past ripples where there is no noise, and costs likewise.
+_GAIN = 0.6  # More arrives sooner, and then wanders more.
+_LEAST_WARM_UP = 12  # Dimensions: more is steadier in few of them, and slower.
+_WARM_UP_PER_NOISE = 20  # More is steadier under noise, and slower.
+
+
+def unit_lengths(actions: ActionSet) -> Floats:
+    """A unit is a cube's side, or the radius of the unit sphere within the ball of radius 1.5."""
+    return (actions.high - actions.low) / (3 if isinstance(actions, Ball) else 1)
 
 
 class Climb(NamedTuple):
@@ -40,11 +53,16 @@ class Climb(NamedTuple):
         reward_scale: float,
         stream: Stream,
     ) -> "Climb":
-        # A unit is a cube's side, or the radius of the unit sphere within the ball of radius 1.5.
-        units = (actions.high - actions.low) / (3 if isinstance(actions, Ball) else 1)
-        noise, d = max(noise_std / reward_scale, 1e-3), actions.d
+        units, d = unit_lengths(actions), actions.d
+        noise = min(max(noise_std / reward_scale, _LEAST_NOISE), FARTHEST)
         state = position.copy(), np.zeros(d), np.zeros(1), np.zeros(1, np.int64), np.empty(d)
         return cls(actions.geometry, stream, units, d, noise, reward_scale, *state)
+
+    def head_start(self, slopes: Floats, count: int) -> None:
+        """Step along the sum of `count` estimates of the gradient, each as good as a pair's."""
+        step_size = 1 / (1 / self._step_size() + count / _GAIN)
+        move = step_size * (slopes / self.reward_scale) * self.units
+        self.geometry.project(self.position + move, self.position)
 
     @kernel
     def act(self, out: Floats) -> None:
@@ -58,15 +76,21 @@ class Climb(NamedTuple):
         if self.played[0] % 2 == 0:
             self.first_reward[0] = reward
         else:
-            slope = (self.first_reward[0] - reward) / (2 * self._spread() * self.reward_scale)
-            warm_up = 0.6 * max(self.free, 12) * (1 + 20 * self.noise)
-            self._move(0.6 * slope / (self.played[0] // 2 + 1 + warm_up), self.position)
+            # A gap past the whole scale, and past the noise, is no reason for a longer step.
+            most = 1 + 10 * self.noise
+            gap = min(max((self.first_reward[0] - reward) / self.reward_scale, -most), most)
+            self._move(self._step_size() * gap / (2 * self._spread()), self.position)
         self.played[0] += 1
         return False
 
     @kernel
+    def _step_size(self) -> float:
+        warm_up = _GAIN * max(self.free, _LEAST_WARM_UP) * (1 + _WARM_UP_PER_NOISE * self.noise)
+        return float(_GAIN / (self.played[0] // 2 + 1 + warm_up))
+
+    @kernel
     def _spread(self) -> float:
-        return math.sqrt(0.3 * self.noise / math.sqrt(self.played[0] // 2 + 1))
+        return math.sqrt(_SPREAD * self.noise / math.sqrt(self.played[0] // 2 + 1))
 
     @kernel
     def _move(self, distance: float, out: Floats) -> None:

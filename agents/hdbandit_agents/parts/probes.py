@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Phase
-from hdbandit_gym import Problem
+from hdbandit_agents.parts.noise import record
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -18,7 +18,7 @@ class Probes(NamedTuple):
     points: Floats
     repeats: int
     means: Floats
-    scatter: Floats  # the sum of squared deviations from each point's mean
+    scatter: Floats
     played: Ints
 
     @classmethod
@@ -26,34 +26,43 @@ class Probes(NamedTuple):
         points = np.array(points, order="C", ndmin=2)
         return cls(points, repeats, np.zeros(len(points)), np.zeros(1), np.zeros(1, np.int64))
 
-    @classmethod
-    def for_noise(cls, problem: Problem) -> "Probes":
-        """Enough repeats of the center to know the noise level within about 13%."""
-        return cls.at(problem.action_set.center, 32)
-
     @property
     def phase(self) -> Phase:
         return Phase(self, len(self.points) * self.repeats)
 
     @property
-    def noise_std(self) -> float:
-        return math.sqrt(self.scatter[0] / (len(self.points) * (self.repeats - 1)))
+    def counts(self) -> Ints:
+        """How often each point has been played so far."""
+        earlier = self.repeats * np.arange(len(self.points))
+        return np.asarray(np.clip(self.played - earlier, 0, self.repeats))
 
     @kernel
     def act(self, out: Floats) -> None:
-        assign(out, self.points[self.played[0] // self.repeats])
+        # An interrupt can leave a round uncounted, and the agent then asks for one too many.
+        assign(out, self.points[min(self.played[0] // self.repeats, len(self.points) - 1)])
 
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
         point, earlier = divmod(self.played[0], self.repeats)
+        if point == len(self.points):
+            return True
         record(self.means, self.scatter, point, earlier, reward)
         self.played[0] += 1
         return False
 
 
-@kernel
-def record(means: Floats, scatter: Floats, point: int, earlier: int, reward: float) -> None:
-    """Welford's update, for a point that has had `earlier` rewards."""
-    surprise = reward - means[point]
-    means[point] += surprise / (earlier + 1)
-    scatter[0] += surprise * (reward - means[point])
+def standout(start: Floats, points: Floats, means: Floats, counts: Ints, std: float) -> Floats:
+    """The best point played, if it beats `start` by more than luck would; otherwise `start`.
+
+    Until `start` has been played, it is taken to be as good as the average point.
+    """
+    played = np.flatnonzero(counts)
+    if not len(played):
+        return start.copy()
+    at_start = played[(points == start).all(axis=1)[played]]
+    rivals = at_start if len(at_start) else played
+    best = played[np.argmax(means[played])]
+    error = std * math.sqrt(1 / counts[best] + 1 / counts[rivals].sum())
+    luck = error * math.sqrt(2 * math.log(len(played)))
+    chosen: Floats = points[best] if np.mean(means[best] - means[rivals]) > luck else start
+    return chosen.copy()

@@ -9,9 +9,8 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
 from hdbandit_agents.parts.surrogate import Data, spread_out
+from hdbandit_agents.zoom.tuning import subspace as tuned
 from hdbandit_gym.support.arrays import Floats
-
-_HELD_OUT = 4  # one row in this many
 
 
 class Profile(NamedTuple):
@@ -28,9 +27,10 @@ class Profile(NamedTuple):
         k = u.shape[1]
         if k == 0:
             return cls(u[:0], 1.0)
-        picks, nearest = spread_out(u, min(24 * 2 ** (k - 1), 100, len(u) // 12 + 2))
+        count = min(tuned.BUMPS * 2 ** (k - 1), tuned.MOST_BUMPS, len(u) // tuned.ROWS_PER_BUMP + 2)
+        picks, nearest = spread_out(u, count)
         reach = np.linalg.norm(u - u[picks][nearest], axis=1).max()
-        return cls(u[picks], 1.5 * reach + 1e-9)
+        return cls(u[picks], tuned.BUMP_WIDTH * reach + 1e-9)
 
     def features(self, u: Floats, away: Floats) -> Floats:
         bumps = np.exp(cdist(u, self.centers, "sqeuclidean") / (-2 * self.width**2))
@@ -57,7 +57,8 @@ class Ridge:
         self._features = self.profile.features(self.u, self.away)
         weighted = self._features.T * weights
         normal = weighted @ self._features
-        self._normal = cho_factor(normal + (0.1 + 1e-12 * np.trace(normal)) * np.eye(len(normal)))
+        shrinkage = tuned.SHRINKAGE + 1e-12 * np.trace(normal)
+        self._normal = cho_factor(normal + shrinkage * np.eye(len(normal)))
         self._coefficients = cho_solve(self._normal, weighted @ data.means)
         self.residuals = data.means - self._features @ self._coefficients
         self.loss = float(weights @ self.residuals**2)
@@ -85,7 +86,7 @@ class Ridge:
                 if trial.loss < best.loss:
                     best = trial
                     break
-            if before.loss - best.loss < 1 + 0.02 * self.basis.size:
+            if before.loss - best.loss < 1 + tuned.LEAST_GAIN * self.basis.size:
                 break
         return best
 
@@ -148,9 +149,9 @@ def fit_ridge(data: Data, basis: Floats, slack: float, most: int) -> Ridge:
 
     `slack` is the misfit that the last fit left. It keeps the most precise rows from dominating.
     """
-    weights = 1 / (data.variances + slack + 0.003)
+    weights = 1 / (data.variances + slack + tuned.LEAST_MISFIT)
     ridge = Ridge(data, weights, basis).improved(3)
-    held_out = weights * (np.arange(len(weights)) % _HELD_OUT == 1)
+    held_out = weights * (np.arange(len(weights)) % tuned.HELD_OUT == 1)
     current = Ridge(data, weights - held_out, ridge.basis).improved(1)
     revised = _revised(current, held_out, most)
     return ridge if revised is current else Ridge(data, weights, revised.basis).improved(3)
@@ -166,11 +167,13 @@ def _revised(fit: Ridge, held_out: Floats, most: int) -> Ridge:
     k, d = fit.basis.shape
     if k > 0:
         fewer, strength = fit.without_weakest()
-        if k == most < d and beats(exchanged := fewer.extended(), fit, 2.5):
+        if k == most < d and beats(exchanged := fewer.extended(), fit, tuned.EVIDENCE_TO_EXCHANGE):
             return exchanged
         # Held-out rows crowd around the leader, and there they cannot show a direction's worth.
-        if (k == 1 or strength < 0.1) and beats(fewer, fit, 0):
+        if (k == 1 or strength < tuned.WEAK_DIRECTION) and beats(fewer, fit, 0):
             return fewer
-    while len(fit.basis) < most and beats(more := fit.extended(), fit, min(len(fit.basis), 1)):
+    while len(fit.basis) < most:
+        if not beats(more := fit.extended(), fit, tuned.EVIDENCE_TO_ADD if len(fit.basis) else 0):
+            break
         fit = more
     return fit

@@ -12,14 +12,10 @@ from enum import Enum, auto
 import numpy as np
 
 from hdbandit_agents.parts.noise import NoiseMeter
-from hdbandit_agents.parts.probes import Probes
+from hdbandit_agents.parts.probes import Probes, standout
+from hdbandit_agents.zoom.tuning import sparse as tuned
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats, Ints
-
-# Gaps, in standard errors:
-_WORTH_SPLITTING = 4.0
-_SURE_OF_SIDE = 1.7
-_CONFIRMED = 3.5
 
 
 @dataclass(eq=False)
@@ -62,7 +58,8 @@ class Hunt:
         for trial in self.field[1:]:
             # The arcsine law favors the ends of each range, where effects tend to be largest.
             share = np.sin(rng.uniform(0, math.pi / 2, len(unknown))) ** 2
-            trial.point[unknown] = cube.low[unknown] + share * (cube.high - cube.low)[unknown]
+            low, high = cube.low[unknown], cube.high[unknown]
+            trial.point[unknown] = np.minimum(low + share * (high - low), high)
         self.outcome: Outcome | None = None
         self.best, self._patience = anchor, patience
         self.high = self.low = self._middle = self.field[0]
@@ -73,17 +70,24 @@ class Hunt:
     def next_probes(self) -> Probes | None:
         probes = self._probes
         if probes.played[0]:
-            self._noise.add(probes.scatter[0], probes.played[0], len(self._trials))
+            self._noise.add(probes)
             for trial, mean in zip(self._trials, probes.means, strict=True):
-                trial.add(mean, probes.repeats)
+                trial.add(float(mean), probes.repeats)
             self._decide()
         return None if self.outcome else self._probes
+
+    def leader(self) -> Floats:
+        """The winner of the race, or the entrant that stands out while it is still run."""
+        if self.field[0].count:
+            return self.best.copy()
+        probes, noise_std = self._probes, self._noise.including(self._probes).std
+        return standout(self.best, probes.points, probes.means, probes.counts, noise_std)
 
     def _race(self) -> None:
         ranked = sorted(self._racing, key=lambda trial: trial.mean)
         self.low, self.high = ranked[0], ranked[-1]
-        if self._score(self.high, self.low) > _WORTH_SPLITTING:
-            self._patience = max(self._patience, 12 * self._repeats_to_decide())
+        if self._score(self.high, self.low) > tuned.WORTH_SPLITTING:
+            self._patience = max(self._patience, tuned.PATIENCE_FACTOR * self._repeats_to_decide())
             self.best = self.high.point
             self._halve()
         elif len(ranked) > 2:
@@ -112,13 +116,15 @@ class Hunt:
         error = self._noise.std * math.sqrt(
             1 / middle.count + (1 / self.high.count + 1 / self.low.count) / 4
         )
-        enough = 3 * min(self._repeats_to_decide(), self._patience)
-        if abs(lean) < _SURE_OF_SIDE * error and middle.count < enough:
+        enough = tuned.MOST_LOOKS_AT_SIDE * min(self._repeats_to_decide(), self._patience)
+        if abs(lean) < tuned.SURE_OF_SIDE * error and middle.count < enough:
             doubtful = [end for end in (self.high, self.low) if end.count < middle.count]
             self._probe([middle, *doubtful], self._probes.repeats)
             return
         replaced = self.high if lean > 0 else self.low
-        if abs(self._score(middle, replaced)) < 2:  # Most likely the two have the same reward.
+        if (
+            abs(self._score(middle, replaced)) < tuned.SAME_REWARD
+        ):  # Most likely the two have the same reward.
             middle.add(replaced.mean, replaced.count)
         if lean > 0:
             self.high, self.suspects = middle, self.suspects[half:]
@@ -128,9 +134,9 @@ class Hunt:
 
     def _confirm(self) -> None:
         score, looks = self._score(*self._fresh), self._fresh[0].count // self._probes.repeats
-        if score > _CONFIRMED:
+        if score > tuned.CONFIRMED:
             self.outcome = Outcome.FOUND
-        elif looks >= 8 or score < 0.8 * math.sqrt(looks - 1):  # It is getting nowhere.
+        elif looks >= tuned.MOST_LOOKS or score < tuned.LEAST_PROGRESS * math.sqrt(looks - 1):
             self.outcome = Outcome.DIFFUSE
         else:
             self._probe(self._fresh, self._probes.repeats)
@@ -141,9 +147,9 @@ class Hunt:
         self._probes = Probes.at(points, max(repeats, self._noise.least_repeats))
 
     def _repeats_to_decide(self) -> int:
-        """Enough that half the gap is `_SURE_OF_SIDE` standard errors."""
+        """Enough that half the gap is `SURE_OF_SIDE` standard errors."""
         gap = max(self.high.mean - self.low.mean, 1e-6 * self._noise.std, 1e-300)
-        return max(1, math.ceil((2 * _SURE_OF_SIDE * self._noise.std / gap) ** 2))
+        return max(1, math.ceil((2 * tuned.SURE_OF_SIDE * self._noise.std / gap) ** 2))
 
     def _score(self, first: Trial, second: Trial) -> float:
         """Their difference in standard errors. Without noise, rounding is the error."""

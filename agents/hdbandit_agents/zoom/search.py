@@ -8,17 +8,13 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from hdbandit_agents.base import FOREVER
-from hdbandit_agents.parts.noise import DIGITS, Units
-from hdbandit_agents.parts.probes import record
+from hdbandit_agents.parts.noise import Units, record
 from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, condense
+from hdbandit_agents.zoom.tuning import search as tuned
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import add_outer, add_scaled, assign
 from hdbandit_gym.kernels.streams import unit_vectors
 from hdbandit_gym.support.arrays import Floats, Ints
-
-_DATA_POINTS = 220
-_CANDIDATES = 600
-_POOL = 150
 
 
 class Placement(Protocol):
@@ -44,8 +40,9 @@ class Pool(NamedTuple):
 @kernel
 def _upper_bound(mean: float, variance: float, noise_variance: float, rounds: int) -> float:
     """Most optimistic where least is known, as in MOSS: such points are cheap to rule out."""
-    ignorance = math.log1p(rounds * abs(variance) / max(noise_variance, 0.05))
-    return mean + math.sqrt(abs(variance)) * max(0.8, 0.68 * ignorance - 1)
+    ignorance = math.log1p(rounds * abs(variance) / max(noise_variance, tuned.LEAST_NOISE_VARIANCE))
+    optimism = max(tuned.LEAST_OPTIMISM, tuned.OPTIMISM * ignorance - 1)
+    return mean + math.sqrt(abs(variance)) * optimism
 
 
 @kernel
@@ -90,6 +87,14 @@ class Search(NamedTuple):
         scratch = np.zeros(2, np.int64), np.empty(d), np.empty(len(pool.mean))
         return cls(pool, placement, units, shortest, max(shortest, longest), *log, *scratch)
 
+    @property
+    def to_beat(self) -> float:
+        """What a point must have earned to be recommended over the pool's leader."""
+        pool, leader = self.pool, self.pool.leader
+        doubt = math.sqrt(abs(pool.covariance[leader, leader]))
+        floor = pool.mean[leader] - tuned.CAUTION * doubt
+        return float(self.units.offset) + float(self.units.scale) * float(floor + tuned.MARGIN)
+
     @kernel
     def act(self, out: Floats) -> None:
         block = self.cursor[0]
@@ -111,7 +116,7 @@ class Search(NamedTuple):
         if last or best == greedy:
             return greedy, FOREVER if last else self.longest
         plays_worth = pool.noise_variance / (abs(pool.covariance[best, best]) + 1e-300)
-        return best, int(min(max(0.3 * plays_worth, self.shortest), self.longest))
+        return best, int(min(max(tuned.BLOCK_WORTH * plays_worth, self.shortest), self.longest))
 
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
@@ -119,7 +124,7 @@ class Search(NamedTuple):
         record(self.means, self.scatter, block, self.counts[block], reward)
         self.counts[block] += 1
         if self.counts[block] == self.cursor[1]:
-            value = round((self.means[block] - self.units.offset) / self.units.scale, DIGITS)
+            value = self.units.of_one(self.means[block])
             self._condition(self.arms[block], value, self.pool.noise_variance / self.counts[block])
             self.cursor[0] += 1
         return False
@@ -141,7 +146,8 @@ class Zoom:
 
     def __init__(self, focus: Floats, rng: np.random.Generator) -> None:
         self.focus, self.rng = focus, rng
-        self.typical = Matern(amplitude=1.4, length=0.2 * len(focus) ** 0.1, roughness=0.12)
+        length = tuned.LENGTH * len(focus) ** tuned.LENGTH_GROWTH
+        self.typical = Matern(tuned.AMPLITUDE, length, tuned.ROUGHNESS)
         self.covariance = self.typical
 
     def pool(
@@ -153,14 +159,14 @@ class Zoom:
         confine: Callable[[Floats], Floats],
     ) -> Pool:
         """`anywhere(n)` draws n points of the domain, and `confine` moves points into it."""
-        data, blur = condense(data, self.focus, _DATA_POINTS)
+        data, blur = condense(data, self.focus, tuned.DATA_POINTS)
         surrogate = Surrogate(data, blur, self.covariance).refined(self.typical)
         self.covariance = surrogate.covariance
         self.focus = data.points[np.argmax(surrogate.predict(data.points)[0])]
 
-        finest = min(0.05, math.sqrt(data.variances.min()) / 2)
-        count, k = _CANDIDATES // 2, len(self.focus)
-        radii = np.geomspace(finest, 0.5, count)[:, None]
+        finest = min(tuned.FINEST_RADIUS, math.sqrt(data.variances.min()) / 2)
+        count, k = tuned.CANDIDATES // 2, len(self.focus)
+        radii = np.geomspace(finest, tuned.WIDEST_RADIUS, count)[:, None]
         nearby = self.focus + radii * unit_vectors(self.rng, count, k)
         points = np.vstack([confine(np.vstack([data.points, nearby])), anywhere(count)])
 
@@ -168,8 +174,8 @@ class Zoom:
         variance = self.covariance.variance - np.sum(explained**2, axis=0)
         bounds = np.empty(len(mean))
         _upper_bounds(bounds, mean, variance, noise_variance, rounds)
-        bounds[np.argsort(np.sqrt(np.abs(variance)) - mean)[:5]] = np.inf  # The safest always stay.
-        kept = np.argsort(-bounds, kind="stable")[:_POOL]
+        bounds[np.argsort(np.sqrt(np.abs(variance)) - mean)[: tuned.SAFEST_KEPT]] = np.inf
+        kept = np.argsort(-bounds, kind="stable")[: tuned.POOL]
         points, explained = points[kept], explained[:, kept]
         covariance = self.covariance.at(cdist(points, points)) - explained.T @ explained
         return Pool(points, mean[kept], covariance, noise_variance, rounds)

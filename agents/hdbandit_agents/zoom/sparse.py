@@ -1,15 +1,19 @@
 """SparseZoom: find the coordinates that matter, then search only those."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
 from hdbandit_agents.parts.ascent import Climb
+from hdbandit_agents.parts.fence import Fence
 from hdbandit_agents.parts.noise import NoiseMeter, Units
 from hdbandit_agents.parts.surrogate import Data
-from hdbandit_agents.zoom.hunt import Hunt, Outcome
+from hdbandit_agents.zoom.hunt import Hunt, Outcome, Trial
 from hdbandit_agents.zoom.search import Search, Zoom
+from hdbandit_agents.zoom.tuning import sparse as tuned
+from hdbandit_agents.zoom.tuning.search import CAUTION
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.kernels import kernel
@@ -17,9 +21,7 @@ from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
-_MOST_SEARCHED = 8
-_DIFFUSE_HUNTS = 3
-_BLOCKS = 120
+_MOST_ENTRIES = 4_000_000  # in the points of a race
 
 
 class OnCoordinates(NamedTuple):
@@ -39,9 +41,9 @@ class OnCoordinates(NamedTuple):
 class SparseZoom(Agent):
     """Finds the active coordinates one by one (`Hunt`), and searches them globally (`Zoom`).
 
-    Until it has `k` coordinates, or for good if k is unknown, it keeps hunting for more at its best
-    point. That costs nothing when there are none, and finds weak ones late. Where too many matter
-    for either step, it climbs locally, as `SPSA` does.
+    It starts from the default or the center. Until it has `k` coordinates, or for good if k is
+    unknown, it keeps hunting for more at its best point. That costs nothing when there are none,
+    and finds weak ones late. Where too many matter for either step, it climbs as `SPSA` does.
 
     A coordinate is admitted only after a test on fresh rewards. The search is a heuristic, with no
     regret bound. `active` lists the coordinates found so far.
@@ -54,10 +56,11 @@ class SparseZoom(Agent):
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
         self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
-        self._noise = NoiseMeter(problem.noise_std)
-        self._anchor = problem.action_set.center.copy()
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._anchor = problem.start
         self._found = np.zeros(0, np.int64)
         self._task: Hunt | Search | Climb | None = None
+        self._winner, self._to_beat = Trial(self._anchor, -math.inf, 1), math.inf
         self._hunt_at = 0
         self._flat_hunts = self._diffuse_hunts = self._climbed = 0
         self._typical = self._range = 0.0  # of the rewards at random points
@@ -70,12 +73,22 @@ class SparseZoom(Agent):
     def recommend(self) -> Floats:
         if isinstance(self._task, Climb):
             return self._task.position.copy()
-        best = self._anchor.copy()
-        if isinstance(self._task, Search):
-            self._task.placement.place(self._task.pool.leader, 0, best)
-        return best
+        if isinstance(self._task, Hunt) and not self._searched:
+            return self._task.leader()
+        to_beat = self._task.to_beat if isinstance(self._task, Search) else self._to_beat
+        winner = self._winner  # The search knows nothing of what the hunts have played.
+        if winner.mean - CAUTION * self._noise.std / math.sqrt(winner.count) > to_beat:
+            return winner.point.copy()
+        return self._leader()
+
+    def retreat(self, action: Floats) -> None:
+        if isinstance(self._task, Climb):
+            self._task.position[:] = action
 
     def next_phase(self) -> Phase:
+        return self._fence.around(self._plan())
+
+    def _plan(self) -> Phase:
         task = self._task
         if isinstance(task, Hunt):
             if probes := task.next_probes():
@@ -87,22 +100,30 @@ class SparseZoom(Agent):
             self._anchor, self._climbed = task.position, int(task.played[0])
             self._forget_search()
 
-        if self._diffuse_hunts >= _DIFFUSE_HUNTS:
+        if self._diffuse_hunts >= tuned.DIFFUSE_HUNTS:
             self._diffuse_hunts -= 1  # One more such hunt, and it climbs again.
-            return self._climb(np.arange(self.problem.d), 3 * self.rounds)
+            return self._climb(np.arange(self.problem.d), tuned.CLIMB_LENGTH * self.rounds)
         if len(self._found) < self.k and (self.rounds >= self._hunt_at or not len(self._found)):
             self._task = self._start_hunt()
-            return self.next_phase()
-        if len(self._found) > _MOST_SEARCHED:
+            return self._plan()
+        if len(self._found) > tuned.MOST_SEARCHED:
             return self._climb(self._found, self.rounds)
         self._task = self._start_search()
-        return Phase(self._task, max(10, self._searched // 2))
+        return Phase(self._task, max(tuned.FIRST_EPOCH, int(tuned.EPOCH_GROWTH * self._searched)))
+
+    def _leader(self) -> Floats:
+        best = self._anchor.copy()
+        if isinstance(self._task, Search):
+            self._task.placement.place(self._task.pool.leader, 0, best)
+        return best
 
     def _start_hunt(self) -> Hunt:
         """Each hunt that finds nothing is followed by one that looks wider and closer."""
         d = self.problem.d
-        entrants = min(7 + 2 * self._flat_hunts, 32, max(4, 4_000_000 // d))
-        repeats = max(1, min(2 ** min(self._flat_hunts, 40), self.rounds // (10 * entrants)))
+        wanted = tuned.ENTRANTS + tuned.ENTRANTS_PER_FLAT_HUNT * self._flat_hunts
+        entrants = min(wanted, tuned.MOST_ENTRANTS, max(4, _MOST_ENTRIES // d))
+        affordable = int(tuned.RACE_SHARE * self.rounds) // entrants
+        repeats = max(1, min(2 ** min(self._flat_hunts, 40), affordable))
         unknown = np.setdiff1d(np.arange(d), self._found, assume_unique=True)
         return Hunt(
             self.problem.action_set,
@@ -110,7 +131,7 @@ class SparseZoom(Agent):
             unknown,
             entrants,
             repeats,
-            self.rounds / 60,
+            tuned.PATIENCE_SHARE * self.rounds,
             self._noise,
             self.rng,
         )
@@ -118,8 +139,9 @@ class SparseZoom(Agent):
     def _finish_hunt(self, hunt: Hunt) -> None:
         if hunt.outcome is Outcome.FLAT:
             self._flat_hunts += 1
-            self._hunt_at = 3 * self.rounds // 2
+            self._hunt_at = int(tuned.HUNT_SPACING * self.rounds)
             return
+        self._winner = max(self._winner, hunt.high, key=lambda trial: trial.mean)
         means = np.array([trial.mean for trial in hunt.field])
         if not len(self._found):
             self._typical, self._range = means.mean(), 0.0
@@ -148,9 +170,11 @@ class SparseZoom(Agent):
     def _start_search(self) -> Search:
         cube, k, noise_std = self.problem.action_set, len(self._found), self._noise.std
         # The scale grows with the best reward, so that a peak as high seems possible elsewhere.
-        top = np.max(self._means - 2 * noise_std / np.sqrt(self._counts), initial=self._typical)
-        scale = max(self._range / 6, (top - self._typical) / 1.5)
-        units = Units(self._typical, scale if self._searched else self._range / 3)
+        doubts = tuned.TOP_CAUTION * noise_std / np.sqrt(self._counts)
+        height = np.max(self._means - doubts, initial=self._typical) - self._typical
+        scale = max(self._range / tuned.UNITS_IN_RANGE, height / tuned.UNITS_TO_TOP)
+        first_scale = self._range / tuned.FIRST_UNITS_IN_RANGE
+        units = Units(self._typical, scale if self._searched else first_scale)
         variance = units.variance(noise_std)
         data = Data(self._points, units.of(self._means), variance / self._counts)
         if not self._searched:  # All that is known is that the anchor won a race.
@@ -158,7 +182,7 @@ class SparseZoom(Agent):
         pool = self._zoom.pool(
             data,
             variance,
-            self._searched + 10,
+            self._searched + tuned.FIRST_EPOCH,
             lambda n: self.rng.random((n, k)),
             lambda u: np.clip(u, 0, 1),
         )
@@ -166,24 +190,23 @@ class SparseZoom(Agent):
         placement = OnCoordinates(
             self._anchor, self._found, np.minimum(low + pool.points * (high - low), high)
         )
-        lengths = self._noise.least_repeats, self._searched // 30
-        return Search.start(pool, placement, self.problem.d, units, _BLOCKS, *lengths)
+        lengths = self._noise.least_repeats, int(tuned.LONGEST_BLOCK_SHARE * self._searched)
+        return Search.start(pool, placement, self.problem.d, units, tuned.BLOCKS, *lengths)
 
     def _finish_search(self, search: Search) -> None:
-        self._noise.add(
-            search.scatter[0], int(search.counts.sum()), int(np.count_nonzero(search.counts))
-        )
+        self._noise.add(search)
         counts = np.bincount(search.arms, search.counts)
         played = np.flatnonzero(counts)
-        means = np.bincount(search.arms, search.counts * search.means)[played] / counts[played]
+        shares = search.counts / np.maximum(counts[search.arms], 1)
+        means = np.bincount(search.arms, shares * search.means)[played]
         self._points = np.vstack([self._points, search.pool.points[played]])
         self._means = np.append(self._means, means)
         self._counts = np.append(self._counts, counts[played])
         self._searched += int(search.counts.sum())
-        self._anchor = self.recommend()
+        self._anchor, self._to_beat = self._leader(), search.to_beat
 
     def _climb(self, coordinates: Ints, rounds: int) -> Phase:
-        cube, scale = self.problem.action_set, 2.5 * self._range
+        cube, scale = self.problem.action_set, tuned.CLIMB_SCALE * self._range
         climb = Climb.start(cube, self._anchor, self._noise.std, scale, self.new_stream())
         units = np.zeros(cube.d)
         units[coordinates] = climb.units[coordinates]

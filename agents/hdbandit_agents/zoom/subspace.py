@@ -6,22 +6,24 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.parts.noise import NoiseMeter, Units
-from hdbandit_agents.parts.probes import Probes
+from hdbandit_agents.parts.fence import Fence
+from hdbandit_agents.parts.noise import NoiseMeter, Units, deviation
+from hdbandit_agents.parts.probes import Probes, standout
 from hdbandit_agents.parts.surrogate import Data
 from hdbandit_agents.zoom.directions import Ridge, fit_ridge
 from hdbandit_agents.zoom.search import Search, Zoom
+from hdbandit_agents.zoom.tuning import subspace as tuned
+from hdbandit_agents.zoom.tuning.search import CAUTION
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube, Geometry
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, dot, norm, scale
 from hdbandit_gym.kernels.streams import Stream, unit_vectors
 from hdbandit_gym.support import checks
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Floats, Ints
 
 MAX_DIMENSION = 1_000
-MOST_DIRECTIONS = 8
-_CONTROL_EVERY = 8
+MOST_DIRECTIONS = tuned.MOST_DIRECTIONS
 
 
 class Chart(NamedTuple):
@@ -29,6 +31,7 @@ class Chart(NamedTuple):
 
     basis: Floats
     on_ball: bool
+    home: Floats  # The subspace passes through this point.
 
     @property
     def span(self) -> float:
@@ -40,8 +43,13 @@ class Chart(NamedTuple):
     def lift(self, coordinates: Floats) -> Floats:
         """Points of the set with these coordinates, or as near to them as the set allows."""
         points = self.span * coordinates @ self.basis
+        aside = self.home - self.home @ self.basis.T @ self.basis
         if self.on_ball:
-            return np.array(points / np.maximum(np.linalg.norm(points, axis=1, keepdims=True), 1))
+            lengths = np.linalg.norm(points, axis=1, keepdims=True)
+            room = np.sqrt(np.maximum(1 - lengths**2, 0))
+            share = np.minimum(room / (np.linalg.norm(aside) + 1e-12), 1)
+            return np.array(points / np.maximum(lengths, 1) + share * aside)
+        points += aside
         for _ in range(20):  # Alternate between the cube and the points with these coordinates.
             points += self.span * (coordinates - self.locate(np.clip(points, -1, 1))) @ self.basis
         return np.clip(points, -1, 1)
@@ -63,8 +71,8 @@ class Chart(NamedTuple):
         """
         k, d = self.basis.shape
         if self.on_ball and k < d:
-            return np.array(np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), 0.6**2)))
-        return np.full(len(points), 0.6 * math.sqrt(d - k))
+            return np.array(np.sqrt(np.maximum(1 - np.sum(points**2, axis=1), tuned.MOVE**2)))
+        return np.full(len(points), tuned.MOVE * math.sqrt(d - k))
 
 
 class Dithered(NamedTuple):
@@ -90,7 +98,7 @@ class Dithered(NamedTuple):
             point[i] = self.stream.sign() * (0.5 + self.stream.uniform())
         for j in range(len(self.basis)):
             add_scaled(point, -dot(self.basis[j], point), self.basis[j])
-        is_control = block % _CONTROL_EVERY == _CONTROL_EVERY - 1
+        is_control = block % tuned.CONTROL_EVERY == tuned.CONTROL_EVERY - 1
         scale(point, 0.0 if is_control else self.reaches[arm] / (norm(point) + 1e-9))
         for i in range(len(point)):
             point[i] = self.center[i] + self.half_widths[i] * (self.anchors[arm, i] + point[i])
@@ -104,7 +112,8 @@ class SubspaceZoom(Agent):
 
     It has no separate phase of exploration. Its actions carry a random move out of the subspace,
     which costs regret only for as long as the subspace is wrong, and which shrinks if that lasts.
-    Directions are added, up to `k` or 8, and dropped as held-out rewards call for it.
+    Directions are added, up to `k` or 8, and dropped as held-out rewards call for it. Outside
+    them, it stays around the default or the center.
 
     This is a heuristic, with no regret bound. `subspace` has orthonormal rows, and is None until
     the first direction is found.
@@ -118,11 +127,14 @@ class SubspaceZoom(Agent):
         self.k = min(
             checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
         )
-        self._noise = NoiseMeter(problem.noise_std)
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
         # Points are kept relative to the center, in units of these:
         self._half_widths = (actions.high - actions.low) / 2
-        self._points, self._means, self._counts = np.zeros((0, d)), np.zeros(0), np.zeros(0)
-        self._chart = Chart(np.zeros((0, d)), isinstance(actions, Ball))
+        self._points, self._means = np.zeros((0, d)), np.zeros(0)
+        self._counts = np.zeros(0, np.int64)
+        self._chart = Chart(
+            np.zeros((0, d)), isinstance(actions, Ball), self._relative(problem.start)
+        )
         self._misfit, self._dither = 0.0, 1.0
         self._zoom = Zoom(np.zeros(0), self.rng)
         self._task: Probes | Search | None = None
@@ -134,21 +146,33 @@ class SubspaceZoom(Agent):
         return np.ascontiguousarray(np.linalg.qr((self._chart.basis / self._half_widths).T)[0].T)
 
     def recommend(self) -> Floats:
-        actions = self.problem.action_set
-        return actions.project(actions.center + self._half_widths * self._leader())
+        best = self._leader()
+        if isinstance(probes := self._task, Probes):  # No direction shows yet.
+            noise_std = self._noise.including(probes).std
+            best = standout(best, *self._rows_with(probes), noise_std)
+        elif isinstance(search := self._task, Search):  # An early fit may be far off.
+            floors = self._means - CAUTION * self._noise.std / np.sqrt(self._counts)
+            best = self._points[floors.argmax()] if floors.max() > search.to_beat else best
+        return self._absolute(best)
 
     def next_phase(self) -> Phase:
-        d = self.problem.d
-        rounds = max(2 * d + 20, int(0.3 * self.rounds))
+        return self._fence.around(self._plan())
+
+    def _plan(self) -> Phase:
+        rounds = max(self._sized(tuned.FIRST_EPOCH), int(tuned.EPOCH_GROWTH * self.rounds))
         if self._task is not None:
-            self._collect(self._task)
+            self._noise.add(self._task)
+            self._points, self._means, self._counts = self._rows_with(self._task)
         # Repeats keep the rows few: their number grows only with the logarithm of the rounds.
-        repeats = max(self._noise.least_repeats, rounds // (300 + 4 * d))
+        repeats = max(self._noise.least_repeats, rounds // self._sized(tuned.ROWS_PER_EPOCH))
         blocks = rounds // repeats
-        if self._task is not None and np.ptp(self._means) > 0:
-            units = Units(self._means[: 4 * d + 100].mean(), float(self._means.std()))
+        if self._task is not None and deviation(self._means) > 0:
+            typical = self._means[: self._sized(tuned.TYPICAL_ROWS)].mean()
+            units = Units(typical, deviation(self._means))
             noise = units.variance(self._noise.std)
-            data = Data(self._points, units.of(self._means), noise / self._counts)
+            data = Data(
+                self._points - self._chart.home, units.of(self._means), noise / self._counts
+            )
             ridge = fit_ridge(data, self._chart.basis, self._misfit, self.k)
             self._chart = self._chart._replace(basis=np.ascontiguousarray(ridge.basis))
             self._misfit = ridge.misfit
@@ -161,36 +185,47 @@ class SubspaceZoom(Agent):
 
     def _leader(self) -> Floats:
         if not isinstance(self._task, Search):
-            return np.zeros(self.problem.d)
+            return self._chart.home
         leader: Floats = self._task.placement.anchors[self._task.pool.leader]
         return leader
 
-    def _collect(self, task: Probes | Search) -> None:
-        if isinstance(task, Search):
-            points, counts = task.placement.log, task.counts
-        else:
-            points = (task.points - self.problem.action_set.center) / self._half_widths
-            counts = np.full(len(points), task.repeats)
-        self._noise.add(task.scatter[0], int(counts.sum()), len(counts))
-        self._points = np.vstack([self._points, points])
-        self._means = np.append(self._means, task.means)
-        self._counts = np.append(self._counts, counts)
+    def _sized(self, size: tuple[int, int]) -> int:
+        return size[0] + size[1] * self.problem.d
+
+    def _relative(self, actions: Floats) -> Floats:
+        return (actions - self.problem.action_set.center) / self._half_widths
+
+    def _absolute(self, point: Floats) -> Floats:
+        if np.array_equal(point, self._chart.home):  # The way there and back would round it.
+            return self.problem.start
+        actions = self.problem.action_set
+        return actions.project(actions.center + self._half_widths * point)
+
+    def _rows_with(self, task: Probes | Search) -> tuple[Floats, Floats, Ints]:
+        """The points, their mean rewards and their counts, with those of this task."""
+        points = task.placement.log if isinstance(task, Search) else self._relative(task.points)
+        means, counts = np.append(self._means, task.means), np.append(self._counts, task.counts)
+        return np.vstack([self._points, points]), means, counts
 
     def _adapt_dither(self, cost: float) -> None:
         """Hold the moves' cost under a falling allowance, in case no small subspace is right."""
-        allowance = self.problem.d * (20 / self.rounds + 0.05 / math.sqrt(self.rounds))
-        change = min(max(allowance / max(cost, 1e-9), 0.2), 1.5)  # The cost goes as the square.
-        self._dither = min(1.0, self._dither * math.sqrt(change))
+        n = self.rounds
+        allowance = self.problem.d * (
+            tuned.EARLY_ALLOWANCE / n + tuned.LATE_ALLOWANCE / math.sqrt(n)
+        )
+        change = np.clip(allowance / max(cost, 1e-9), *tuned.COST_CHANGE)
+        self._dither = min(1.0, self._dither * math.sqrt(change))  # The cost goes as the square.
 
     def _scatter(self, count: int, repeats: int) -> Probes:
         """Random points, until a first direction shows."""
-        d, rng = self.problem.d, self.rng
+        d, rng, home = self.problem.d, self.rng, self._chart.home
         points = (
             unit_vectors(rng, count, d) if self._chart.on_ball else rng.uniform(-1, 1, (count, d))
         )
-        points[_CONTROL_EVERY - 1 :: _CONTROL_EVERY] = 0
-        center = self.problem.action_set.center
-        return Probes.at(center + self._dither * self._half_widths * points, repeats)
+        points = home + self._dither * (points - home)
+        first_control = tuned.CONTROL_EVERY - 1 if self.problem.default is None else 0
+        points[first_control :: tuned.CONTROL_EVERY] = home
+        return Probes.at(np.array([self._absolute(point) for point in points]), repeats)
 
     def _search(
         self, ridge: Ridge, units: Units, noise: float, blocks: int, repeats: int
@@ -204,7 +239,7 @@ class SubspaceZoom(Agent):
         means = ridge.data.means + ridge.costs - coming
         variances = ridge.data.variances + self._misfit
         pool = self._zoom.pool(
-            Data(ridge.u / chart.span, means, variances),
+            Data(chart.locate(self._points), means, variances),
             noise + repeats * self._misfit,
             self.rounds,
             lambda count: chart.draw(self.rng, count),
