@@ -1,11 +1,17 @@
+import signal
+
 import gymnasium as gym
 import numpy as np
 import pytest
 from helpers import make
 
-from hdbandit_agents import CAB, Center, Uniform
+from hdbandit_agents import CAB, CABLP, SPSA, Center, LinTS, SparseZoom, SubspaceZoom, Uniform
+from hdbandit_agents.base import BaseAgent
 from hdbandit_bench import check_agent, rollout
 from hdbandit_bench.catalog import PEERS
+from hdbandit_bench.play import loops
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Cube
 
 
 def test_a_trace_is_the_plain_loop_at_its_checkpoints():
@@ -43,6 +49,99 @@ def test_recording_too_many_actions_is_refused():
     env = make("FewVars", horizon=10**9)
     with pytest.raises(ValueError, match="record_actions"):
         rollout(env, Center(env.unwrapped.problem), record_actions=True)
+
+
+def press_ctrl_c_in_a_chunk(monkeypatch, presses, after):
+    """A signal that comes during a kernel is handled as the kernel returns."""
+    play = loops._play
+
+    def interrupted(*arguments):
+        outcome = play(*arguments)
+        if outcome[0] > after:
+            monkeypatch.undo()
+            for _ in range(presses):
+                signal.raise_signal(signal.SIGINT)
+        return outcome
+
+    monkeypatch.setattr(loops, "_play", interrupted)
+
+
+@pytest.mark.parametrize("agent_class", [CABLP, SubspaceZoom, SPSA])
+def test_after_ctrl_c_the_episode_goes_on_as_if_nothing_had_happened(agent_class, monkeypatch):
+    env = make("LowRank", d=2, k=1, horizon=700)
+    whole = rollout(env, agent_class(env.unwrapped.problem, seed=0)).cumulative_regret[-1]
+    agent, handler = agent_class(env.unwrapped.problem, seed=0), signal.getsignal(signal.SIGINT)
+    press_ctrl_c_in_a_chunk(monkeypatch, 1, after=100)
+    with pytest.raises(KeyboardInterrupt):
+        rollout(env, agent)
+    assert 100 < agent.rounds == env.unwrapped.episode.round < 700
+    assert signal.getsignal(signal.SIGINT) is handler
+    while agent.rounds < 700:
+        agent.update(action := agent.act(), env.step(action)[1])
+    assert env.unwrapped.episode.cumulative_regret == whole
+
+
+@pytest.mark.parametrize("after", [10, 100])
+@pytest.mark.parametrize("agent_class", [CABLP, SubspaceZoom])
+def test_a_second_ctrl_c_does_not_wait_and_the_agent_still_plays(agent_class, after, monkeypatch):
+    env = make("LowRank", d=2, k=1, horizon=700)
+    agent = agent_class(env.unwrapped.problem, seed=0)
+    press_ctrl_c_in_a_chunk(monkeypatch, 2, after)
+    with pytest.raises(KeyboardInterrupt):
+        rollout(env, agent)
+    assert agent.rounds <= after
+    assert rollout(env, agent).diagnostics["simple_regret"][-1] < 0.1
+
+
+class Handover(BaseAgent):
+    def __init__(self, problem, seed=None):
+        super().__init__(problem, seed=seed)
+        self.delegate = LinTS(problem, seed=seed)
+
+    def act(self, obs=None):
+        return self.delegate.act(obs)
+
+    def update(self, action, reward, obs=None):
+        self.delegate.update(action, reward, obs)
+
+
+def test_a_delegate_is_compiled_and_measured_unless_a_subclass_stands_between():
+    class Contrary(Handover):
+        def update(self, action, reward, obs=None):
+            super().update(action, -reward)
+
+    env = make("LinearSphere", horizon=300)
+    direct, handed, contrary = (
+        rollout(env, each(env.unwrapped.problem, seed=0)) for each in (LinTS, Handover, Contrary)
+    )
+    assert (handed.compiled, contrary.compiled) == (True, False)
+    np.testing.assert_equal(handed.diagnostics, direct.diagnostics)
+    assert contrary.cumulative_regret[-1] > 300 > direct.cumulative_regret[-1]
+
+
+class Foreign(gym.Env):
+    """It shares no code with the library's environments, and ends before its horizon."""
+
+    action_space = observation_space = gym.spaces.Box(0, 1, (2,))
+    problem = Problem(Cube(2), horizon=100)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.left = 45
+        return np.zeros(2, np.float32), {}
+
+    def step(self, action):
+        self.left -= 1
+        reward = action[0] + self.np_random.normal()
+        return np.zeros(2, np.float32), reward, self.left == 0, False, {"regret": 1 - action[0]}
+
+
+def test_any_environment_that_states_a_problem_is_played():
+    trace = rollout(Foreign(), Center(Foreign.problem))
+    assert (trace.rounds[-1], trace.cumulative_regret[-1], trace.diagnostics) == (45, 22.5, {})
+    check_agent(SparseZoom, Foreign(), strict=True)
+    with pytest.raises(ValueError, match=r"unwrapped\.problem"):
+        rollout(gym.make("Pendulum-v1"), Center(Foreign.problem))
 
 
 class Unseeded(Uniform):

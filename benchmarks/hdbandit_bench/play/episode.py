@@ -77,7 +77,7 @@ def rollout(
     log = np.zeros(log_shape)
     wanted = list(DIAGNOSTICS.values() if diagnostics is None else diagnostics)
     against = getattr(env.unwrapped, "regret_against", "optimum")
-    watcher = Watcher(agent, problem)
+    watcher = Watcher(player(agent), problem)
     compiled = compiled and can_compile(env, player(agent))
     loop = CompiledLoop(env, player(agent), seed) if compiled else StepLoop(env, agent, seed)
     instance = getattr(env.unwrapped, "instance", None)  # The reset may have drawn a new one.

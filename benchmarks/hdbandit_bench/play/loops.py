@@ -1,7 +1,11 @@
 """The two ways to play rounds: through `step`, and compiled. They give the same result."""
 
 import math
+import signal
+import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import gymnasium as gym
@@ -52,34 +56,61 @@ class CompiledLoop(StepLoop):
         self._chunk = 64
 
     def play_until(self, stop: int, log: Floats) -> None:
+        while self.round < stop:
+            with _ctrl_c_held():  # Otherwise a chunk could be learnt and not counted.
+                self._play_chunk(stop, log)
+
+    def _play_chunk(self, stop: int, log: Floats) -> None:
         env: Any = self.env.unwrapped
         user_rewards = env.user_rewards if self.agent.reads_user_rewards else np.empty(())
         world = env.arena, env.instance.reward, env.stream, user_rewards
-        while self.round < stop:
-            policy, rounds_left = self.agent.phase()
-            start, rounds = self.round, min(stop - self.round, rounds_left, self._chunk)
-            totals = self.cumulative_regret, self.cumulative_reward
-            began = time.perf_counter()
-            self.round, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
-                *world,
-                policy,
-                self._action,
-                self._action.ravel(),
-                log,
-                start,
-                start + rounds,
-                *totals,
-            )
-            if time.perf_counter() - began > 0.2:
-                self._chunk = max(self._chunk // 2, 1)
-            elif self.round - start == self._chunk:
-                self._chunk *= 2
-            if math.isnan(self.cumulative_regret):
-                raise ValueError(f"an action was not finite, in rounds {start} to {self.round}")
-            env.episode.round = self.round
-            env.episode.cumulative_regret = self.cumulative_regret
-            env.episode.cumulative_reward = self.cumulative_reward
-            self.agent.advance(self.round - start, done, lowest)
+        policy, rounds_left = self.agent.phase()
+        start, rounds = self.round, min(stop - self.round, rounds_left, self._chunk)
+        totals = self.cumulative_regret, self.cumulative_reward
+        began = time.perf_counter()
+        self.round, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
+            *world,
+            policy,
+            self._action,
+            self._action.ravel(),
+            log,
+            start,
+            start + rounds,
+            *totals,
+        )
+        if time.perf_counter() - began > 0.2:
+            self._chunk = max(self._chunk // 2, 1)
+        elif self.round - start == self._chunk:
+            self._chunk *= 2
+        if math.isnan(self.cumulative_regret):
+            raise ValueError(f"an action was not finite, in rounds {start} to {self.round}")
+        env.episode.round = self.round
+        env.episode.cumulative_regret = self.cumulative_regret
+        env.episode.cumulative_reward = self.cumulative_reward
+        self.agent.advance(self.round - start, done, lowest)
+
+
+@contextmanager
+def _ctrl_c_held() -> Iterator[None]:
+    """Deliver a Ctrl-C once the block is done, or at once if it is pressed again."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield  # No exception will come of it here.
+        return
+    presses = []
+
+    def hold(*press: Any) -> None:
+        presses.append(press)
+        if len(presses) > 1:
+            handler(*press)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if len(presses) == 1:
+            handler(*presses[0])
 
 
 @long_kernel

@@ -73,16 +73,12 @@ class Watcher:
 @contextmanager
 def _shared_randomness_restored(agent: Any) -> Iterator[None]:
     """A copy shares the global generators, and those in its class, its module or a closure."""
-    method = agent.recommend
-    shared = (
-        [
-            *method.__globals__.values(),
-            *inspect.getclosurevars(method).nonlocals.values(),
-            *(value for kind in type(agent).__mro__ for value in vars(kind).values()),
+    shared = [value for kind in type(agent).__mro__ for value in vars(kind).values()]
+    if inspect.isfunction(function := getattr(agent.recommend, "__func__", agent.recommend)):
+        shared += [
+            *function.__globals__.values(),
+            *inspect.getclosurevars(function).nonlocals.values(),
         ]
-        if inspect.ismethod(method)
-        else []
-    )
     with ExitStack() as restore:
         restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
         restore.callback(random.setstate, random.getstate())
