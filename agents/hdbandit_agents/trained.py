@@ -1,25 +1,32 @@
 """A trained policy as an agent."""
 
 import inspect
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import Agent
+from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.global_random import seeded_globals
 from hdbandit_gym import Problem
-from hdbandit_gym.spaces import action_box
+from hdbandit_gym.spaces import Observer, action_box
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
-class PolicyAgent(Agent):
+class PolicyAgent(BaseAgent):
     """Plays what `policy` outputs for each observation, projected onto the action set.
 
     `policy` is a callable, or an object with `predict`, such as a Stable-Baselines3 model; a
-    recurrent one gets its state back. It is not trained further. Set `rescaled` if it was trained
-    behind `RescaleAction`, with actions in [−1, 1].
+    recurrent one gets its state back until the episode ends. It is not trained further. Set
+    `rescaled` if it was trained behind `RescaleAction`, with actions in [−1, 1].
+
+    A policy that was trained with `observe_history` gets that history in any environment. Its
+    `observation_space` says whether it was; if it has none, pass `observe_history`.
     """
+
+    learns_from_any_action = True
 
     def __init__(
         self,
@@ -29,34 +36,82 @@ class PolicyAgent(Agent):
         seed: int | None = None,
         deterministic: bool = True,
         rescaled: bool = False,
+        observe_history: bool = False,
     ) -> None:
         super().__init__(problem, seed=seed)
         self._predict = getattr(policy, "predict", policy)
         if not callable(self._predict):
             raise ValueError(f"policy must be callable or have predict, got {checks.brief(policy)}")
-        offered = {"deterministic": checks.flag("deterministic", deterministic), "state": None}
-        accepted = inspect.signature(self._predict).parameters
-        self._keywords = {name: value for name, value in offered.items() if name in accepted}
+        self._deterministic = checks.flag("deterministic", deterministic)
+        self._accepted = set(inspect.signature(self._predict).parameters)
+        self._seeded = seed is not None
         self._box = action_box(problem) if checks.flag("rescaled", rescaled) else None
+        self._reads = getattr(getattr(policy, "observation_space", None), "shape", None)
+        if checks.flag("observe_history", observe_history):
+            self._reads = history_shape(problem)
+        self.needs_history = self._reads == history_shape(problem)
+        self._observer = Observer(problem, self.needs_history)
         self._last: Floats | None = None
+        self.reset()
 
-    def act(self, obs: object = None) -> Floats:
-        output = self._predict(np.ones(1, np.float32) if obs is None else obs, **self._keywords)
+    def reset(self) -> None:
+        """Begin an episode. That happens by itself at the horizon, or when a history is blank."""
+        self.rounds, self._state = 0, None
+        self._played = np.zeros(self.problem.action_shape)
+        self._rewards = np.zeros(self.problem.n_users or 1)
+
+    def act(self, obs: Any = None) -> Floats:
+        if _is_history(obs, self.problem) and not np.any(obs):
+            self.reset()
+        self._last, self._state = self._output(obs, self.rng)
+        return self._last.copy()
+
+    def update(self, action: ArrayLike, reward: float, obs: Any = None) -> None:
+        played, reward = self.checked(action, reward)
+        users = self.problem.n_users
+        if users is None:
+            self._rewards = np.array([reward])
+        elif isinstance(obs, np.ndarray) and len(obs) >= users:
+            self._rewards = obs[:users].copy()
+        self._played = played
+        self.rounds += 1
+        if self.rounds == self.problem.horizon:
+            self.reset()
+
+    def recommend(self) -> Floats:
+        """The policy's latest action, or before any, the one that it would begin with."""
+        if self._last is None:
+            return self._output(None, np.random.default_rng(0))[0]
+        return self._last.copy()
+
+    def _output(self, obs: Any, rng: np.random.Generator) -> tuple[Floats, Any]:
+        """The action, and the recurrent state after it."""
+        if obs is None or (self._reads is not None and np.shape(obs) != self._reads):
+            obs = self._own_observation()
+        offered = {"deterministic": self._deterministic, "state": self._state}
+        keywords = {name: value for name, value in offered.items() if name in self._accepted}
+        with seeded_globals(rng) if self._seeded else nullcontext():
+            output, state = self._predict(obs, **keywords), None
         if isinstance(output, tuple) and len(output) == 2 and np.ndim(output[0]):
             output, state = output
-            if "state" in self._keywords:
-                self._keywords["state"] = state
         action = checks.array("the policy's action", output, self.problem.action_shape)
         if self._box is not None:
             action[...] = self._box.low + (action + 1) / 2 * (self._box.high - self._box.low)
         rows = [self.problem.action_set.project(x) for x in action.reshape(-1, self.problem.d)]
-        self._last = np.reshape(rows, action.shape)
-        return self._last.copy()
+        return np.reshape(rows, action.shape), state
 
-    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
-        checks.array("action", action, self.problem.action_shape)
-        checks.reward("reward", reward)
+    def _own_observation(self) -> Any:
+        if self.needs_history and self.problem.horizon is None:
+            raise ValueError(
+                "the policy reads a history, which holds the share of the horizon gone: "
+                "state the problem's horizon, or make the environment with observe_history=True"
+            )
+        return self._observer.observe(self._rewards, self._played, self.rounds)
 
-    def recommend(self) -> Floats:
-        """The policy's latest action."""
-        return self.act() if self._last is None else self._last.copy()
+
+def history_shape(problem: Problem) -> tuple[int]:
+    return ((problem.n_users or 1) * (1 + problem.d) + 1,)
+
+
+def _is_history(obs: Any, problem: Problem) -> bool:
+    return isinstance(obs, np.ndarray) and obs.shape == history_shape(problem)

@@ -1,36 +1,40 @@
 """What every peer shares."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents import Agent
+from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.failures import Failures
+from hdbandit_agents.global_random import seeded_globals
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
-class Peer(Agent):
-    """Joins an ask-and-tell optimizer on a box to the agent interface."""
+class Peer(BaseAgent):
+    """Joins an ask-and-tell optimizer on the box from `low` to `high` to the agent interface."""
 
     distribution: str
     """The package whose version is part of a result's identity."""
+    largest_reward = math.inf
+    """Rewards are clipped to this size, beyond which the library's arithmetic overflows."""
 
     def __init__(self, problem: Problem, seed: int | None) -> None:
         super().__init__(problem, seed=seed)
-        actions = problem.action_set
+        actions, start = problem.action_set, problem.start
         self.low, self.high = actions.low, actions.high
         if isinstance(actions, Ball):
             # Nearly all of the ball's bounding box lies outside it. This box still holds every
             # typical point, and gives a box-bound method a fair chance.
-            self.high = actions.high * min(1, 2 / math.sqrt(problem.d))
-            self.low = -self.high
-        self._random_state = np.random.RandomState(self.rng.integers(2**32)).get_state()
-        self._best, self._best_reward = actions.project(actions.center), -math.inf
+            reach = actions.high * min(1, 2 / math.sqrt(problem.d))
+            self.low, self.high = np.minimum(-reach, start), np.maximum(reach, start)
+        self.unit_start = (start - self.low) / (self.high - self.low)
+        self._failures = Failures()
+        self._proposal = self._best = start
+        self._best_reward = -math.inf
 
     def ask(self) -> ArrayLike:
         raise NotImplementedError
@@ -40,34 +44,48 @@ class Peer(Agent):
 
     def act(self, obs: object = None) -> Floats:
         if self.pending is None:
-            self.pending = self.problem.action_set.project(self.ask())
+            actions = self.problem.action_set
+            if self._failures.streak:
+                self.pending = self._failures.stand_in(
+                    self._proposal, actions, self.rounds, self.rng
+                )
+            else:
+                self.pending = self._proposal = actions.project(self.ask())
         return self.pending.copy()
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
-        played = checks.array("action", action, self.problem.action_shape)
-        reward = checks.reward("reward", reward)
-        self._require_pending(played)
-        self.rounds += 1
-        self.tell(reward)
-        self.pending, self._lowest_reward = None, min(self._lowest_reward, reward)
+        played, reward = self.checked(action, reward)
+        self._learn(reward)
         if reward > self._best_reward:
             self._best, self._best_reward = played, reward
 
-    def skip(self) -> None:
-        if self.pending is not None:
-            self.rounds, self.pending = self.rounds + 1, None
-            self.tell(self._lowest_reward if self._lowest_reward < math.inf else 0.0)
+    def skip(self, action: ArrayLike | None = None) -> None:
+        """Abandon the proposal. As for `Agent`, it counts as bad once its stand-ins fail too."""
+        if self.abandon(action):
+            self._failures.streak += 1
+            if self._failures.hopeless(self.rounds) and self.rounds:
+                self._learn(self._lowest_reward)
 
     def recommend(self) -> Floats:
+        """The action with the highest reward. A peer that can allow for noise overrides this."""
         return self._best.copy()
 
-    @contextmanager
-    def own_global_random_state(self) -> Iterator[None]:
-        """For libraries that draw from `np.random`: lend it this agent's state, then restore it."""
-        outside = np.random.get_state()  # noqa: NPY002
-        np.random.set_state(self._random_state)  # noqa: NPY002
-        try:
-            yield
-        finally:
-            self._random_state = np.random.get_state()  # noqa: NPY002
-            np.random.set_state(outside)  # noqa: NPY002
+    def from_unit(self, point: ArrayLike) -> Floats:
+        """The action for a point of the unit cube, which may have been `padded`."""
+        unit = np.asarray(point)[: self.problem.d]
+        return self.problem.action_set.project(self.low + (self.high - self.low) * unit)
+
+    def own_global_random_state(self) -> AbstractContextManager[None]:
+        """For libraries that draw from `np.random`: seed it from this agent, then restore it."""
+        return seeded_globals(self.rng)
+
+    def _learn(self, reward: float) -> None:
+        self._failures.end_streak(self.rounds)
+        self.rounds += 1
+        self.pending, self._lowest_reward = None, min(self._lowest_reward, reward)
+        self.tell(min(max(reward, -self.largest_reward), self.largest_reward))
+
+
+def padded(point: Floats) -> Floats:
+    """With an idle second coordinate if it has only one, as `cma` needs."""
+    return np.resize(point, max(len(point), 2))

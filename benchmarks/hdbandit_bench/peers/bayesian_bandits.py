@@ -12,41 +12,43 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class BayesianBandits(Peer):
-    """Linear Thompson sampling from `bayesianbandits`, which needs a finite list of arms.
+    """Linear Thompson sampling with the `NormalRegressor` of `bayesianbandits`.
 
-    It gets `n_arms` random points of the set, or a finite set's own, and the prior and the noise
-    level that `LinTS` uses.
+    It plays the best action for a θ drawn from the posterior: the best of the whole set, or of
+    `n_arms` random points of it. It gets the noise level and the norm bound that `LinTS` gets.
     """
 
     distribution = "bayesianbandits"
+    largest_reward = 1e100
 
-    def __init__(self, problem: Problem, *, seed: int | None = None, n_arms: int = 200) -> None:
+    def __init__(
+        self, problem: Problem, *, seed: int | None = None, n_arms: int | None = None
+    ) -> None:
         super().__init__(problem, seed)
         self.require_sets(ActionSet)
         self.require(problem.structure == "linear", "a linear reward", "cma-es needs none")
-        actions, count = problem.action_set, checks.integer("n_arms", n_arms, high=100_000)
-        self._arms = (
-            actions.points
-            if isinstance(actions, FiniteSet)
-            else np.array([actions.sample(self.rng) for _ in range(count)])
+        self.require(problem.d <= 2_000, f"d up to 2000, got {problem.d}", "Uniform has no limit")
+        self._arms = problem.action_set
+        if n_arms is not None:
+            count = checks.integer(
+                "n_arms", n_arms, high=min(10**5, checks.MAX_ENTRIES // problem.d)
+            )
+            if not isinstance(self._arms, FiniteSet):
+                self._arms = FiniteSet([self._arms.sample(self.rng) for _ in range(count)])
+        norm = problem.norm_bound or 1.0
+        self._model = checks.extra("bayesianbandits", "peers").NormalRegressor(
+            alpha=norm**-2,
+            beta=max(default(problem.noise_std, norm), 1e-4 * norm) ** -2,
+            random_state=self.rng,
         )
-        library = checks.extra("bayesianbandits", "peers")
-        self._agent = library.LipschitzContextualAgent(
-            arms=[library.Arm(i) for i in range(len(self._arms))],
-            policy=library.ThompsonSampling(),
-            arm_featurizer=library.FunctionArmFeaturizer(self._features),
-            learner=library.NormalRegressor(
-                alpha=(problem.norm_bound or 1.0) ** -2,
-                beta=max(default(problem.noise_std, 1.0), 1e-4) ** -2,
-            ),
-            random_seed=self.rng,
-        )
+        self._axes = np.eye(problem.d)  # The rewards of the axes are θ itself.
 
     def ask(self) -> ArrayLike:
-        return np.asarray(self._arms[self._agent.pull(np.zeros((1, 1)))[0]])
+        return self._arms.argmax(self._model.sample(self._axes)[0])
 
     def tell(self, reward: float) -> None:
-        self._agent.update(np.zeros((1, 1)), np.array([reward]))
+        self._model.partial_fit(self._proposal[None], np.array([reward]))
 
-    def _features(self, contexts: Floats, arms: list[int]) -> Floats:
-        return self._arms[arms].T[None]
+    def recommend(self) -> Floats:
+        """The best action for the posterior's mean."""
+        return self._arms.argmax(self._model.coef_) if self.rounds else self.problem.start

@@ -1,5 +1,7 @@
 """Tree searches from PyXAB."""
 
+from itertools import chain
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -7,12 +9,17 @@ from hdbandit_bench.peers.base import Peer
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 
 class HCT(Peer):
-    """PyXAB's high-confidence tree, with its default constants."""
+    """PyXAB's high-confidence tree. Its constants `nu` and `c` are in the units of the reward.
+
+    Each side of the box is stretched so that the default lies at the center of the root's cell.
+    """
 
     distribution = "PyXAB"
+    largest_reward = 1e100
 
     def __init__(
         self,
@@ -32,16 +39,26 @@ class HCT(Peer):
                 nu=checks.real("nu", nu, above=0),
                 rho=checks.real("rho", rho, above=0, below=1),
                 c=checks.real("c", c, above=0),
-                domain=np.column_stack([self.low, self.high]).tolist(),
+                domain=[[-1.0, 1.0] for _ in range(problem.d)],
             )
 
     def ask(self) -> ArrayLike:
-        return np.asarray(self._tree.pull(self.rounds + 1))
+        return self._stretched(self._tree.pull(self.rounds + 1))
 
     def tell(self, reward: float) -> None:
         with self.own_global_random_state():  # It splits a cell along a random axis.
             self._tree.receive_reward(self.rounds, reward)
 
+    def recommend(self) -> Floats:
+        """The center of the cell that was played most."""
+        cells = chain.from_iterable(self._tree.partition.get_node_list())
+        best = max(cells, key=lambda cell: (cell.get_visited_times(), cell.get_mean_reward()))
+        return self._stretched(best.get_cpoint())
+
+    def _stretched(self, point: list[float]) -> Floats:
+        room = np.where(np.less(point, 0), self.unit_start, 1 - self.unit_start)
+        return self.from_unit(self.unit_start + room * point)
+
 
 class VHCT(HCT):
-    """PyXAB's variance-aware high-confidence tree, with its default constants."""
+    """PyXAB's variance-aware high-confidence tree."""
