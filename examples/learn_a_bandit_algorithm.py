@@ -73,7 +73,7 @@ if __name__ == "__main__":
     began = time.process_time()
     train().save("model.zip")
     print(f"{STEPS:,} steps took {time.process_time() - began:.0f} s of CPU time")
-    agents = {"Trained": partial(SavedPolicy, path="model.zip"), "LinTS": LinTS, "Uniform": Uniform}
-    for name, agent in agents.items():
+    trained: Any = partial(SavedPolicy, path="model.zip")
+    for name, agent in {"Trained": trained, "LinTS": LinTS, "Uniform": Uniform}.items():
         losses = regrets(agent)
         print(f"{name}: {losses.mean():.2f} ± {1.96 * losses.std() / len(losses) ** 0.5:.2f}")
