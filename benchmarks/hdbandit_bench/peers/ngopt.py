@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import default
@@ -42,7 +43,7 @@ class NGOpt(Peer):
 
     def ask(self) -> ArrayLike:
         if self._optimizer.num_tell >= self._optimizer.budget:
-            self._start(self._optimizer.recommend().value, 2 * self._optimizer.budget)
+            self._start(self._best_point(), 2 * self._optimizer.budget)
         with self._contained():
             self._candidate = self._optimizer.ask()
         return self.from_unit(self._candidate.value)
@@ -52,7 +53,15 @@ class NGOpt(Peer):
             self._optimizer.tell(self._candidate, -reward)
 
     def recommend(self) -> Floats:
-        return self.from_unit(self._optimizer.recommend().value)
+        """The point with the best mean reward.
+
+        Nevergrad's own choice is a lower confidence bound, by which any point that was tried twice
+        beats all the others. That is often a corner.
+        """
+        return self.from_unit(self._best_point())
+
+    def _best_point(self) -> Floats:
+        return np.array(self._optimizer.current_bests["average"].parameter.value)
 
     def _start(self, point: Floats, budget: int) -> None:
         with self._contained():
