@@ -49,7 +49,7 @@ class Problem:
                 "action_set must come from hdbandit_gym.action_sets, such as Cube(10), "
                 f"got {checks.brief(self.action_set)}"
             )
-        checks.flag("adversarial", self.adversarial)
+        object.__setattr__(self, "adversarial", checks.flag("adversarial", self.adversarial))
         self._clean("horizon", checks.integer, high=checks.MAX_HORIZON)
         self._clean("noise_std", checks.real, at_least=0)
         self._clean("reward_range", _interval)
@@ -99,6 +99,8 @@ def _member(name: str, value: object, action_set: ActionSet) -> tuple[float, ...
 
 def _interval(name: str, value: object) -> tuple[float, float]:
     low, high = checks.array(name, value, (2,)).tolist()
-    if low >= high:
-        raise ValueError(f"{name} must be (low, high) with low < high, got {value!r}")
+    if not 0 < high - low < np.inf:
+        raise ValueError(
+            f"{name} must be (low, high) with low < high and a finite width, got {value!r}"
+        )
     return low, high

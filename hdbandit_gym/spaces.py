@@ -28,6 +28,7 @@ def action_box(problem: Problem) -> Box:
     return Box(np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), dtype=np.float32)
 
 
+@np.errstate(over="ignore")  # Past the range of float32, the box is unbounded.
 def _round_up(bound: Floats) -> NDArray[np.float32]:
     nearest = bound.astype(np.float32)
     return np.where(nearest < bound, np.nextafter(nearest, np.float32(np.inf)), nearest)

@@ -8,6 +8,10 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.frozen import Frozen
+
+LEAST_EXTENT, LARGEST_EXTENT = 1e-150, 1e150
+"""Between these, squared lengths neither vanish nor overflow."""
 
 
 class Geometry(Protocol):
@@ -18,10 +22,15 @@ class Geometry(Protocol):
     def sample(self, stream: Stream, out: Floats) -> None: ...
 
 
-class ActionSet:
+class ActionSet(Frozen):
     """A compact subset of ℝᵈ, with its `center`, inside the box from `low` to `high`."""
 
     def __init__(self, geometry: Geometry, center: Floats, low: Floats, high: Floats) -> None:
+        within_reach(f"the points of a {type(self).__name__}", np.array([low, high]))
+        if 0 < (width := np.max(high - low)) < LEAST_EXTENT:
+            raise ValueError(
+                f"a {type(self).__name__} must be at least {LEAST_EXTENT:g} wide, got {width:g}"
+            )
         self.geometry = geometry
         self.center, self.low, self.high = center, low, high
         self.d = len(center)
@@ -68,3 +77,9 @@ class ActionSet:
 
 def dimension(d: object) -> int:
     return checks.integer("d", d, high=checks.MAX_DIMENSION)
+
+
+def within_reach(name: str, values: Floats) -> Floats:
+    if not abs(farthest := values.flat[np.abs(values).argmax()]) <= LARGEST_EXTENT:
+        raise ValueError(f"{name} must lie within ±{LARGEST_EXTENT:g}, got {farthest:g}")
+    return values

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from numpy.typing import ArrayLike
 
-from hdbandit_gym.action_sets.base import ActionSet
+from hdbandit_gym.action_sets.base import ActionSet, within_reach
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, dot, squared_distance
 from hdbandit_gym.kernels.streams import Stream
@@ -43,5 +43,5 @@ class FiniteSet(ActionSet):
     """The rows of `points`. Its center is their mean."""
 
     def __init__(self, points: ArrayLike) -> None:
-        self.points = arms = checks.array("points", points, (None, None))
+        self.points = arms = within_reach("points", checks.array("points", points, (None, None)))
         super().__init__(FiniteGeometry(arms), arms.mean(0), arms.min(0), arms.max(0))

@@ -5,7 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym.action_sets.base import ActionSet, dimension
+from hdbandit_gym.action_sets.base import (
+    LARGEST_EXTENT,
+    LEAST_EXTENT,
+    ActionSet,
+    dimension,
+    within_reach,
+)
 from hdbandit_gym.action_sets.surfaces import EuclideanGauge, Surface
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, norm, scale
@@ -40,16 +46,19 @@ class Cube(ActionSet):
 
     def __init__(self, d: int, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         d = dimension(d)
-        lower, upper = (
-            np.full(d, checks.array(name, bound, () if np.isscalar(bound) else (d,)))
-            for name, bound in (("low", low), ("high", high))
-        )
-        if (lower >= upper).any():
-            i = int(np.argmax(lower >= upper))
+        lower, upper = _bound("low", low, d), _bound("high", high, d)
+        if (narrow := upper - lower < LEAST_EXTENT).any():
+            i = int(narrow.argmax())
             raise ValueError(
-                f"low must be below high, got low={lower[i]} and high={upper[i]} in coordinate {i}"
+                f"low must be below high, by {LEAST_EXTENT:g} or more, "
+                f"got low={lower[i]} and high={upper[i]} in coordinate {i}"
             )
         super().__init__(CubeGeometry(lower, upper), (lower + upper) / 2, lower, upper)
+
+
+def _bound(name: str, given: ArrayLike, d: int) -> Floats:
+    values = checks.array(name, given)
+    return np.full(d, within_reach(name, checks.numbers(name, values, (d,) if values.ndim else ())))
 
 
 class BallGeometry(NamedTuple):
@@ -78,6 +87,6 @@ class Ball(ActionSet):
 
     def __init__(self, d: int, radius: float = 1.0) -> None:
         center = np.zeros(dimension(d))
-        self.radius = checks.real("radius", radius, above=0)
+        self.radius = checks.real("radius", radius, at_least=LEAST_EXTENT, at_most=LARGEST_EXTENT)
         geometry = BallGeometry(self.radius, Surface.around(center, EuclideanGauge(self.radius)))
         super().__init__(geometry, center, center - self.radius, center + self.radius)

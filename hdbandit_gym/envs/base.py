@@ -21,6 +21,8 @@ from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 DEFAULT_HORIZON = 10_000
+UNKNOWN_SEED = -1
+"""Gymnasium's `np_random_seed` once `np_random` has been set."""
 
 
 class Common(TypedDict, total=False):
@@ -37,6 +39,12 @@ def action_set_rng(common: Common) -> np.random.Generator:
     """The stream for what the `Problem` shows, so that resampling the instance leaves it alone."""
     seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
     return generator(seed, Tag.ACTION_SET)
+
+
+def seed_from(np_random: object) -> int:
+    if not isinstance(np_random, np.random.Generator):
+        raise ValueError(f"np_random must be a NumPy Generator, got {checks.brief(np_random)}")
+    return int(np_random.integers(2**63))
 
 
 @dataclass
@@ -72,7 +80,13 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         resample_instance: bool = False,
         observe_history: bool = False,
         render_mode: str | None = None,
+        autoreset_mode: None = None,
     ) -> None:
+        if autoreset_mode is not None:  # `make_vec` hands its keywords to each sub-env.
+            raise ValueError(
+                "autoreset_mode is an argument of native vector envs only; for a sync or async "
+                f"one, pass make_vec vector_kwargs={{'autoreset_mode': {autoreset_mode!r}}}"
+            )
         self.horizon = checks.integer("horizon", horizon, high=checks.MAX_HORIZON)
         self.instance_seed = checks.integer("instance_seed", instance_seed, low=0)
         self.resample_instance = checks.flag("resample_instance", resample_instance)
@@ -92,16 +106,27 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     def draw_instance(self, rng: np.random.Generator) -> Any:
         raise NotImplementedError
 
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Noise has streams of its own. Setting this starts them afresh, from one draw of it."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self._start_streams(seed_from(value))
+        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
+        if self.episode is not None:
+            self._begin_episode()
+
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
         if seed is not None:
             seed = checks.integer("seed", seed, low=0)
         super().reset(seed=seed)
-        if seed is not None or self.episode is None:
-            # The streams run on through later resets that give no seed.
-            self.stream = Stream.take_over(generator(seed, Tag.NOISE))
-            self._instances = generator(seed, Tag.INSTANCE)
+        # The streams run on through later resets that give no seed.
+        if seed is not None or (self.episode is None and self.np_random_seed != UNKNOWN_SEED):
+            self._start_streams(self.np_random_seed)
         if self.resample_instance:
             self.instance = self.draw_instance(self._instances)
         self._begin_episode()
@@ -142,6 +167,10 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         if self.regret_against == "nothing":
             return {"projection_distance": distance}
         return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}
+
+    def _start_streams(self, seed: int) -> None:
+        self.stream = Stream.take_over(generator(seed, Tag.NOISE))
+        self._instances = generator(seed, Tag.INSTANCE)
 
     def _begin_episode(self) -> None:
         """Prepare for rounds with the current instance and stream."""

@@ -11,9 +11,10 @@ from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import TrialEnv
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.frozen import Frozen
 
 
-class Controller:
+class Controller(Frozen):
     """Plays a task with the action W·features(observation), clipped to the task's action space."""
 
     def __init__(self, task: str, steps: int, gain: float, degree: int) -> None:

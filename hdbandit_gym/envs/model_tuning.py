@@ -11,6 +11,7 @@ from hdbandit_gym.envs.black_box import TrialEnv
 from hdbandit_gym.rewards.datasets import TRAINING_ROWS, bundled, standardized
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.frozen import Frozen
 
 DATASETS = ("digits", "breast_cancer", "wine")
 TEST_ROWS = 300
@@ -37,7 +38,7 @@ class Knob(NamedTuple):
         return (warp(self.default) - warp(self.low)) / (warp(self.high) - warp(self.low))
 
 
-class Tuning:
+class Tuning(Frozen):
     """Fits a classifier to random rows, and scores it on others. A subclass names the model."""
 
     knobs: dict[str, Knob]
@@ -72,8 +73,9 @@ class Tuning:
 class SVCTuning(Tuning):
     def __init__(self, features: Floats, labels: Floats, decoys: int) -> None:
         count = features.shape[1]
-        self.knobs = {f"scale_{i}": Knob(0.1, 10, 1) for i in range(count)}
-        self.knobs |= {"C": Knob(1e-3, 1e3, 1), "gamma": Knob(0.01 / count, 100 / count, 1 / count)}
+        scales = {f"scale_{i}": Knob(0.1, 10, 1) for i in range(count)}
+        gamma = Knob(0.01 / count, 100 / count, 1 / count)
+        self.knobs = scales | {"C": Knob(1e-3, 1e3, 1), "gamma": gamma}
         super().__init__(features, labels, decoys)
 
     def _model(self, settings: dict[str, float], seed: int) -> tuple[Any, ArrayLike]:

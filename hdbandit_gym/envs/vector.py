@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import load_env_creator
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.envs import adversarial, clustered, few_vars, linear, low_rank
 from hdbandit_gym.envs.arena import Arena, Noise
-from hdbandit_gym.envs.base import Episode, SyntheticEnv
+from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, SyntheticEnv, seed_from
 from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
 from hdbandit_gym.kernels.arithmetic import all_finite
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
@@ -23,6 +24,8 @@ from hdbandit_gym.support.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
 MAX_ENVS = 1_000_000
+_OBJECTS_OF_AN_INSTANCE = 300
+"""What its Python objects and its generator take, in float64s."""
 
 
 class Batch(NamedTuple):
@@ -53,6 +56,13 @@ class Batch(NamedTuple):
             self.cumulative_regret[i] += outcome[1]
 
 
+def _numbers_held(env: SyntheticEnv) -> int:
+    """About what each sub-env adds: its spaces and actions, and what it does not share."""
+    copies = 4 + (env.recent.maxlen or 0) * bool(env.render_mode)
+    own = _OBJECTS_OF_AN_INSTANCE + sum(array.size for array in env.instance.arrays())
+    return copies * env.played.size + own * env.resample_instance
+
+
 class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     """Returns exactly what `SyncVectorEnv` would, for the same seeds and actions.
 
@@ -66,11 +76,12 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        disable_env_checker: bool | None = None,  # There is none to disable.
         **arguments: Any,
     ) -> None:
         self.num_envs = count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
         self._env = env = make_env(**arguments)
-        checks.size(f"num_envs={count}", 4 * count * env.played.size, "lower num_envs or d")
+        checks.size(f"num_envs={count}", count * _numbers_held(env), "lower num_envs, d or k")
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -103,7 +114,28 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             deque[tuple[Floats, float]](maxlen=env.recent.maxlen)
             for _ in range(count if env.render_mode else 0)
         ]
-        self._seeded, self._over = np.zeros(count, bool), np.zeros(count, bool)
+        self._begun, self._over = np.zeros(count, bool), np.zeros(count, bool)
+        self._seeds = self._seed_list(super().np_random_seed)
+        self._seeded = np.zeros(count, bool)
+
+    @property
+    def np_random_seed(self) -> Any:
+        """What `reset` needs to replay: the first of consecutive seeds, or else all of them."""
+        first = self._seeds[0]
+        in_a_row = self._np_random_seed == first and self._seeds == self._seed_list(first)
+        known = self._np_random_seed != UNKNOWN_SEED
+        return tuple(self._seeds) if known and not in_a_row else self._np_random_seed
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """Setting this starts the streams of each sub-env afresh, from one draw of it for each."""
+        return super().np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        for i in range(self.num_envs):
+            self._start_streams(i, seed_from(value))
+        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
 
     def reset(
         self,
@@ -115,19 +147,17 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         chosen = np.ones(self.num_envs, bool)
         if options and "reset_mask" in options:
             chosen = checks.array("reset_mask", options["reset_mask"], chosen.shape) != 0
-        if isinstance(seed, int):
-            super().reset(seed=seed)
+        if any(each is not None for each in seeds):
+            super().reset(seed=next(each for each in seeds if each is not None))
         for i in np.flatnonzero(chosen).tolist():
             if seeds[i] is not None or not self._seeded[i]:
-                put(self._batch.streams, i, Stream.take_over(generator(seeds[i], Tag.NOISE)))
-                if self._env.resample_instance:
-                    self._instance_rngs[i] = generator(seeds[i], Tag.INSTANCE)
-        self._seeded |= chosen
+                self._start_streams(i, self._seeds[i] if seeds[i] is None else seeds[i])
+        self._begun |= chosen
         self._begin_episodes(chosen)
         return self._observe(), self._infos(np.zeros((3, self.num_envs)), chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Mask, Mask, dict[str, Any]]:
-        if not self._seeded.all():
+        if not self._begun.all():
             raise ResetNeeded("step was called before reset")
         resting = self._over
         if (any_resting := resting.any()) and self.autoreset_mode == AutoresetMode.DISABLED:
@@ -159,10 +189,16 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         episodes = map(Episode, self._batch.rounds, self._batch.cumulative_regret)
         return tuple(map(partial(frame, self._env), self.instances, self._recent, episodes))
 
-    def _seed_list(self, seed: int | Sequence[int | None] | None) -> list[int | None]:
+    def _start_streams(self, i: int, seed: int | None) -> None:
+        self._seeds[i], self._seeded[i] = seed, True
+        put(self._batch.streams, i, Stream.take_over(generator(seed, Tag.NOISE)))
+        if self._env.resample_instance:
+            self._instance_rngs[i] = generator(seed, Tag.INSTANCE)
+
+    def _seed_list(self, seed: Any) -> list[int | None]:
         if seed is None:
             return [None] * self.num_envs
-        if not isinstance(seed, Sequence | np.ndarray):
+        if not (isinstance(seed, Sequence) or np.ndim(seed)):
             first = checks.integer("seed", seed, low=0)
             return list(range(first, first + self.num_envs))
         if len(seed) != self.num_envs:
@@ -214,13 +250,10 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         return final | {f"_{key}": truncated.copy() for key in final}
 
 
-FewVarsVectorEnv = partial(BanditVectorEnv, few_vars.FewVarsEnv)
-FewVarsAdversarialVectorEnv = partial(BanditVectorEnv, adversarial.FewVarsAdversarialEnv)
-FewVarsSwitchingVectorEnv = partial(BanditVectorEnv, adversarial.FewVarsSwitchingEnv)
-LowRankVectorEnv = partial(BanditVectorEnv, low_rank.LowRankEnv)
-LinearSphereVectorEnv = partial(BanditVectorEnv, linear.LinearSphereEnv)
-LinearEllipsoidVectorEnv = partial(BanditVectorEnv, linear.LinearEllipsoidEnv)
-LinearLCHVectorEnv = partial(BanditVectorEnv, linear.LinearLCHEnv)
-LinearLpVectorEnv = partial(BanditVectorEnv, linear.LinearLpEnv)
-LinearFiniteVectorEnv = partial(BanditVectorEnv, linear.LinearFiniteEnv)
-ClusteredVectorEnv = partial(BanditVectorEnv, clustered.ClusteredEnv)
+def __getattr__(name: str) -> Callable[..., BanditVectorEnv]:
+    """`FewVarsVectorEnv` and so on: the vector entry point of each ID that registers one."""
+    for spec in gym.registry.values():
+        if spec.vector_entry_point == f"{__name__}:{name}":
+            single: Any = load_env_creator(str(spec.entry_point))
+            return partial(BanditVectorEnv, single)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

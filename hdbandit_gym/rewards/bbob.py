@@ -12,6 +12,7 @@ from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
+from hdbandit_gym.support.frozen import Frozen
 
 N_FUNCTIONS = 24
 N_INSTANCES = 200_000
@@ -75,7 +76,7 @@ class Embedding(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class BBOBInstance:
+class BBOBInstance(Frozen):
     """The mean reward is −(f − f_opt) / `scale`, so a typical point of the cube earns −1."""
 
     function: CocoFunction
@@ -97,6 +98,7 @@ class BBOBInstance:
         return 0.0 - _gap(self.function, self.embedding, point) / self.scale
 
 
+@dataclass(frozen=True, eq=False)
 class BBOBCoordinatesInstance(BBOBInstance):
     @property
     def active(self) -> Ints:

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.frozen import Frozen
 
 
 class Reward(Protocol):
@@ -19,7 +20,7 @@ class Reward(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Instance:
+class Instance(Frozen):
     """What an environment hides. It is for measuring agents, who must never see it."""
 
     reward: Reward

@@ -6,12 +6,15 @@ import math
 import reprlib
 import sys
 from collections.abc import Collection
+from contextlib import suppress
+from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hdbandit_gym.support.arrays import Floats
 
@@ -23,9 +26,9 @@ MAX_ENTRIES = 100_000_000
 
 def integer(name: str, value: object, low: int = 1, high: float = math.inf) -> int:
     """A whole number from `low` to `high`. A float such as 1e5 counts."""
-    is_whole = isinstance(value, Integral) or (isinstance(value, float) and value.is_integer())
-    number: Any = value
-    if isinstance(value, bool) or not is_whole or not low <= number <= high:
+    number = _scalar(value)
+    is_whole = isinstance(number, Integral) or _as_float(number).is_integer()
+    if isinstance(number, bool) or not is_whole or not low <= int(number) <= high:
         allowed = f"of at least {low}" if high == math.inf else f"from {low} to {high:,}"
         raise ValueError(f"{name} must be an integer {allowed}, got {brief(value)}")
     return int(number)
@@ -41,10 +44,9 @@ def real(
     at_most: float = math.inf,
 ) -> float:
     """A finite number within the given limits."""
-    if isinstance(value, float | Real) and not isinstance(value, bool):
-        number = float(value)
-        if above < number < below and at_least <= number <= at_most:
-            return number
+    number = float(value) if isinstance(value, float) else _as_float(_scalar(value))
+    if above < number < below and at_least <= number <= at_most:
+        return number
     limits = {"above": above, "at least": at_least, "below": below, "at most": at_most}
     allowed = " and".join(f" {word} {at:g}" for word, at in limits.items() if math.isfinite(at))
     raise ValueError(f"{name} must be a finite number{allowed}, got {brief(value)}")
@@ -52,15 +54,32 @@ def real(
 
 def reward(name: str, value: Any, low: float = -math.inf, high: float = math.inf) -> float:
     """Like `real`, but a truth value or an array of one entry counts as a number."""
-    if isinstance(value, bool | np.bool_ | np.ndarray) and np.size(value) == 1:
-        value = np.asarray(value).item() * 1
+    if not isinstance(value, float):
+        value = _scalar(value, any_shape=True)
+        value = int(value) if isinstance(value, bool) else value
     return real(name, value, at_least=low, at_most=high)
 
 
 def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool | np.bool_):
+    if not isinstance(_scalar(value), bool):
         raise ValueError(f"{name} must be True or False, got {brief(value)}")
     return bool(value)
+
+
+def _scalar(value: Any, any_shape: bool = False) -> Any:
+    """What a NumPy scalar, or an array or tensor of one entry, holds. Anything else stays."""
+    if not (hasattr(value, "shape") and hasattr(value, "item")) or isinstance(value, type):
+        return value
+    single = math.prod(value.shape) == 1 if any_shape else value.shape == ()
+    return value.item() if single and not np.ma.is_masked(value) else value
+
+
+def _as_float(value: object) -> float:
+    """NaN for anything but a number that a float can hold."""
+    if isinstance(value, Real | Decimal) and not isinstance(value, bool):
+        with suppress(OverflowError, ValueError):
+            return float(value)
+    return math.nan
 
 
 def choice(name: str, value: object, options: Collection[str]) -> str:
@@ -82,16 +101,34 @@ def array(name: str, value: object, shape: tuple[int | None, ...] | None = None)
 
 def numbers(name: str, value: object, shape: tuple[int | None, ...] | None) -> Floats:
     """Like `array`, for hot paths: it neither copies nor looks at the values."""
-    try:
-        values = np.asarray(value)
-    except ValueError:
-        raise ValueError(f"{name} must have rows of one length, got {brief(value)}") from None
+    values = value if type(value) is np.ndarray and value.dtype != object else _array(name, value)
     if values.dtype.kind not in "fiub":
         raise ValueError(f"{name} must hold real numbers, got {brief(value)}")
     if shape is not None and values.shape != shape and not _fits(values.shape, shape):
         wanted = str(shape).replace("None", "n")
         raise ValueError(f"{name} must have shape {wanted}, got shape {values.shape}")
     return np.asarray(values, np.float64, order="C")
+
+
+def _array(name: str, value: object) -> NDArray[Any]:
+    try:
+        values = np.asarray(value)
+    except ValueError:
+        raise ValueError(f"{name} must have rows of one length, got {brief(value)}") from None
+    except (TypeError, RuntimeError) as error:  # A tensor on a GPU, or one that has a gradient.
+        raise ValueError(f"{name} must convert to an array, got {brief(value)}: {error}") from error
+    if _has_masked_entry(value, values.ndim):
+        raise ValueError(f"{name} must hold real numbers, got a masked value")
+    if values.dtype == object and all(isinstance(each, Real | Decimal) for each in values.flat):
+        return np.reshape([_as_float(each) for each in values.flat], values.shape)
+    return values
+
+
+def _has_masked_entry(value: object, ndim: int) -> bool:
+    """NumPy drops the mask of an array or of a row. A masked number in a list becomes NaN."""
+    if isinstance(value, list | tuple):
+        return ndim > 1 and any(_has_masked_entry(row, ndim - 1) for row in value)
+    return bool(np.ma.is_masked(value))
 
 
 def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
@@ -153,4 +190,6 @@ def brief(value: object) -> str:
     """A repr that fits in a one-line message."""
     shortener = reprlib.Repr()
     shortener.maxstring = shortener.maxother = 80
+    if isinstance(value, np.ma.MaskedArray) and value.mask.any():
+        return "a masked value"
     return " ".join(shortener.repr(value).split())

@@ -83,7 +83,7 @@ def test_regret_is_the_noiseless_gap_at_the_projected_action(name):
         assert env.step(action.tolist())[4] == pytest.approx(expected)
 
 
-@every_synthetic_env
+@pytest.mark.parametrize("name", [*SYNTHETIC, "BBOB"])
 def test_only_instance_seed_fixes_the_instance_unless_it_is_resampled(name):
     fixed, resampled = make(name), make(name, resample_instance=True)
 
@@ -96,6 +96,28 @@ def test_only_instance_seed_fixes_the_instance_unless_it_is_resampled(name):
     assert first == [optimum(resampled, seed) for seed in (5, None, None)]
     assert first[0] != first[1] != first[2]
     assert resampled.unwrapped.problem == fixed.unwrapped.problem
+
+
+@every_env
+def test_np_random_seed_replays_and_np_random_sets_the_noise(name):
+    noisy = {"function": lambda x, rng: rng.normal()} if name == "Function" else {}
+    env = make(name, **noisy)
+    env.reset()
+    first = rewards(env, 8)
+    env.reset(seed=env.np_random_seed)
+    assert rewards(env, 8) == first
+
+    def after_setting(env, seed, reset):
+        env.np_random = np.random.Generator(np.random.MT19937(seed))
+        if reset:
+            env.reset()
+        assert env.np_random_seed == -1
+        return rewards(env, 8)
+
+    if not env.unwrapped.problem.adversarial:  # An adversary has no noise.
+        assert after_setting(env, 1, False) == after_setting(env, 1, False) != first
+        assert after_setting(env, 1, True) == after_setting(make(name, **noisy), 1, True)
+        assert after_setting(env, 1, True) != after_setting(env, 2, True)
 
 
 @every_env
@@ -197,6 +219,16 @@ def test_version_0_is_pinned(name):
         ("Function", {"low": [0, 2, 0]}, "low must be below high"),
         ("Function", {"function": "helpers:absent"}, "cannot import"),
         ("Lasso", {"dataset": "iris"}, "unknown dataset"),
+        ("BBOB", {"function": 25}, "function must be an integer from 1 to 24"),
+        ("BBOB", {"k": 1}, "k must be an integer from 2 to 40"),
+        ("BBOB", {"d": 60, "k": 60}, "k must be an integer from 2 to 40"),
+        ("BBOB", {"embedding": "direction"}, "did you mean 'directions'"),
+        ("Controller", {"task": "CartPole-v1"}, "action space of CartPole-v1 is Discrete"),
+        ("Controller", {"task": "Blackjack-v1"}, "observation space of Blackjack-v1 is Tuple"),
+        ("Controller", {"task": "Pendulm-v1"}, "task must be .* Did you mean: `Pendulum`"),
+        ("Controller", {"degree": 3}, "degree must be"),
+        ("ModelTuning", {"model": "svm"}, "did you mean 'svc'"),
+        ("ModelTuning", {"decoys": -1}, "decoys must be"),
     ],
 )
 def test_bad_arguments_are_named(name, arguments, message):

@@ -220,3 +220,16 @@ def test_the_lasso_reference_is_scikit_learns_lasso_and_has_no_regret(dataset, d
     env.reset(seed=0)
     assert env.step(instance.optimal_action)[4]["regret"] == 0
     assert env.step(np.ones(d))[4]["regret"] > 0.1
+
+
+def test_lasso_converges_at_its_smallest_penalties_and_its_reference_is_the_best_of_13():
+    from sklearn.linear_model import LassoLars
+
+    instance = instance_of("Lasso", dataset="breast_cancer")
+    smallest = instance.penalties(np.zeros(30))
+    for split in instance.splits[:4]:
+        exact = LassoLars(smallest[0], fit_intercept=False).fit(split.features, split.target)
+        expected = exact.score(split.test_features, split.test_target)
+        assert split.score(smallest) == pytest.approx(expected, abs=1e-4)
+    ordinary = [instance.mean_reward(np.full(30, level)) for level in np.linspace(0, 1, 13)]
+    assert instance.optimal_value == pytest.approx(max(ordinary))

@@ -114,3 +114,54 @@ def test_pettingzoo_is_the_same_problem():
     obs, _, _, _, info = joint.step(actions)
     assert list(rewards.values()) == obs.tolist()
     assert np.mean([each["regret"] for each in infos.values()]) == pytest.approx(info["regret"])
+
+
+@pytest.mark.parametrize("seed", [None, 3, np.int64(3), [9, None, 4]])
+def test_np_random_seed_replays(seed):
+    env = gym.make_vec("HDBandit-FewVars-v0", 3, resample_instance=True)
+    env.reset(seed=seed)
+    actions = env.action_space.sample()
+    first = env.step(actions)[1]
+    env.reset(seed=env.np_random_seed)
+    assert env.step(actions)[1].tolist() == first.tolist()
+    assert (env.np_random_seed == 3) == (seed == 3)
+
+
+def test_setting_np_random_is_setting_it_on_each_sub_env():
+    envs = native, sync = native_and_sync("FewVars", resample_instance=True)
+    for reset in True, False:
+        native.np_random = np.random.default_rng(5)
+        sync.set_attr("np_random", np.random.default_rng(5))
+        if reset:
+            assert_alike(envs, lambda env: env.reset())
+        assert_step_alike(envs, 2)
+    assert native.np_random_seed == -1
+
+
+def test_both_modes_take_disable_env_checker_and_say_where_autoreset_mode_goes():
+    envs = native_and_sync("FewVars", disable_env_checker=True)
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    with pytest.raises(ValueError, match=r"vector_kwargs=.'autoreset_mode': 'SameStep'"):
+        gym.make_vec("HDBandit-FewVars-v0", 2, "sync", autoreset_mode="SameStep")
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "arguments"),
+    [
+        ("LowRank", 10_000, {"d": 1000, "k": 100, "resample_instance": True}),
+        ("FewVarsSwitching", 100_000, {"hardness": 1000, "resample_instance": True}),
+        ("FewVars", 1_000_000, {"d": 1, "resample_instance": True}),
+        ("FewVars", 10_000, {"d": 1000, "render_mode": "rgb_array"}),
+    ],
+)
+def test_too_much_is_refused_before_it_is_allocated(name, count, arguments):
+    with pytest.raises(ValueError, match=f"num_envs={count} would take"):
+        gym.make_vec(f"HDBandit-{name}-v0", count, **arguments)
+
+
+@pytest.mark.parametrize("name", ["BBOB", "Controller", "ModelTuning"])
+def test_outside_problems_play_in_make_vec_as_they_do_alone(name):
+    vector, single = gym.make_vec(f"HDBandit-{name}-v0", 2), gym.make(f"HDBandit-{name}-v0")
+    vector.reset(seed=0), single.reset(seed=1)
+    actions = vector.action_space.sample()
+    assert vector.step(actions)[1][1] == single.step(actions[1])[1]

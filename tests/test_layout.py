@@ -1,0 +1,20 @@
+"""Imports run one way, between the packages and within each."""
+
+from graphlib import TopologicalSorter
+
+from hdbandit_gym.support.sources import PACKAGES, imported_by, sources
+
+IMPORTS = {module: imported_by(module) for package in PACKAGES for module in sources(package)}
+
+
+def test_no_import_cycle_even_through_a_function():
+    assert "hdbandit_gym.envs.rendering" in IMPORTS["hdbandit_gym.envs.base"]
+    TopologicalSorter(IMPORTS).prepare()  # It names the cycle.
+
+
+def test_no_package_imports_one_that_builds_on_it():
+    def level(module):
+        return PACKAGES.index(module.partition(".")[0])
+
+    upward = [(a, b) for a, imported in IMPORTS.items() for b in imported if level(b) > level(a)]
+    assert upward == []
