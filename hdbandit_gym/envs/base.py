@@ -97,6 +97,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.action_space = action_box(self.problem)
         self.observation_space = self.observer.space()
         self.episode: Episode | None = None
+        self.stream = Stream(np.zeros(4, np.uint64))
         self.played = np.zeros(self.problem.action_shape)
         self.user_rewards = np.zeros(self.problem.n_users or 1)
         self.recent: deque[tuple[Floats, float]] = deque(maxlen=60)
@@ -115,8 +116,6 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     def np_random(self, value: np.random.Generator) -> None:
         self._start_streams(seed_from(value))
         self._np_random, self._np_random_seed = value, UNKNOWN_SEED
-        if self.episode is not None:
-            self._begin_episode()
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -169,7 +168,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}
 
     def _start_streams(self, seed: int) -> None:
-        self.stream = Stream.take_over(generator(seed, Tag.NOISE))
+        # In place, as the kernels of a running episode hold the stream.
+        self.stream.words[:] = Stream.take_over(generator(seed, Tag.NOISE)).words
         self._instances = generator(seed, Tag.INSTANCE)
 
     def _begin_episode(self) -> None:

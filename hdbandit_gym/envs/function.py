@@ -72,10 +72,16 @@ class FunctionEnv(BlackBoxEnv):
     def draw_instance(self, rng: np.random.Generator) -> FunctionInstance:
         return self.instance
 
+    def _start_streams(self, seed: int) -> None:
+        super()._start_streams(seed)
+        self._rng: np.random.Generator | None = None
+
     def _begin_episode(self) -> None:
         self._rng = np.random.Generator(np.random.PCG64(int(self.stream.bits())))
 
     def _evaluate(self, point: Floats) -> tuple[float, float]:
+        if self._rng is None:  # `np_random` was set during the episode.
+            self._begin_episode()
         extra = {"rng": self._rng} if self._takes_rng else {}
         best = self.instance.optimal_value
         return self.instance.mean_reward(point, **extra), math.nan if best is None else best
