@@ -4,20 +4,29 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from hdbandit_bench.play.contract import check_agent
+from hdbandit_bench.play.diagnostics import Checkpoint, Diagnostic, add_diagnostic
 from hdbandit_bench.play.episode import Trace, rollout
 from hdbandit_gym.support import moved
 
 if TYPE_CHECKING:
+    from hdbandit_bench.catalog import add_agent
     from hdbandit_bench.report.folder import write_report
     from hdbandit_bench.report.statistics import paired_differences, scores, summarize
+    from hdbandit_bench.roster import AgentRecord
     from hdbandit_bench.runs.runner import compare, run_suite
-    from hdbandit_bench.runs.store import load
+    from hdbandit_bench.runs.store import load, load_tuning
 
 __all__ = [
+    "AgentRecord",
+    "Checkpoint",
+    "Diagnostic",
     "Trace",
+    "add_agent",
+    "add_diagnostic",
     "check_agent",
     "compare",
     "load",
+    "load_tuning",
     "paired_differences",
     "rollout",
     "run_suite",
@@ -27,9 +36,12 @@ __all__ = [
 ]
 
 _LAZY = {
+    "AgentRecord": "roster",
+    "add_agent": "catalog",
     "compare": "runs.runner",
     "run_suite": "runs.runner",
     "load": "runs.store",
+    "load_tuning": "runs.store",
     "paired_differences": "report.statistics",
     "scores": "report.statistics",
     "summarize": "report.statistics",

@@ -1,32 +1,82 @@
 """The names on the command line, and the arguments that each takes."""
 
 import inspect
+import re
+import sys
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import gymnasium as gym
-from gymnasium.envs.registration import load_env_creator
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from hdbandit_bench.roster import ROSTER
+from hdbandit_bench.roster import ROSTER, AgentRecord
 from hdbandit_gym import ENV_IDS
 from hdbandit_gym.support import checks
 
 OURS = {name: record.build for name, record in ROSTER.items() if not record.peer}
 PEERS = {name: record.build for name, record in ROSTER.items() if record.peer}
 AGENTS = OURS | PEERS
+"""The built-in agents. `ROSTER` has those that users add too."""
 
 REQUIRED = inspect.Parameter.empty
 
 
-def env_class(env_id: object) -> type:
-    name = checks.choice("environment", str(env_id).removeprefix("hdbandit_gym:"), ENV_IDS)
-    found: Any = load_env_creator(str(gym.spec(name).entry_point))
-    assert isinstance(found, type)
-    return found
+def add_agent(record: AgentRecord) -> None:
+    """Know an agent by name from now on, in place of any other of your own with that name."""
+    if not (isinstance(record, AgentRecord) and callable(record.build)):
+        raise ValueError(
+            f"record must be an AgentRecord(name, build, label), got {checks.brief(record)}"
+        )
+    if record.name in AGENTS or not re.fullmatch(r"[\w.+-]+", str(record.name)):
+        raise ValueError(
+            "an agent's name must be a word such as 'my-agent', and not that of a built-in one; "
+            f"got {checks.brief(record.name)}"
+        )
+    ROSTER[record.name] = record
+
+
+def env_spec(env: object) -> EnvSpec:
+    """From an ID, `module:ID`, `module:Class` or a class. Its entry point is loaded."""
+    if isinstance(env, str) and ":" in env:
+        module, _, name = env.partition(":")
+        try:
+            found = checks.imported("environment", env)
+        except ValueError:
+            if module not in sys.modules or not _registered(name):
+                raise
+        env = name if _registered(name) else found
+    if callable(env):
+        return EnvSpec("Own", env)
+    spec = _registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))
+    entry = spec.entry_point
+    return replace(spec, entry_point=load_env_creator(entry) if isinstance(entry, str) else entry)
+
+
+def _registered(env_id: object) -> EnvSpec | None:
+    """As for `gym.make`, an ID without a version means the latest."""
+    found = [spec for key, spec in gym.registry.items() if env_id in (key, key.rpartition("-v")[0])]
+    return max(found, key=lambda spec: spec.version or 0, default=None)
+
+
+def env_class(env_id: object) -> Any:
+    return env_spec(env_id).entry_point
+
+
+def env_takes(build: Any, argument: str) -> bool:
+    """Whether a class or function names this argument, or passes it on to one that may."""
+    is_env = isinstance(build, type) and not issubclass(build, gym.Wrapper)
+    for each in build.__mro__[:-1] if is_env else [build]:
+        parameters = inspect.signature(each).parameters
+        if argument in parameters:
+            return True
+        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+            return False
+    return not is_env
 
 
 def env_arguments(env_id: str) -> dict[str, Any]:
-    """Each argument with its default: the environment's own, then those that it passes up."""
+    """A built-in one's arguments with defaults: its own, then those that it passes up."""
     env = env_class(env_id)
     found: dict[str, Any] = {}
     shared = None

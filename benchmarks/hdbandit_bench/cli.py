@@ -1,8 +1,11 @@
 """The `hdbandit` command."""
 
 import inspect
+import io
+import signal
 import sys
 import textwrap
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -13,15 +16,16 @@ from rich.table import Table
 from rich.text import Text
 
 from hdbandit_bench import catalog
+from hdbandit_bench.roster import ROSTER
 from hdbandit_bench.runs import suites
-from hdbandit_bench.runs.specs import parse_assignments
+from hdbandit_bench.runs.arguments import parse_assignments
 from hdbandit_gym import ENV_IDS
 from hdbandit_gym.support import checks
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from hdbandit_bench.runs.runner import Plan
+    from hdbandit_bench.runs.plan import Plan
 
 app = typer.Typer(
     help="Compare agents on high-dimensional bandits.",
@@ -42,8 +46,27 @@ Jobs = Annotated[int | None, typer.Option(help="Worker processes.", show_default
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 ReuseChanged = Annotated[
     bool,
-    typer.Option("--reuse-changed", help="Keep using stored runs whose agent's code has changed."),
+    typer.Option("--reuse-changed", help="Keep using stored runs whose code has changed."),
 ]
+FirstSeed = Annotated[int, typer.Option(help="Tune from 1000, on seeds that reports leave out.")]
+TimeLimit = Annotated[
+    float | None, typer.Option(metavar="SECONDS", help="A run that takes longer fails.")
+]
+
+
+class _Terminated(KeyboardInterrupt):
+    """SIGTERM stops a command as Ctrl-C does."""
+
+
+@app.callback()
+def _import_modules(
+    modules: Annotated[
+        list[str] | None,
+        typer.Option("--import", help="A module that adds agents or diagnostics. Repeatable."),
+    ] = None,
+) -> None:
+    for module in modules or ():
+        import_module(module)
 
 
 @app.command("list")
@@ -51,17 +74,19 @@ def list_everything() -> None:
     """Show the environments, agents and suites, with their arguments."""
     for env_id in ENV_IDS:
         _describe(env_id, catalog.env_class(env_id), catalog.env_arguments(env_id))
-    for name, agent in catalog.AGENTS.items():
-        arguments = catalog.agent_arguments(agent) or {}
-        arguments.pop("seed")
-        _describe(name + (" (peers extra)" if name in catalog.PEERS else ""), agent, arguments)
+    for name, record in ROSTER.items():
+        arguments = catalog.agent_arguments(record.build) or {}
+        arguments.pop("seed", None)
+        _describe(name + (" (peers extra)" if record.peer else ""), record.build, arguments)
     print("An argument that is None is inferred, or has a default that the manual gives.")
     print("Suites:", ", ".join(suites.BUILT_IN))
 
 
 @app.command()
 def compare(
-    env: Annotated[str, typer.Argument(help="An environment ID.")] = "HDBandit-FewVars-v0",
+    env: Annotated[
+        str, typer.Argument(help="An ID, module:ID or module:Class.")
+    ] = "HDBandit-FewVars-v0",
     env_arg: Annotated[list[str] | None, typer.Option(help="key=value. Repeatable.")] = None,
     agent: Agents = None,
     horizon: Annotated[
@@ -70,12 +95,13 @@ def compare(
     seeds: Annotated[
         int, typer.Option(help="Runs of each agent. Seed i plays instance i.")
     ] = suites.DEFAULT_SEEDS,
-    first_seed: Annotated[int, typer.Option(help="Tune on seeds that you do not report on.")] = 0,
+    first_seed: FirstSeed = 0,
     hide: Annotated[str, typer.Option(help="Facts to withhold, such as horizon,k,noise_std.")] = "",
     out: Out = Path("results"),
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     reuse_changed: ReuseChanged = False,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Play agents on one environment, print a table and write a plot.
 
@@ -84,12 +110,12 @@ def compare(
     from hdbandit_bench.report import plots
     from hdbandit_bench.runs import runner
 
-    chosen = [first_seed + seed for seed in suites.seed_list(seeds)]
+    chosen = suites.seed_list(seeds, first_seed)
     suite = runner.suite_from_flags(
         env, agent or None, parse_assignments(env_arg or []), horizon, chosen, hide
     )
     plan = runner.Plan.make(suite, out, reuse_changed)
-    results = _execute(plan, jobs, scheduler)
+    results = _execute(plan, jobs, scheduler, time_limit)
     for path in plots.save_plots(results, out):
         print(f"Plot: {path}")
     _finish(plan)
@@ -97,7 +123,7 @@ def compare(
 
 @app.command()
 def run(
-    suite: Annotated[str, typer.Argument(help="quick, standard, or a TOML file.")],
+    suite: Annotated[str, typer.Argument(help="quick, standard, outside, or a TOML file.")],
     agent: Agents = None,
     seeds: Annotated[
         int | None, typer.Option(help="Runs of each agent.", show_default="the suite's")
@@ -109,13 +135,32 @@ def run(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
     reuse_changed: ReuseChanged = False,
+    first_seed: FirstSeed = 0,
+    tuning_seeds: Annotated[
+        int | None, typer.Option(help="Runs of each setting in tuning.", show_default="the suite's")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        typer.Option(help="Play only the agent of this name or label. Repeatable."),
+    ] = None,
+    skip: Annotated[
+        list[str] | None, typer.Option(help="Leave this agent out. Repeatable.")
+    ] = None,
+    task: Annotated[
+        list[str] | None,
+        typer.Option(help="Play only tasks with these words, as in 'BBOB d=40'. Repeatable."),
+    ] = None,
+    time_limit: TimeLimit = None,
 ) -> None:
     """Run what is missing of a suite. Each --agent joins the suite's own on every task."""
     from hdbandit_bench.runs import runner
 
-    listed = suites.read_suite(suite, agent or [], seeds)
-    plan = runner.Plan.make(listed if peers else runner.without_peers(listed), out, reuse_changed)
-    _execute(plan, jobs, scheduler)
+    listed = suites.read_suite(
+        suite, agent or [], seeds, first_seed=first_seed, tuning_seeds=tuning_seeds
+    )
+    listed = suites.selected(listed, only or (), skip or (), task or ())
+    plan = runner.Plan.make(listed if peers else suites.without_peers(listed), out, reuse_changed)
+    _execute(plan, jobs, scheduler, time_limit)
     print(f"For figures and scores: hdbandit report {out}")
     _finish(plan)
 
@@ -161,27 +206,42 @@ def _describe(name: str, thing: object, arguments: dict[str, Any]) -> None:
     print()
 
 
-def _execute(plan: "Plan", jobs: int | None, scheduler: str | None) -> "pd.DataFrame":
+def _execute(
+    plan: "Plan", jobs: int | None, scheduler: str | None, time_limit: float | None
+) -> "pd.DataFrame":
     from hdbandit_bench.report import statistics, tables
 
-    for note in plan.notes:
-        print(note, file=sys.stderr)
-    print(f"{len(plan.missing)} runs to play, {len(plan.reused)} already stored", flush=True)
+    _print_notes(plan)
+    stored = len(plan.reused) + len(plan.trials.reused)
+    print(f"{plan.runs_to_play} runs to play, {stored} already stored", flush=True)
+    before = signal.signal(signal.SIGTERM, _terminate)
     try:
-        plan.execute(jobs, scheduler, progress=True)
-    except KeyboardInterrupt:
+        plan.execute(jobs, scheduler, progress=True, time_limit=time_limit)
+    except KeyboardInterrupt as blow:
         print(
             "Interrupted. Finished runs are stored, and the same command resumes.", file=sys.stderr
         )
-        raise typer.Exit(130) from None
+        raise typer.Exit(143 if isinstance(blow, _Terminated) else 130) from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    _print_notes(plan)
     results = plan.results()
     if len(results):
         for task, rows in statistics.summarize(results).groupby("task"):
             table = tables.readable_summary(rows)
             if _console().width < 130:
-                table = table.drop(columns=["Seeds", "Paired gap to the best", "Theorem"])
+                table = table.drop(columns=["Seeds", "Paired gap to the best"], errors="ignore")
             _print_table(task, table)
     return results
+
+
+def _terminate(*_: object) -> None:
+    raise _Terminated
+
+
+def _print_notes(plan: "Plan") -> None:
+    while plan.notes:
+        print(plan.notes.pop(0), file=sys.stderr)
 
 
 def _print_table(title: str, frame: "pd.DataFrame", wrap: bool = False) -> None:
@@ -213,6 +273,8 @@ def _finish(plan: "Plan") -> None:
 def main() -> None:
     """Bad input and a full disk get one line, and no traceback."""
     sys.path.append(str(Path.cwd()))  # A user's agent may import its neighbors as it plays.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Not every encoding has a θ.
     try:
         app()
     except (ValueError, OSError, ModuleNotFoundError) as error:

@@ -1,63 +1,64 @@
 """What a worker does: play one run, and return its columns."""
 
 import math
-import threading
 import traceback
 from pathlib import Path
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
+from hdbandit_agents import CannotPlay
 from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
 from hdbandit_bench.roster import ROSTER
-from hdbandit_bench.runs import provenance
-from hdbandit_bench.runs.specs import Match, as_json
+from hdbandit_bench.runs.arguments import as_json
+from hdbandit_bench.runs.provenance import Parcel
+from hdbandit_bench.runs.specs import Match
 from hdbandit_gym import Problem
-
-# A Dask worker may have many threads. Runs that overlapped would share the peers' global random
-# state and the BLAS setting, and would spoil each other's timings.
-_ONE_AT_A_TIME = threading.Lock()
 
 
 class RunError(Exception):
     """A run failed. It holds only text, since a user's exception may not survive pickling."""
 
 
-def play(parcel: provenance.Parcel, seed: int) -> dict[str, Any]:
+class Refusal(RunError):
+    """The agent says that it cannot play the task."""
+
+
+def play(parcel: Parcel, seed: int) -> dict[str, Any]:
     """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded with i."""
     try:
-        with _ONE_AT_A_TIME, threadpool_limits(1), parcel.opened() as match:
-            return _columns(match, seed)
-    except (Exception, SystemExit) as error:
+        with parcel.unpacked() as contents:
+            return {**_measure(*contents, seed), "seed": seed, "versions": parcel.versions}
+    except Refusal:
+        raise
+    except BaseException as error:  # `sys.exit()` too.
         frame = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
         where = f"{Path(frame.filename).name}, line {frame.lineno}"
         raise RunError(f"{type(error).__name__}: {error} ({where})") from None
 
 
-def _columns(match: Match, seed: int) -> dict[str, Any]:
+def _measure(match: Match, exponents: Any, diagnostics: Any, seed: int) -> dict[str, Any]:
     task, entrant = match.task, match.entrant
     env, problem = task.make(seed)
-    trace = rollout(env, catalog.build_agent(entrant.build, problem, seed, entrant.settings), seed)
+    try:
+        agent = catalog.build_agent(entrant.build, problem, seed, entrant.settings)
+    except (CannotPlay, ModuleNotFoundError) as error:
+        raise Refusal(str(error)) from None
+    if getattr(agent, "needs_history", False):
+        env.close()
+        env = task.make(seed, observe_history=True)[0]
+    with env:
+        trace = rollout(env, agent, seed, diagnostics=diagnostics)
+    powers = dict(exponents(env.get_wrapper_attr("problem"))) if exponents else {}
     return {
-        "env": task.env,
-        "task": task.label,
-        "agent": entrant.label,
-        "seed": seed,
+        **trace.diagnostics,
         "round": trace.rounds,
         "cumulative_regret": trace.cumulative_regret,
         "cumulative_reward": trace.cumulative_reward,
-        **trace.diagnostics,
-        "env_args": as_json(task.arguments),
-        "horizon": task.horizon,
-        "hide": ",".join(task.hide),
-        "agent_name": entrant.name,
-        "agent_args": as_json(entrant.settings),
         "regret_against": env.get_wrapper_attr("regret_against"),
-        "theorem_slope": theorem_slope(entrant.name, env.get_wrapper_attr("problem")),
+        "theorem_slope": powers.get("horizon", math.nan),
+        "theorem_exponents": as_json(powers),
         "compiled": trace.compiled,
         "seconds_per_round": trace.seconds / task.horizon,
-        "versions": provenance.versions(match),
     }
 
 

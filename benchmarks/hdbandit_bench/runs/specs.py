@@ -1,20 +1,35 @@
 """What identifies a run: a task, an agent with its settings, and a seed."""
 
-import hashlib
-import json
-import re
+import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, TypeAlias
 
 import gymnasium as gym
-import numpy as np
+from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench import catalog
-from hdbandit_gym import Problem
-from hdbandit_gym.envs.base import DEFAULT_HORIZON
+from hdbandit_bench.roster import ROSTER, AgentRecord
+from hdbandit_bench.runs.adapter import AsBandit, stated_problem
+from hdbandit_bench.runs.arguments import (
+    as_json,
+    as_table,
+    combinations,
+    located,
+    parse_assignments,
+    path_of,
+    shown,
+    split_at_commas,
+)
+from hdbandit_bench.runs.code import Code
+from hdbandit_bench.runs.fingerprint import digest
+from hdbandit_gym import ENV_IDS, Problem
+from hdbandit_gym.envs.base import DEFAULT_HORIZON, BanditEnv
 from hdbandit_gym.support import checks
+
+EnvLike: TypeAlias = str | Callable[..., Any]
+AgentLike: TypeAlias = str | Callable[..., Any] | Mapping[str, Any]
 
 HIDEABLE = (
     "horizon",
@@ -25,56 +40,8 @@ HIDEABLE = (
     "hardness",
     "reward_range",
     "structure",
+    "default",
 )
-
-
-def parse_assignments(texts: Iterable[str]) -> dict[str, Any]:
-    """`key=value` pairs. A value is JSON where it can be, and text otherwise."""
-    parsed = {}
-    for text in texts:
-        key, equals, value = (part.strip() for part in text.partition("="))
-        if not equals or not key.isidentifier():
-            raise ValueError(f"expected key=value, got {checks.brief(text)}")
-        if key in parsed:
-            raise ValueError(f"{key} is given twice")
-        try:
-            parsed[key] = json.loads(
-                {"True": "true", "False": "false", "None": "null"}.get(value, value)
-            )
-        except json.JSONDecodeError:
-            parsed[key] = value
-    return parsed
-
-
-def as_json(value: Any) -> str:
-    def plain(item: Any) -> Any:
-        if isinstance(item, np.ndarray | np.generic):
-            return item.tolist()
-        if callable(item):
-            return path_of(item)
-        raise ValueError(f"an argument must have a JSON form, got {checks.brief(item)}")
-
-    return json.dumps(
-        value, default=plain, sort_keys=True, separators=(",", ":"), ensure_ascii=False
-    )
-
-
-def path_of(item: Any) -> str:
-    named = item if hasattr(item, "__qualname__") else type(item)
-    return f"{named.__module__}:{named.__qualname__}"
-
-
-def digest(text: str, length: int = 16) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:length]
-
-
-def _shown(arguments: Mapping[str, Any]) -> list[str]:
-    """`key=value` for labels. A long value is cut, and a hash keeps it distinct."""
-    texts = {key: as_json(arguments[key]).strip('"') for key in sorted(arguments)}
-    return [
-        f"{key}={text if len(text) <= 40 else text[:24] + '…' + digest(text, 6)}"
-        for key, text in texts.items()
-    ]
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,38 +52,36 @@ class Task:
     arguments: dict[str, Any]
     horizon: int
     hide: tuple[str, ...]
+    spec: EnvSpec | None = None
+    """How to make an environment that is not built in."""
 
     @classmethod
     def checked(
         cls,
-        env: str,
+        env: EnvLike,
         arguments: Mapping[str, Any],
         horizon: object = None,
         hide: str | Iterable[str] = (),
     ) -> "Task":
-        allowed, arguments = catalog.env_arguments(env), dict(arguments)
-        for key in arguments:
-            checks.choice(f"argument of {env}", key, allowed)
-        if missing := [
-            key
-            for key, value in allowed.items()
-            if value is catalog.REQUIRED and key not in arguments
-        ]:
-            raise ValueError(f"{env} needs the arguments {', '.join(missing)}")
+        if isinstance(env, partial) and not env.args:
+            return cls.checked(env.func, {**env.keywords, **arguments}, horizon, hide)
+        spec, arguments = catalog.env_spec(env), dict(arguments)
+        if "render_mode" in arguments:
+            raise ValueError("render_mode is not allowed in a benchmark, which shows no frames")
         if "horizon" in arguments:
             horizon = checks.implied(
                 "horizon", horizon, arguments.pop("horizon"), "the env's arguments"
             )
-        if "render_mode" in arguments:
-            raise ValueError("render_mode is not allowed in a benchmark, which shows no frames")
-        return cls(
-            env.removeprefix("hdbandit_gym:"),
-            arguments,
-            checks.integer(
-                "horizon", DEFAULT_HORIZON if horizon is None else horizon, high=checks.MAX_HORIZON
-            ),
-            cls.checked_hide(hide),
-        )
+        if isinstance(function := arguments.get("function"), str) and ":" in function:
+            checks.imported("function", function)  # Now, while a suite's folder is on the path.
+        if spec.id in ENV_IDS:
+            _check_env_arguments(spec.id, arguments)
+            task = cls(spec.id, arguments, DEFAULT_HORIZON, cls.checked_hide(hide))
+        else:
+            name = env if isinstance(env, str) else path_of(env)
+            task = cls(name, arguments, DEFAULT_HORIZON, cls.checked_hide(hide), spec)
+        horizon = task._own_horizon() if horizon is None else horizon
+        return replace(task, horizon=checks.integer("horizon", horizon, high=checks.MAX_HORIZON))
 
     @staticmethod
     def checked_hide(hide: str | Iterable[str]) -> tuple[str, ...]:
@@ -127,14 +92,48 @@ class Task:
 
     @cached_property
     def label(self) -> str:
-        name = self.env.removeprefix("HDBandit-").removesuffix("-v0")
+        name = self.env if self.spec else self.env.removeprefix("HDBandit-").removesuffix("-v0")
         hidden = [f"hide={','.join(self.hide)}"] if self.hide else []
-        return " ".join([name, *_shown(self.arguments), f"n={self.horizon}", *hidden])
+        return " ".join([name, *shown(self.arguments), f"n={self.horizon}", *hidden])
 
-    def make(self, seed: int) -> tuple[gym.Env[Any, Any], Problem]:
+    @cached_property
+    def code(self) -> Code:
+        if self.spec is None:
+            return Code.behind(catalog.env_class(self.env), self.arguments)
+        registration = {"env": self.env, "spec": self.spec, "defaults": self.spec.kwargs}
+        return Code.behind(self.spec.entry_point, {**self.arguments, "": registration})
+
+    def make(self, seed: int, **more: Any) -> tuple[gym.Env[Any, Any], Problem]:
         """The environment of instance `seed`, and the problem as agents see it."""
-        env = gym.make(self.env, horizon=self.horizon, **{"instance_seed": seed, **self.arguments})
+        env = self._construct({"horizon": self.horizon, "instance_seed": seed}, more)
+        if not (isinstance(env.unwrapped, BanditEnv) and env.unwrapped.horizon == self.horizon):
+            env = AsBandit(env, self.horizon)
         return env, replace(env.get_wrapper_attr("problem"), **dict.fromkeys(self.hide))
+
+    def _construct(self, offered: dict[str, Any], more: dict[str, Any]) -> gym.Env[Any, Any]:
+        if self.spec is None:
+            return gym.make(self.env, **(offered | self.arguments | more))
+        build = self.spec.entry_point
+        taken = {key: offered[key] for key in offered if catalog.env_takes(build, key)}
+        try:
+            return gym.make(self.spec, **(taken | self.arguments | more))
+        except (Exception, SystemExit) as error:
+            raise ValueError(f"cannot make {self.env}: {type(error).__name__}: {error}") from error
+
+    def _own_horizon(self) -> int:
+        if self.spec is None or catalog.env_takes(self.spec.entry_point, "horizon"):
+            return self.spec.kwargs.get("horizon", self.horizon) if self.spec else self.horizon
+        with self._construct({"instance_seed": 0}, {}) as env:
+            return getattr(stated_problem(env), "horizon", None) or self.horizon
+
+
+def _check_env_arguments(env: str, arguments: Mapping[str, Any]) -> None:
+    allowed = catalog.env_arguments(env)
+    for key in arguments:
+        checks.choice(f"argument of {env}", key, allowed)
+    required = [key for key, value in allowed.items() if value is catalog.REQUIRED]
+    if missing := [key for key in required if key not in arguments]:
+        raise ValueError(f"{env} needs the arguments {', '.join(missing)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,20 +143,25 @@ class Entrant:
     name: str
     build: Callable[..., Any]
     settings: dict[str, Any] = field(default_factory=dict)
+    own_label: str | None = None
+    candidates: tuple["Entrant", ...] = ()
+    """The settings among which tuning has yet to choose."""
+    tuned: tuple[str, ...] = ()
+    """The keys that tuning sets."""
 
     @classmethod
     def checked(cls, given: str | Callable[..., Any]) -> "Entrant":
         """From `NAME[,key=value…]`, from a class, or from a `functools.partial` of one."""
         if isinstance(given, partial) and not given.args:
-            return replace(cls.checked(given.func), settings=dict(given.keywords))
+            return cls.checked(given.func).with_settings(given.keywords)
         if callable(given):
-            known = [name for name, agent in catalog.AGENTS.items() if agent is given]
+            known = [name for name, record in ROSTER.items() if record.build is given]
             return cls(known[0] if known else path_of(given), given)
         if not isinstance(given, str):
             raise ValueError(
-                f"an agent must be NAME[,key=value…] or a class, got {checks.brief(given)}"
+                f"an agent must be NAME[,key=value…], a class or a table, got {checks.brief(given)}"
             )
-        name, *assignments = (part.strip() for part in re.split(r",(?![^\[]*\])", given))
+        name, *assignments = split_at_commas(given)
         if ":" in name:
             build = checks.imported("agent", name)
             if not callable(build) or (
@@ -165,19 +169,68 @@ class Entrant:
             ):
                 raise ValueError(f"agent {name!r} must be a class with act and update")
         else:
-            build = catalog.AGENTS[checks.choice("agent", name, catalog.AGENTS)]
-        settings, allowed = parse_assignments(assignments), catalog.agent_arguments(build)
-        if "seed" in settings:
-            raise ValueError(f"{name} cannot be given a seed: each run seeds its own agent")
-        for key in settings if allowed is not None else ():
-            checks.choice(
-                f"argument of {name}", key, [each for each in allowed or () if each != "seed"]
-            )
-        return cls(name, build, settings)
+            build = ROSTER[checks.choice("agent", name, ROSTER)].build
+        return cls(name, build).with_settings(parse_assignments(assignments))
+
+    @classmethod
+    def listed(cls, given: AgentLike) -> list["Entrant"]:
+        """Like `checked`, or from a table, which gives an entrant for each swept setting."""
+        if not isinstance(given, Mapping):
+            return [cls.checked(given)]
+        table = as_table(given, ("name", "label", "args", "sweep", "tune"))
+        if "name" not in table:
+            raise ValueError(f"the key name is missing from {checks.brief(table)}")
+        base = cls.checked(table["name"]).with_settings(as_table(table.get("args", {})))
+        label = _checked_label(table["label"]) if "label" in table else None
+        with located("sweep"):
+            rows = [
+                replace(
+                    base.with_settings(swept), own_label=label and ",".join([label, *shown(swept)])
+                )
+                for swept in combinations(table.get("sweep", {}))
+            ]
+        with located("tune"):
+            return [row._to_tune(table["tune"]) for row in rows] if "tune" in table else rows
+
+    def with_settings(self, more: Mapping[str, Any]) -> "Entrant":
+        allowed = catalog.agent_arguments(self.build)
+        for key in more:
+            if key == "seed":
+                raise ValueError(
+                    f"{self.name} cannot be given a seed: each run seeds its own agent"
+                )
+            if key in self.settings:
+                raise ValueError(f"{key} is given twice")
+            if allowed is not None:
+                checks.choice(f"argument of {self.name}", key, [*filter("seed".__ne__, allowed)])
+        return Entrant(self.name, self.build, {**self.settings, **more})
+
+    def _to_tune(self, grid: object) -> "Entrant":
+        settings = combinations(grid)
+        if not (keys := tuple(sorted({key for each in settings for key in each}))):
+            raise ValueError("expected the values to try, such as { sigma = [0.1, 0.3] }")
+        label = self.own_label or ",".join([f"{self.name} (tuned)", *shown(self.settings)])
+        candidates = {each.label: each for each in map(self.with_settings, settings)}
+        return replace(self, own_label=label, candidates=tuple(candidates.values()), tuned=keys)
 
     @cached_property
     def label(self) -> str:
-        return ",".join([self.name, *_shown(self.settings)])
+        return self.own_label or ",".join([self.name, *shown(self.settings)])
+
+    @cached_property
+    def code(self) -> Code:
+        return Code.behind(self.build, self.settings)
+
+    @property
+    def record(self) -> AgentRecord | None:
+        return next((each for each in ROSTER.values() if each.build is self.build), None)
+
+
+def _checked_label(label: object) -> str:
+    text = " ".join(unicodedata.normalize("NFC", label).split()) if isinstance(label, str) else ""
+    if not (0 < len(text) <= 80 and text.isprintable()):
+        raise ValueError(f"label must be text of 1 to 80 characters, got {checks.brief(label)}")
+    return text
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,16 +242,38 @@ class Match:
     seeds: tuple[int, ...]
     optional: bool = False
     """Whether nobody asked for this agent by name, so that a refusal is not worth a mention."""
+    tuning_seeds: tuple[int, ...] = ()
 
     @cached_property
     def key(self) -> str:
+        """Its row in a table, and after a dot its settings, if its label does not spell them."""
         task, entrant = self.task, self.entrant
-        return digest(
-            as_json(
-                [task.env, task.arguments, task.horizon, task.hide, entrant.name, entrant.settings]
-            )
-        )
+        where = [task.env, task.arguments, task.horizon, task.hide]
+        agent = [entrant.name, entrant.settings]
+        if entrant.own_label is None:
+            return digest(as_json(where + agent))
+        return f"{digest(as_json([*where, entrant.own_label, {}]))}.{digest(as_json(agent), 8)}"
+
+    @property
+    def row(self) -> str:
+        return self.key.partition(".")[0]
 
     @property
     def label(self) -> str:
         return f"{self.entrant.label} on {self.task.label}"
+
+    @cached_property
+    def columns(self) -> dict[str, Any]:
+        """How its runs are described in the results."""
+        task, entrant = self.task, self.entrant
+        return {
+            "env": task.env,
+            "task": task.label,
+            "agent": entrant.label,
+            "env_args": as_json(task.arguments),
+            "horizon": task.horizon,
+            "hide": ",".join(task.hide),
+            "agent_name": entrant.name,
+            "agent_args": as_json(entrant.settings),
+            "tuned": ",".join(entrant.tuned),
+        }

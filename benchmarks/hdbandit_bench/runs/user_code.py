@@ -1,4 +1,4 @@
-"""Find the source files behind a user's agent or function, and import them in a worker."""
+"""Find the source files behind a user's code, and import them afresh."""
 
 import ast
 import inspect
@@ -6,10 +6,20 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from importlib import invalidate_caches
+from importlib.machinery import PathFinder
 from importlib.util import resolve_name
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import gymnasium as gym
+
+from hdbandit_bench.play.diagnostics import DIAGNOSTICS
+from hdbandit_bench.roster import ROSTER
+from hdbandit_gym import ENV_IDS
+from hdbandit_gym.support.sources import PACKAGES
 
 
 class Sources(NamedTuple):
@@ -20,39 +30,48 @@ class Sources(NamedTuple):
 
     @classmethod
     def behind(cls, item: Any) -> "Sources":
-        module = inspect.getmodule(item)
-        path = Path(getattr(module, "__file__", None) or "").absolute()
-        if module is None or path.suffix != ".py" or not path.is_file():
+        return cls.named(getattr(inspect.getmodule(item), "__name__", ""))
+
+    @classmethod
+    def named(cls, dotted: str, even_if_installed: bool = True) -> "Sources":
+        """Those behind `package.module.name`. Nothing is imported to find them."""
+        top = dotted.partition(".")[0]
+        if not top or top in (*PACKAGES, "__main__") or top in sys.stdlib_module_names:
             return cls(Path(), {})
-        depth = module.__name__.count(".") + (path.name == "__init__.py")
-        sources = cls(path.parents[depth], {})
-        waiting = [path]
-        for file in waiting:
-            name = file.relative_to(sources.folder).as_posix()
-            if name not in sources.files:
-                sources.files[name] = file.read_bytes()
-                waiting += sources._imported_by(name)
+        spec = getattr(sys.modules.get(top), "__spec__", None)
+        spec = spec or PathFinder.find_spec(top, [*sys.path, str(Path.cwd())])
+        home = spec and next(iter(spec.submodule_search_locations or ()), spec.origin)
+        sources = cls(Path(home or "").absolute().parent, {})
+        if home and (even_if_installed or not sources.installed):
+            waiting = list(sources._files_of(dotted))
+            for file in waiting:
+                if file not in sources.files:
+                    sources.files[file] = (sources.folder / file).read_bytes()
+                    for name in _imports(file, sources.files[file]):
+                        if not sources.installed or name.partition(".")[0] == top:
+                            waiting += sources._files_of(name)
         return sources
 
     @property
     def installed(self) -> bool:
         """Installed code is on every worker, and is imported there as usual."""
-        ours = any(name.startswith("hdbandit_") for name in self.files)
-        standard = any(
-            Path(name).parts[0].removesuffix(".py") in sys.stdlib_module_names
-            for name in self.files
-        )
-        return ours or standard or self.folder.name in ("site-packages", "dist-packages")
+        return self.folder.name in ("site-packages", "dist-packages")
+
+    @property
+    def modules(self) -> list[str]:
+        stems = (file.removesuffix(".py").removesuffix("/__init__") for file in self.files)
+        return [stem.replace("/", ".") for stem in stems]
+
+    @property
+    def imports(self) -> set[str]:
+        return {name for file, text in self.files.items() for name in _imports(file, text)}
 
     @contextmanager
     def importable(self) -> Iterator[None]:
-        """Each run imports the modules afresh, so that none inherits another's global state."""
+        """Within this, the modules are imported afresh, so no run inherits another's state."""
         with ExitStack() as stack:
             folder = self.folder
-            if not all(
-                (folder / name).is_file() and (folder / name).read_bytes() == text
-                for name, text in self.files.items()
-            ):
+            if not all(holds(folder / name, text) for name, text in self.files.items()):
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
                 for name, text in self.files.items():
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -60,24 +79,47 @@ class Sources(NamedTuple):
             sys.path.insert(0, str(folder))
             stack.callback(sys.path.remove, str(folder))
             invalidate_caches()
-            for name in self.files:
-                module = name.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
-                stack.callback(sys.modules.pop, module, None)
+            for registry in (gym.registry, ROSTER, DIAGNOSTICS):
+                stack.callback(_restore, registry, registry.copy())
+            for name in {each for module in self.modules for each in _with_parents(module)}:
+                if name in sys.modules:
+                    stack.callback(sys.modules.update, {name: sys.modules.pop(name)})
+                stack.callback(sys.modules.pop, name, None)
             yield
 
-    def _imported_by(self, file: str) -> Iterator[Path]:
-        """Imports are read from the text, so those inside functions count too."""
-        package = ".".join(Path(file).parts[:-1])
-        names = [package]
-        with suppress(SyntaxError):
-            for node in ast.walk(ast.parse(self.files[file])):
-                if isinstance(node, ast.Import):
-                    names += [alias.name for alias in node.names]
-                elif isinstance(node, ast.ImportFrom) and node.level <= len(Path(file).parts[:-1]):
-                    base = resolve_name("." * node.level + (node.module or ""), package)
-                    names += [f"{base}.{alias.name}" for alias in node.names]
-        for parts in (name.split(".") for name in names if name):
-            foreign = self.installed and parts[0] != Path(file).parts[0]
-            for count in range(0 if foreign or parts[0].startswith("hdbandit_") else len(parts)):
-                stem = self.folder.joinpath(*parts[: count + 1])
-                yield from filter(Path.is_file, (stem.with_suffix(".py"), stem / "__init__.py"))
+    def _files_of(self, dotted: str) -> Iterator[str]:
+        for name in _with_parents(dotted) if dotted.partition(".")[0] not in PACKAGES else ():
+            stem = name.replace(".", "/")
+            for file in (f"{stem}.py", f"{stem}/__init__.py"):
+                if (self.folder / file).is_file():
+                    yield file
+
+
+def holds(path: Path, content: bytes) -> bool:
+    return path.is_file() and path.read_bytes() == content
+
+
+def _with_parents(dotted: str) -> Iterator[str]:
+    return accumulate(dotted.split("."), "{}.{}".format)
+
+
+def _restore(registry: Any, before: Any) -> None:
+    registry.clear()
+    registry.update(before)
+
+
+@lru_cache(maxsize=4096)
+def _imports(file: str, text: bytes) -> list[str]:
+    """Imports are read from the text, so those inside functions count too, as do our env IDs."""
+    packages = Path(file).parts[:-1]
+    names = []
+    with suppress(SyntaxError):
+        for node in ast.walk(ast.parse(text)):
+            if isinstance(node, ast.Import):
+                names += [alias.name for alias in node.names]
+            elif isinstance(node, ast.ImportFrom) and node.level <= len(packages):
+                base = resolve_name("." * node.level + (node.module or ""), ".".join(packages))
+                names += [f"{base}.{alias.name}" for alias in node.names]
+            elif isinstance(node, ast.Constant) and node.value in ENV_IDS:
+                names.append(str(gym.spec(str(node.value)).entry_point).replace(":", "."))
+    return names

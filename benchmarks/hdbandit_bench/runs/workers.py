@@ -1,12 +1,21 @@
-"""Where runs are played: in local processes, or on a Dask cluster."""
+"""Where runs are played: in processes of their own, here or on a Dask cluster."""
 
+import faulthandler
+import multiprocessing
+import os
+import re
 import signal
+import tempfile
+import threading
+import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
-from typing import Any, TypeAlias, TypeVar
+from pathlib import Path
+from typing import IO, Any, TypeAlias, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
+from numba.core.event import Listener, install_listener
 
 from hdbandit_bench.runs.job import RunError, play
 from hdbandit_gym.support import checks
@@ -14,7 +23,16 @@ from hdbandit_gym.support import checks
 Key = TypeVar("Key")
 Outcome: TypeAlias = dict[str, Any] | RunError
 
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_ONE_THREAD = dict.fromkeys(
+    (
+        "OMP_NUM_THREADS",
+        "OPENBLAS_NUM_THREADS",
+        "MKL_NUM_THREADS",
+        "BLIS_NUM_THREADS",
+        "VECLIB_MAXIMUM_THREADS",
+    ),
+    "1",
+)
 
 
 def worker_count(jobs: int | None) -> int:
@@ -23,55 +41,150 @@ def worker_count(jobs: int | None) -> int:
 
 
 def play_locally(
-    work: Iterable[tuple[Key, tuple[Any, ...]]], jobs: int
+    work: Iterable[tuple[Key, tuple[Any, ...]]], jobs: int, time_limit: float | None = None
 ) -> Iterator[tuple[Key, Outcome]]:
-    """Yield each run's outcome as it ends.
-
-    Each process has its own executor: in a shared pool, one death would fail all runs in flight.
-    """
-    idle: list[Any] = []
-    busy: dict[Any, tuple[Key, Any]] = {}
-    waiting = iter(work)
+    """Yield each run's outcome as it ends."""
+    everyone = [_Worker() for _ in range(jobs)]
+    idle, waiting = everyone.copy(), iter(work)
+    busy: dict[Any, tuple[Key, _Worker]] = {}
+    ended: list[tuple[Key, Outcome]] = []
     try:
         while True:
-            while len(busy) < jobs and (item := next(waiting, None)):
-                executor = idle.pop() if idle else _executor()
-                busy[executor.submit(play, *item[1])] = item[0], executor
+            while idle and (item := next(waiting, None)):
+                worker = idle.pop()
+                busy[worker.begin(item[1], time_limit)] = item[0], worker
+            yield from ended  # Only now, so that no worker waits while results are stored.
             if not busy:
                 return
-            for future in wait(busy, return_when=FIRST_COMPLETED).done:
-                key, executor = busy.pop(future)
-                if isinstance(future.exception(), RunError | None):
-                    idle.append(executor)
-                yield key, _outcome(future)
+            done = [busy.pop(future) for future in wait(busy, return_when=FIRST_COMPLETED).done]
+            ended = [(key, worker.outcome()) for key, worker in done]
+            idle += [worker for _, worker in done]
     finally:
-        for executor in [*idle, *(executor for _, executor in busy.values())]:
-            executor.shutdown(kill_workers=True)
-
-
-def _executor() -> Any:
-    # The parent answers Ctrl-C. The timeout ends a worker whose parent was killed.
-    ignore_interrupts = {"initializer": signal.signal, "initargs": (signal.SIGINT, signal.SIG_IGN)}
-    return ProcessPoolExecutor(1, timeout=10, env=_ONE_THREAD, **ignore_interrupts)
+        for worker in everyone:
+            worker.stop()
 
 
 def play_on_cluster(
-    work: Iterable[tuple[Key, tuple[Any, ...]]], address: str
+    work: Iterable[tuple[Key, tuple[Any, ...]]], address: str, time_limit: float | None = None
 ) -> Iterator[tuple[Key, Outcome]]:
     """Results come back over the network, so the workers need no shared disk."""
     distributed = checks.extra("distributed", "dask")
     with distributed.Client(address, timeout=10, set_as_default=False) as client:
-        keys = {client.submit(play, *arguments, pure=False): key for key, arguments in work}
+        keys = {client.submit(_play_apart, job, time_limit, pure=False): key for key, job in work}
         for future in distributed.as_completed(keys, loop=client.loop):
-            yield keys.pop(future), _outcome(future)
+            error = future.exception()
+            yield keys.pop(future), _death(error) if error else future.result()
 
 
-def _outcome(future: Any) -> Outcome:
-    error = future.exception()
-    if error is None:
-        return dict(future.result())
-    return (
-        error
-        if isinstance(error, RunError)
-        else RunError(f"its worker died ({type(error).__name__})")
-    )
+class _Worker:
+    """A process with an executor to itself: in a shared pool, one death fails all runs in it."""
+
+    def __init__(self) -> None:
+        self._executor: Any = None
+
+    def begin(self, job: tuple[Any, ...], time_limit: float | None) -> Any:
+        self._executor = self._executor or ProcessPoolExecutor(
+            1, timeout=10, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
+        )
+        self._time_limit = time_limit
+        if time_limit is None:
+            self._future = self._executor.submit(play, *job)
+        else:
+            self._folder = tempfile.TemporaryDirectory()
+            self._stack = Path(self._folder.name, "stack")
+            self._stack.touch()
+            self._future = self._executor.submit(_play_within, time_limit, self._stack, *job)
+        return self._future
+
+    def outcome(self) -> Outcome:
+        error = self._future.exception()
+        stack = ""
+        if self._time_limit is not None:
+            with self._folder:
+                stack = self._stack.read_text(errors="replace")
+        if isinstance(error, RunError | None):
+            return error or dict(self._future.result())
+        self.stop()
+        if not stack:
+            return _death(error)
+        # The main thread comes last, with its innermost frame first.
+        frames = re.findall(r'File "(.*)", (line \d+)', stack.rpartition("most recent")[2])
+        where = "".join(f" ({Path(file).name}, {line})" for file, line in frames[:1])
+        return RunError(f"it passed the time limit of {self._time_limit:g} s{where}")
+
+    def stop(self) -> None:
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+        self._executor = None
+
+
+def _death(error: BaseException) -> RunError:
+    return RunError(f"its worker died ({type(error).__name__})")
+
+
+_idle_on_this_node: list[_Worker] = []
+
+
+def _play_apart(job: tuple[Any, ...], time_limit: float | None) -> Outcome:
+    """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
+    multiprocessing.current_process().daemon = False  # A daemon may not start a process.
+    try:
+        worker = _idle_on_this_node.pop()
+    except IndexError:
+        worker = _Worker()
+    worker.begin(job, time_limit)
+    outcome = worker.outcome()
+    _idle_on_this_node.append(worker)
+    return outcome
+
+
+def _serve(parent: int) -> None:
+    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+
+    def follow() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.2)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if os.name == "posix":
+        threading.Thread(target=follow, daemon=True).start()
+
+
+def _play_within(seconds: float, stack: Path, *job: Any) -> dict[str, Any]:
+    with stack.open("w") as file:
+        clock = _Countdown(seconds, file)
+        clock.resume()
+        try:
+            with install_listener("numba:compiler_lock", clock):
+                return play(*job)
+        finally:
+            clock.pause()
+
+
+class _Countdown(Listener):  # type: ignore[misc]
+    """Writes the stack and ends the process, even in a loop that never returns to Python.
+
+    It stands still while numba compiles, which only the first run has to wait for.
+    """
+
+    def __init__(self, seconds: float, file: IO[str]) -> None:
+        self._left, self._file, self._compilations = seconds, file, 0
+
+    def resume(self) -> None:
+        self._since = time.monotonic()
+        faulthandler.dump_traceback_later(max(self._left, 1e-3), file=self._file, exit=True)
+
+    def pause(self) -> None:
+        faulthandler.cancel_dump_traceback_later()
+        self._left -= time.monotonic() - self._since
+
+    def on_start(self, event: object) -> None:
+        self._compilations += 1
+        if self._compilations == 1:
+            self.pause()
+
+    def on_end(self, event: object) -> None:
+        self._compilations -= 1
+        if self._compilations == 0:
+            self.resume()
