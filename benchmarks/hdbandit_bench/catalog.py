@@ -45,7 +45,8 @@ def env_spec(env: object) -> EnvSpec:
         except ValueError:
             if module not in sys.modules or not _registered(name):
                 raise
-        env = name if _registered(name) else found
+            found = name
+        env = name if name in gym.registry else found
     if callable(env):
         return EnvSpec("Own", env)
     spec = _registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))

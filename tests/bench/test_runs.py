@@ -24,6 +24,7 @@ from hdbandit_bench.runs.suites import BUILT_IN, read_suite
 COMMAND = [sys.executable, "-m", "hdbandit_bench"]
 AGENTS = """
 import os, threading, time
+import gymnasium as gym
 import numpy as np
 
 LOCK, UNSEEDED = threading.Lock(), np.random.default_rng()
@@ -36,6 +37,13 @@ class Flat:
             raise KeyError("a bug")
         if self.fate == "die":
             os._exit(9)
+        if self.fate == "hang":
+            with open("pid.tmp", "w") as file:
+                file.write(str(os.getpid()))
+            os.rename("pid.tmp", "pid")
+            time.sleep(600)
+        if self.fate == "spin":
+            sum(range(10**15))  # It never returns to the interpreter.
         from knob import LEVEL
         return np.full(self.d, LEVEL)
     def update(self, action, reward, obs=None):
@@ -49,6 +57,15 @@ class Buggy(Flat):
     def __init__(self, problem):
         np.zeros(3) + np.zeros(problem.d)
 
+class Plain(gym.Env):
+    action_space, observation_space = gym.spaces.Box(0, 1), gym.spaces.Discrete(1)
+    def reset(self, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+    def step(self, action):
+        threads = int(os.environ.get("VECLIB_MAXIMUM_THREADS", 0))
+        return 0, threads * float(action[0]), False, False, {}
+
 def function(x, rng):
     return x[0] + rng.normal()
 
@@ -59,18 +76,17 @@ def stateful(x):
 
 
 @pytest.fixture
-def folder(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(AGENTS)
-    (tmp_path / "knob.py").write_text("LEVEL = 0.25")
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
-    yield tmp_path
-    for module in ("mine", "knob"):
-        sys.modules.pop(module, None)
+def folder(project):
+    (project / "mine.py").write_text(AGENTS)
+    (project / "knob.py").write_text("LEVEL = 0.25")
+    sys.path.remove(str(project))  # The current folder is searched anyway.
+    return project
 
 
 def hdbandit(*arguments):
-    return subprocess.run([*COMMAND, *arguments], capture_output=True, text=True, timeout=120)
+    return subprocess.run(
+        [*COMMAND, *arguments], capture_output=True, encoding="cp1252", timeout=120
+    )
 
 
 def untimed(results):
@@ -81,7 +97,7 @@ def stored(out="results"):
     return {path.name: path.stat().st_mtime_ns for path in Path(out).glob("runs/*.parquet")}
 
 
-def test_only_what_is_missing_is_played_and_the_folder_is_plain_parquet(folder):
+def test_only_what_is_missing_is_played_and_the_folder_is_plain_parquet(folder, played):
     compare(agents=["uniform"], horizon=50, seeds=2, out="results", jobs=1)
     before = stored()
     results = compare(agents=["uniform", "cab,preset=paper"], horizon=50, seeds=3, out="results")
@@ -121,7 +137,7 @@ def test_runs_of_changed_code_are_neither_reused_silently_nor_deleted(folder):
     assert (load("results")["cumulative_regret"] != old["cumulative_regret"]).all()
 
 
-def test_a_raising_agent_or_a_dying_worker_costs_only_its_own_run(folder):
+def test_an_agent_that_raises_dies_or_hangs_costs_only_its_own_run(folder):
     done = hdbandit(
         "compare",
         "--agent",
@@ -129,16 +145,23 @@ def test_a_raising_agent_or_a_dying_worker_costs_only_its_own_run(folder):
         "--agent",
         "mine:Flat,fate=die",
         "--agent",
+        "mine:Flat,fate=spin",
+        "--agent",
         "oful",
+        "--time-limit",
+        "2",
+        "--jobs",
+        "1",
         "--horizon",
         "20",
         "--seeds",
         "3",
     )
     assert done.returncode == 1
-    for message in ("seed 1: KeyError: 'a bug'", "seed 1: its worker died", "skipped oful"):
+    late = "seed 1: it passed the time limit of 2 s (mine.py, line"
+    for message in ("seed 1: KeyError: 'a bug'", "seed 1: its worker died", late, "skipped oful"):
         assert message in done.stderr
-    assert load("results").groupby("agent")["seed"].unique().map(list).tolist() == [[0, 2], [0, 2]]
+    assert load("results").groupby("agent")["seed"].unique().map(list).tolist() == [[0, 2]] * 3
 
 
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
@@ -176,24 +199,40 @@ def test_an_interrupted_command_resumes_to_the_same_result_even_beside_another(f
     )
 
 
-def test_a_full_disk_leaves_nothing_half_written(folder, monkeypatch):
+@pytest.mark.parametrize(("blow", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
+def test_no_worker_outlives_its_command(folder, blow, status):
+    flags = ["compare", "--agent", "mine:Flat,fate=hang", "--first-seed", "1", "--seeds", "1"]
+    command = subprocess.Popen([*COMMAND, *flags], stderr=subprocess.PIPE, text=True)
+    while not Path("pid").exists() and command.poll() is None:
+        time.sleep(0.02)
+    command.send_signal(blow)
+    try:
+        command.communicate(timeout=60)  # The worker holds the pipe open for as long as it lives.
+    except subprocess.TimeoutExpired:
+        os.kill(int(Path("pid").read_text()), signal.SIGKILL)
+        raise
+    assert command.returncode == status
+
+
+def test_a_full_disk_leaves_nothing_half_written(folder, played, monkeypatch):
     compare(agents=["center"], horizon=20, seeds=1, out="results", jobs=1)
 
-    def write_some(table, file):
-        file.write(b"PAR1")
+    def fill_up(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(store.pq, "write_table", write_some)
+    monkeypatch.setattr(store.os, "fsync", fill_up)
     with pytest.raises(OSError, match="No space"):
         compare(agents=["center"], horizon=20, seeds=2, out="results", jobs=1)
     assert len(list(Path("results/runs").iterdir())) == 1
     assert set(load("results")["seed"]) == {0}
 
 
-def test_a_dask_cluster_gives_the_same_results(folder, monkeypatch, tmp_path_factory):
+def test_a_dask_cluster_gives_the_same_results_and_blames_only_the_run_that_died(
+    folder, monkeypatch, tmp_path_factory
+):
     monkeypatch.chdir(tmp_path_factory.mktemp("elsewhere"))
     with LocalCluster(
-        n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
+        n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address=None
     ) as cluster:
         monkeypatch.chdir(folder)
         job = {
@@ -204,6 +243,15 @@ def test_a_dask_cluster_gives_the_same_results(folder, monkeypatch, tmp_path_fac
             "seeds": 3,
         }
         remote = compare(**job, scheduler=cluster.scheduler_address)
+        with pytest.warns(UserWarning, match="fate=die.*seed 1: its worker died"):
+            survivors = compare(
+                "mine:Plain",
+                ["mine:Flat,fate=die"],
+                horizon=1,
+                seeds=8,
+                scheduler=cluster.scheduler_address,
+            )
+    assert survivors["cumulative_reward"].tolist() == [0.25] * 7
     pd.testing.assert_frame_equal(untimed(remote), untimed(compare(**job, jobs=1)))
     assert remote["cumulative_regret"].isna().all()
 
@@ -218,7 +266,7 @@ def test_a_worker_imports_files_that_are_not_on_its_disk(folder):
 
 
 @pytest.mark.parametrize("function", ["mine:function", "mine:stateful"])
-def test_each_seed_of_a_users_function_has_its_own_noise(folder, function):
+def test_each_seed_of_a_users_function_has_its_own_noise(folder, played, function):
     arguments = {"function": function, "low": 0, "high": 1}
     results = compare(
         "HDBandit-Function-v0", ["center"], env_args=arguments, horizon=1, seeds=3, jobs=1
@@ -226,7 +274,7 @@ def test_each_seed_of_a_users_function_has_its_own_noise(folder, function):
     assert results["cumulative_reward"].nunique() == 3
 
 
-def test_partials_are_settings_and_a_buggy_constructor_is_a_failure(folder):
+def test_partials_are_settings_and_a_buggy_constructor_is_a_failure(folder, played):
     agents = [partial(CAB, resolution=2), partial(CAB, resolution=3), "mine:Buggy"]
     with pytest.warns(UserWarning, match=r"failed: mine:Buggy.*mine\.py, line"):
         results = compare(agents=agents, horizon=5, seeds=1, jobs=1)
@@ -235,7 +283,7 @@ def test_partials_are_settings_and_a_buggy_constructor_is_a_failure(folder):
         compare(agents=[lambda problem: CAB(problem), lambda problem: CAB(problem, k=1)])
 
 
-def test_a_suite_sweeps_and_hides_and_takes_guests(folder):
+def test_a_suite_sweeps_and_hides_and_takes_guests(folder, played):
     Path("suite.toml").write_text(
         'seeds = [3, 1000]\nhorizon = [10, 20]\nagents = ["center", "cab"]\n'
         '[[tasks]]\nenv = "HDBandit-FewVars-v0"\nsweep = { d = [3, 4] }\nhide = ["k"]\n'
@@ -291,7 +339,8 @@ def test_a_mistyped_name_gets_one_line(folder, arguments, suggestion):
     assert f"did you mean {suggestion}" in done.stderr
 
 
-def test_list_compare_and_reproduce(folder):
+def test_list_compare_and_reproduce(folder, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "n_pieces=3, d=None" in hdbandit("list").stdout
     done = hdbandit(
         "compare",

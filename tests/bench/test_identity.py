@@ -1,0 +1,240 @@
+"""A stored result is the one that was asked for, and stays until something that it uses changes."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hdbandit_agents import PolicyAgent
+from hdbandit_bench import Diagnostic, add_diagnostic, compare, load
+from hdbandit_bench.runs import code, provenance, store
+from hdbandit_bench.runs.job import play
+from hdbandit_bench.runs.runner import suite_from_flags
+from hdbandit_gym.support import sources
+
+pytestmark = pytest.mark.usefixtures("project", "played")
+
+MINE = """
+import time
+from pathlib import Path
+import numpy as np
+
+SCALE, STARTED, TABLE = 1, time.perf_counter(), {"shift": 0}
+
+def f(x):
+    return SCALE * x[0] + TABLE["shift"]
+
+class Const:
+    def __init__(self, level):
+        self.level = level
+    def __call__(self, obs):
+        return np.full(1, self.level)
+
+class Fixed:
+    LEVEL = 0.5
+    def __init__(self, problem, tag=None, path=None):
+        self.level = float(Path(path).read_text()) if path else self.LEVEL
+    def act(self, obs=None):
+        return np.full(1, self.level)
+    def update(self, action, reward, obs=None):
+        pass
+"""
+TASK = {"function": "mine:f", "low": 0, "high": 1}
+
+
+@pytest.fixture(autouse=True)
+def mine(project):
+    Path("mine.py").write_text(MINE)
+    return importlib.import_module("mine")
+
+
+def rewards(*agents, **arguments):
+    """What each agent earns in one round of mine.f, in a folder that is kept between calls."""
+    results = compare(
+        "HDBandit-Function-v0", agents, env_args=TASK | arguments, horizon=1, seeds=1, out="out"
+    )
+    return dict(zip(results["agent"], results["cumulative_reward"], strict=True))
+
+
+def after_a_change(*agents, **arguments):
+    with pytest.warns(UserWarning, match="has changed"):
+        return list(rewards(*agents, **arguments).values())
+
+
+def test_objects_as_settings_count_by_what_they_hold(mine, played):
+    def agents():
+        policies = mine.Const(0.0), mine.Const(1.0), lambda obs: [0.25], lambda obs: [0.75]
+        return [partial(PolicyAgent, policy=policy) for policy in policies]
+
+    assert sorted(rewards(*agents()).values()) == [0, 0.25, 0.75, 1]
+    rewards(*agents())
+    assert len(played) == 4
+
+
+def test_values_that_print_alike_are_rows_of_their_own(mine):
+    tags = [1, "1", 1.0, True, "true", None, "None", {1: 2}, {"1": 2}, "a,b=1"]
+    assert len(rewards(*(partial(mine.Fixed, tag=tag) for tag in tags))) == len(tags)
+    typed = rewards('mine:Fixed,tag="a,b=1"', "mine:Fixed,tag=[[1,2],[3]]")
+    assert set(typed) == {'mine:Fixed,tag="a,b=1"', "mine:Fixed,tag=[[1,2],[3]]"}
+
+
+def test_a_file_counts_by_its_content_and_travels(played):
+    agent, weights = "mine:Fixed,path=weights.txt", Path("weights.txt")
+    weights.write_text("0.25")
+    assert rewards(agent) == {agent: 0.25}
+    os.utime(weights, (0, 0))
+    rewards(agent)
+    assert len(played) == 1
+    weights.write_text("0.75")
+    assert after_a_change(agent) == [0.75]
+
+    match = suite_from_flags("HDBandit-Function-v0", [agent], TASK, 1, 1, "")[""][0]
+    parcel = provenance.Parcel.of(match, remote=True)
+    weights.unlink()
+    assert play(parcel, 0)["cumulative_reward"] == [0.75]
+
+
+def test_what_a_session_changes_in_a_module_is_played(mine, played):
+    assert rewards(mine.Fixed, function=mine.f) == {"mine:Fixed": 0.5}
+    mine.SCALE = 2
+    assert after_a_change(mine.Fixed, function=mine.f) == [1]
+    mine.TABLE["shift"] = 10
+    assert after_a_change(mine.Fixed, function=mine.f) == [11]
+    mine.Fixed.LEVEL = 1.0
+    assert after_a_change("mine:Fixed") == [12]
+    Path("mine.py").write_text(MINE.replace("SCALE * x[0]", "-SCALE * x[0]"))
+    assert after_a_change("mine:Fixed") == [8]
+
+
+def test_a_change_before_the_first_call_is_played_and_a_clock_is_no_change(mine, played):
+    mine.SCALE = 2
+    assert rewards("center") == {"center": 1}
+    importlib.reload(mine).SCALE = 2
+    rewards("center")
+    assert len(played) == 1
+
+
+def test_an_edited_file_wins_over_the_module_that_was_loaded_from_it():
+    rewards("center")
+    Path("mine.py").write_text(MINE.replace("= 1, time", "= 30, time"))
+    assert after_a_change("center") == [15]
+
+
+def test_a_script_counts_by_the_globals_that_its_function_reads(played):
+    script = {"__name__": "__main__"}
+    exec("SCALE, OTHER = 1, 0\ndef g(x): return SCALE\ndef f(x): return g(x)", script)
+    assert rewards("center", function=script["f"]) == {"center": 1}
+    script["OTHER"] = 5
+    rewards("center", function=script["f"])
+    assert len(played) == 1
+    script["SCALE"] = 2
+    assert after_a_change("center", function=script["f"]) == [2]
+
+
+def test_a_fingerprint_is_the_same_in_every_process():
+    script = (
+        "import dataclasses, re, numpy as np\n"
+        "from hdbandit_bench.runs.fingerprint import Fingerprint\n"
+        "@dataclasses.dataclass\n"
+        "class A:\n"
+        "    words: frozenset = frozenset('abcdefg')\n"
+        "    def act(self): return {'x', 'y', 'z'} & self.words, A, PATTERN, RNG\n"
+        "PATTERN, RNG = re.compile('a'), np.random.default_rng(0)\n"
+        "print(Fingerprint(A()).digest)"
+    )
+    digests = {
+        subprocess.check_output(
+            [sys.executable, "-c", "\n" * seed + script],
+            env=os.environ | {"PYTHONHASHSEED": f"{seed}"},
+        )
+        for seed in (1, 2)
+    }
+    assert len(digests) == 1
+
+
+@pytest.mark.parametrize(
+    ("module", "superseded"),
+    [
+        ("hdbandit_agents.continuum.cab", {"cab"}),
+        ("hdbandit_agents.linear.thompson", {"lin-ts"}),
+        ("hdbandit_bench.peers.cma_es", {"cma-es"}),
+        ("hdbandit_gym.envs.few_vars", {"cab", "lin-ts", "cma-es", "hct"}),
+        ("hdbandit_bench.play.loops", {"cab", "lin-ts", "cma-es", "hct"}),
+        ("hdbandit_gym.envs.lasso", set()),
+        ("hdbandit_gym.envs.rendering", set()),
+        ("hdbandit_gym", set()),
+        ("hdbandit_agents", set()),
+        ("hdbandit_bench.peers", set()),
+        ("hdbandit_bench.roster", set()),
+        ("hdbandit_bench.report.tables", set()),
+    ],
+)
+def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, superseded):
+    def codes():
+        code.modules_digest.cache_clear()
+        agents = ["cab", "lin-ts", "cma-es", "hct"]
+        listed = suite_from_flags("HDBandit-FewVars-v0", agents, {}, 5, 1, "")[""]
+        return {(match.entrant.name, provenance.code_digest(match)) for match in listed}
+
+    known = sources.sources(module.partition(".")[0])
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(known, module, known[module]._replace(text=known[module].text + b"X = 1\n"))
+        edited = codes()
+    assert {name for name, _ in edited - codes()} == superseded
+
+
+def test_a_users_agent_depends_on_the_agent_that_it_extends():
+    Path("heir.py").write_text("from hdbandit_agents import CAB\nclass Heir(CAB): pass")
+    match = suite_from_flags("HDBandit-FewVars-v0", ["heir:Heir"], {}, 5, 1, "")[""][0]
+    assert match.entrant.code.modules == {"hdbandit_agents.continuum.cab"}
+
+
+def test_no_flipped_bit_loads_as_other_values():
+    rewards("center")
+    (path,) = Path("out/runs").iterdir()
+    whole, expected = path.read_bytes(), load("out")
+    for bit in range(0, 8 * len(whole), 127):
+        flipped = bytearray(whole)
+        flipped[bit // 8] ^= 1 << bit % 8
+        path.write_bytes(flipped)
+        try:
+            results = load("out")
+        except ValueError:
+            continue
+        pd.testing.assert_frame_equal(results, expected)
+
+
+def test_old_files_new_files_and_own_diagnostics_load_together(played):
+    shutil.copytree(Path(__file__).parent / "format_1", "out")
+    rewards("center")
+    add_diagnostic(Diagnostic("level", "Level", lambda at: getattr(at.agent, "level", None)))
+    rewards("center", "mine:Fixed")
+    assert len(played) == 2
+    levels = load("out").groupby("agent")[["level", "format_version"]].max()
+    assert levels.fillna(-1).T.to_dict("list") == {
+        "alb": [-1, 1],
+        "uniform": [-1, 1],
+        "center": [-1, 2],
+        "mine:Fixed": [0.5, 2],
+    }
+    add_diagnostic(Diagnostic("level", "Level", lambda at: 7))
+    after_a_change("center", "mine:Fixed")
+    assert (len(played), load("out")["level"].max()) == (3, 7)
+    add_diagnostic(Diagnostic("horizon", "Horizon", lambda at: 7))
+    with pytest.raises(ValueError, match="own column 'horizon'"):
+        rewards("center")
+
+
+@pytest.mark.parametrize(
+    ("seeds", "reported"),
+    [([0, 1, 1000, 1001, 2000], 2), ([1000, 1001], 2), ([42, 1234], 2), (np.arange(1200), 1200)],
+)
+def test_tuning_seeds_are_not_reported_beside_the_others(seeds, reported):
+    assert len(store.without_tuning_seeds(pd.DataFrame({"seed": seeds}))) == reported
