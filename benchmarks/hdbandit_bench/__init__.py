@@ -10,8 +10,13 @@ from hdbandit_gym.support import moved
 
 if TYPE_CHECKING:
     from hdbandit_bench.catalog import add_agent
+    from hdbandit_bench.report.aggregates import performance_profiles, regret_ratios
+    from hdbandit_bench.report.bbob import bbob_summary
     from hdbandit_bench.report.folder import write_report
+    from hdbandit_bench.report.leaderboards import leaderboard
+    from hdbandit_bench.report.plots import curve_figure, profile_figure, sweep_figure
     from hdbandit_bench.report.statistics import paired_differences, scores, summarize
+    from hdbandit_bench.report.sweeps import sweep_exponents
     from hdbandit_bench.roster import AgentRecord
     from hdbandit_bench.runs.runner import compare, run_suite
     from hdbandit_bench.runs.store import load, load_tuning
@@ -23,15 +28,23 @@ __all__ = [
     "Trace",
     "add_agent",
     "add_diagnostic",
+    "bbob_summary",
     "check_agent",
     "compare",
+    "curve_figure",
+    "leaderboard",
     "load",
     "load_tuning",
     "paired_differences",
+    "performance_profiles",
+    "profile_figure",
+    "regret_ratios",
     "rollout",
     "run_suite",
     "scores",
     "summarize",
+    "sweep_exponents",
+    "sweep_figure",
     "write_report",
 ]
 
@@ -46,6 +59,14 @@ _LAZY = {
     "scores": "report.statistics",
     "summarize": "report.statistics",
     "write_report": "report.folder",
+    "regret_ratios": "report.aggregates",
+    "performance_profiles": "report.aggregates",
+    "leaderboard": "report.leaderboards",
+    "sweep_exponents": "report.sweeps",
+    "bbob_summary": "report.bbob",
+    "curve_figure": "report.plots",
+    "sweep_figure": "report.plots",
+    "profile_figure": "report.plots",
 }
 
 

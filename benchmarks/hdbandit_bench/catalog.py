@@ -51,7 +51,8 @@ def env_spec(env: object) -> EnvSpec:
         return EnvSpec("Own", env)
     spec = _registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))
     entry = spec.entry_point
-    return replace(spec, entry_point=load_env_creator(entry) if isinstance(entry, str) else entry)
+    loaded: Any = load_env_creator(entry) if isinstance(entry, str) else entry
+    return replace(spec, entry_point=loaded)
 
 
 def _registered(env_id: object) -> EnvSpec | None:

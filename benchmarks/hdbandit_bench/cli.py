@@ -180,9 +180,9 @@ def reproduce(
     only: Annotated[
         list[str] | None, typer.Option(help="The name of one experiment. Repeatable.")
     ] = None,
-    out: Annotated[Path, typer.Option(help="The folder for the page and figures.")] = Path(
-        "reproduction"
-    ),
+    out: Annotated[
+        Path, typer.Option(help="The folder for the runs, the page and the figures.")
+    ] = Path("reproduction"),
     jobs: Jobs = None,
 ) -> None:
     """Check the claims of both papers, and print claim, measurement and verdict."""
@@ -230,7 +230,9 @@ def _execute(
         for task, rows in statistics.summarize(results).groupby("task"):
             table = tables.readable_summary(rows)
             if _console().width < 130:
-                table = table.drop(columns=["Seeds", "Paired gap to the best"], errors="ignore")
+                table = table.drop(
+                    columns=["Seeds", "Paired gap to the best", "Log-log slope"], errors="ignore"
+                )
             _print_table(task, table)
     return results
 

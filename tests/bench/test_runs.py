@@ -85,7 +85,7 @@ def folder(project):
 
 def hdbandit(*arguments):
     return subprocess.run(
-        [*COMMAND, *arguments], capture_output=True, encoding="cp1252", timeout=120
+        [*COMMAND, *arguments], capture_output=True, errors="replace", timeout=120
     )
 
 

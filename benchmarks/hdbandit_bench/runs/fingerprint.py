@@ -15,7 +15,14 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-_BOOKKEEPING = {"__dict__", "__doc__", "__weakref__", "__slotnames__", "__firstlineno__", "_abc_impl"}
+_BOOKKEEPING = {
+    "__dict__",
+    "__doc__",
+    "__weakref__",
+    "__slotnames__",
+    "__firstlineno__",
+    "_abc_impl",
+}
 
 
 def digest(content: str | bytes, length: int = 16) -> str:

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any, TypeAlias
@@ -121,10 +122,11 @@ class Task:
             raise ValueError(f"cannot make {self.env}: {type(error).__name__}: {error}") from error
 
     def _own_horizon(self) -> int:
-        if self.spec is None or catalog.env_takes(self.spec.entry_point, "horizon"):
-            return self.spec.kwargs.get("horizon", self.horizon) if self.spec else self.horizon
-        with self._construct({"instance_seed": 0}, {}) as env:
-            return getattr(stated_problem(env), "horizon", None) or self.horizon
+        """That of the problem which a user's environment states when it is given none."""
+        if self.spec is None:
+            return DEFAULT_HORIZON
+        with closing(self._construct({"instance_seed": 0}, {})) as env:
+            return getattr(stated_problem(env), "horizon", None) or DEFAULT_HORIZON
 
 
 def _check_env_arguments(env: str, arguments: Mapping[str, Any]) -> None:
