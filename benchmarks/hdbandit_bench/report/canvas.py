@@ -47,7 +47,7 @@ def draw_band(
     axes: Axes, x: ArrayLike, y: ArrayLike, band: tuple[Any, Any], style: Mapping[str, Any]
 ) -> None:
     axes.plot(x, y, **{"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0.7, **style})
-    step = "post" if "drawstyle" in style else None
+    step: Any = "post" if "drawstyle" in style else None
     axes.fill_between(x, *band, step=step, color=style["color"], alpha=0.15, linewidth=0)
 
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -90,7 +90,7 @@ class Curves:
 
 
 Tasks = dict[str, list[Curves]]
-Results = pd.DataFrame | Tasks
+Results: TypeAlias = pd.DataFrame | Tasks
 """As `load` gives them, or already grouped, which saves doing that for every table and figure."""
 
 

@@ -94,6 +94,7 @@ class Page:
 
 def _cell(cell: object) -> str:
     text = escape(str(cell))
-    if tag := {Best: "b", Tied: "u"}.get(type(cell)):
+    if isinstance(cell, Best | Tied):
+        tag = "b" if isinstance(cell, Best) else "u"
         text = f"<{tag}>{text}</{tag}>"
     return f"<span>{text}</span>" if len(str(cell)) <= _SHORT else text

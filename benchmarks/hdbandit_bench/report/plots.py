@@ -60,7 +60,7 @@ def styles(results: pd.DataFrame) -> Styles:
     A few of those keep its color, and more run through a scale of colors in their order.
     """
     guests = zip(itertools.cycle(_GUEST_COLORS), itertools.cycle("*hpdH8"))
-    chosen = {}
+    chosen: Styles = {}
     for name, labels in results.groupby("agent_name")["agent"].unique().items():
         record = ROSTER.get(name)
         color, marker = (record.color, record.marker) if record else next(guests)

@@ -83,7 +83,7 @@ def latex(caption: str, table: pd.DataFrame) -> str:
         joined = table.iloc[:, :keys].apply(lambda row: ", ".join(row.index + "=" + row), axis=1)
         return latex(caption, table.iloc[:, keys:].set_axis(pd.Index(joined, name="Task")))
 
-    parts = []
+    parts: list[str] = []
     for chosen in _pack([max(map(len, row)) for row in rows], _PAGE_HEIGHT):
         widths = _widths(header, [rows[i] for i in chosen])
         for columns in _pack(widths[keys:], _PAGE_WIDTH - sum(widths[:keys])):
@@ -106,7 +106,7 @@ def escaped(text: str) -> str:
 
 
 def _character(character: str) -> str:
-    base, *marks = unicodedata.normalize("NFD", character)
+    base, *marks = list(unicodedata.normalize("NFD", character))
     if character in _SYMBOLS:
         return _SYMBOLS[character]
     if " " <= character <= "~":
