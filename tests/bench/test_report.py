@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from made_up import runs, together
 
-from hdbandit_bench import compare, write_report
+from hdbandit_bench import compare, summarize, write_report
 from hdbandit_bench.report import tex
 from hdbandit_bench.report.leaderboards import Board
 from hdbandit_bench.report.names import proper_names
@@ -147,16 +147,26 @@ def test_proper_names_stay_distinct():
     assert list(proper_names(labels).values()) == ["LinTS (preset=paper)", *labels[1:]]
 
 
-def test_format_1_reports_alone_and_mixed(tmp_path):
+def test_runs_on_tuning_seeds_are_left_out(tmp_path, report):
+    tuning = runs("spsa", [100, 100, 100])
+    page = report(runs("spsa", [1, 3]), tuning.assign(seed=tuning["seed"] + 1000))
+    assert pd.read_csv(tmp_path / "summary.csv")["mean"].tolist() == [2]
+    assert "3 runs on tuning seeds" in page
+
+
+def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
     old = store.load(tmp_path)
-    write_report(tmp_path)
-    alone = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
+    alone = summarize(old).set_index("agent")["mean"]
     finals = old[old["round"] == old["horizon"]].groupby("agent")["cumulative_regret"].mean()
     assert alone.to_dict() == pytest.approx(finals.to_dict())
+    assert "Tuning" not in write_report(tmp_path).read_text(encoding="utf-8")
 
-    first = old.iloc[0]
-    compare(first["env"], ["default"], horizon=int(first["horizon"]), seeds=2, out=tmp_path, jobs=1)
-    write_report(tmp_path)
+    agent = {"name": "cab", "label": "Mine", "tune": {"resolution": [2, 3]}}
+    compare(agents=[agent], horizon=100, seeds=2, tuning_seeds=1, out=tmp_path, jobs=1)
+    page = write_report(tmp_path).read_text(encoding="utf-8")
     mixed = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
-    assert mixed.drop("default").to_dict() == alone.to_dict()
+    assert mixed.drop("Mine").to_dict() == pytest.approx(alone.to_dict())
+    tried = pd.read_csv(tmp_path / "tuning.csv")
+    assert f"Mine is tuned to resolution={2 + tried['mean'].argmin()}." in page
+    assert page.count("on 0 of 1 tasks") == page.count("on 1 of 1 tasks") == 1

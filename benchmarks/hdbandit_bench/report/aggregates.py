@@ -56,6 +56,11 @@ def interquartile_mean(tasks: Sequence[Floats]) -> Estimate:
     return Estimate(value, *interval(value + errors * math.sqrt(resampled.shape[1] / len(runs))))
 
 
+def ratio_of(top: Floats, bottom: Floats) -> Estimate:
+    """Of two mean regrets over the same seeds."""
+    return Estimate.of(_ratio(_means(top), _means(bottom)))
+
+
 def regret_ratios(results: Results, over: str = "default", measure: str = "regret") -> pd.DataFrame:
     """Each agent's mean regret over that of agent `over`, as a geometric mean over tasks.
 
@@ -69,10 +74,10 @@ def regret_ratios(results: Results, over: str = "default", measure: str = "regre
             pairs = np.column_stack([own, ranking.finals.get(over, own * math.nan)])
             if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
                 logs.setdefault(agent, []).append(np.log(_ratio(*_means(pairs).T)))
-    rows = []
-    for agent, each in logs.items():
-        ratios = np.exp(np.mean(each, axis=0))
-        rows.append((agent, len(each), ratios[0], *interval(ratios[1:])))
+    rows = [
+        (agent, len(each), *Estimate.of(np.exp(np.mean(each, axis=0))))
+        for agent, each in logs.items()
+    ]
     columns = ["agent", "tasks", "ratio", "ratio_low", "ratio_high"]
     return pd.DataFrame(rows, columns=columns).sort_values("ratio", ignore_index=True)
 

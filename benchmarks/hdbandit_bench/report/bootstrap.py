@@ -19,6 +19,11 @@ class Estimate(NamedTuple):
     low: float = math.nan
     high: float = math.nan
 
+    @classmethod
+    def of(cls, values: Floats) -> "Estimate":
+        """From a statistic of the sample, followed by that of each resample."""
+        return cls(values[0], *interval(values[1:]))
+
     def columns(self, name: str) -> dict[str, float]:
         return {name: self.value, f"{name}_low": self.low, f"{name}_high": self.high}
 

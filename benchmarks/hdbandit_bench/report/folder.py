@@ -49,8 +49,8 @@ def write_report(folder: str | Path) -> Path:
     """Write report.html, figures/, and the tables as CSV and LaTeX. Returns the page's path."""
     folder = Path(folder)
     stored = store.load(folder)
-    results = stored
-    tuning, looks = pd.DataFrame(columns=["task"]), plots.styles(results)
+    results = store.without_tuning_seeds(stored)
+    tuning, looks = store.load_tuning(folder), plots.styles(results)
     report = _Report(folder, Page("Bandit benchmark", folder), Board.of(results).tasks, looks)
     _introduce(report.page, results, _count_runs(stored) - _count_runs(results))
     report.add_scores()
