@@ -1,4 +1,4 @@
-"""CAB, CAB-LP and the zoom agents."""
+"""CAB, CAB-LP, SPSA and the zoom agents."""
 
 import math
 from collections.abc import Iterator
@@ -119,6 +119,22 @@ def subspace_zoom() -> Iterator[Figure]:
     )
 
 
+def spsa() -> Iterator[Figure]:
+    """What it costs to measure the scale of rewards, on tasks where that scale is about 1."""
+    tasks = [
+        ("FewVars", "cone", 20, 1000),
+        *(("FewVars", reward, 100, 10_000) for reward in ("cone", "interaction", "hartmann6")),
+        *(("LowRank", reward, 20, 10_000) for reward in ("bump", "saddle", "branin")),
+    ]
+    for env, reward, d, horizon in tasks:
+        measured, told = (
+            regret(env, agent, horizon, reward=reward, d=d)
+            for agent in ("spsa", "spsa,reward_scale=1")
+        )
+        yield Figure(f"`spsa`, {env} `{reward}`, d = {d}, {horizon:,} rounds", measured)
+        yield Figure("Over that with `reward_scale=1`", measured / told, at_most=1.2)
+
+
 def no_structure() -> Iterator[Figure]:
     for env, reward, agents in (
         ("FewVars", "cone", ("sparse-zoom", "subspace-zoom")),
@@ -131,4 +147,4 @@ def no_structure() -> Iterator[Figure]:
             )
 
 
-REGRET = cab, cab_lp, sparse_zoom, subspace_zoom, no_structure
+REGRET = cab, cab_lp, sparse_zoom, subspace_zoom, spsa, no_structure
