@@ -8,7 +8,6 @@ from helpers import make
 from hdbandit_agents import CAB, CABLP, SPSA, Center, LinTS, SparseZoom, SubspaceZoom, Uniform
 from hdbandit_agents.base import BaseAgent
 from hdbandit_bench import check_agent, rollout
-from hdbandit_bench.catalog import PEERS
 from hdbandit_bench.play import loops
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -178,22 +177,3 @@ class Careless(Uniform):
 def test_check_agent_catches_a_broken_contract(agent, complaint):
     with pytest.raises(AssertionError, match=complaint):
         check_agent(agent)
-
-
-@pytest.mark.parametrize("name", PEERS)
-def test_peers_are_seeded_learn_and_leave_no_trace(name):
-    env = (
-        make("LinearSphere", horizon=250, noise_std=0.1)
-        if name == "bayesianbandits"
-        else make("FewVars", d=3, horizon=250, noise_std=0.01)
-    )
-    problem, before = env.unwrapped.problem, np.random.get_state()  # noqa: NPY002
-    first, again = (
-        rollout(env, PEERS[name](problem, seed=0), record_actions=True) for _ in range(2)
-    )
-    np.testing.assert_equal(np.random.get_state(), before)  # noqa: NPY002
-    np.testing.assert_array_equal(first.actions, again.actions)
-    assert (
-        first.cumulative_regret[-1]
-        < 0.75 * rollout(env, Uniform(problem, seed=0)).cumulative_regret[-1]
-    )

@@ -174,4 +174,5 @@ for _built_in in (
 ):
     add_diagnostic(_built_in)
 
-TITLES = {column: each.title for column, each in list(DIAGNOSTICS.items())[2:]}
+TITLES = {column: each.title for column, each in DIAGNOSTICS.items()}
+"""Those of the built-in diagnostics."""
