@@ -1,6 +1,7 @@
 """Agents for high-dimensional bandits. They see a `Problem`, and never an environment."""
 
-from hdbandit_agents.base import Agent, CannotPlay, Phase
+from hdbandit_agents.auto.agent import Auto
+from hdbandit_agents.base import Agent, BaseAgent, CannotPlay, Phase
 from hdbandit_agents.baselines import Center, Default, Uniform
 from hdbandit_agents.continuum.cab import CAB
 from hdbandit_agents.continuum.cab_lp import CABLP
@@ -13,6 +14,7 @@ from hdbandit_agents.linear.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.grouping import edge_cluster
 from hdbandit_agents.linear.oful import OFUL
 from hdbandit_agents.linear.thompson import LinTS
+from hdbandit_agents.saved import SavedPolicy
 from hdbandit_agents.trained import PolicyAgent
 from hdbandit_agents.zoom.sparse import SparseZoom
 from hdbandit_agents.zoom.subspace import SubspaceZoom
@@ -24,6 +26,8 @@ __all__ = [
     "OFUL",
     "SPSA",
     "Agent",
+    "Auto",
+    "BaseAgent",
     "CannotPlay",
     "Center",
     "ClusterWithoutExplore",
@@ -32,6 +36,7 @@ __all__ = [
     "Phase",
     "PolicyAgent",
     "RecoveryError",
+    "SavedPolicy",
     "SparseZoom",
     "SubspaceZoom",
     "Uniform",

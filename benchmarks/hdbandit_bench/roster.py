@@ -33,7 +33,9 @@ def _cab_bound(problem: Problem) -> Exponents:
 
 
 def _cab_lp_bound(problem: Problem) -> Exponents:
-    return {"horizon": (1 + problem.k) / (2 + problem.k)} if problem.k else {}
+    """Theorem 3 says nothing for k < 3, where its phase 1 is linear in n. Remark 3 covers those."""
+    k = problem.k
+    return {"horizon": (k + (1 if k >= 3 else 1.5)) / (k + 2)} if k else {}
 
 
 def _linear_bound(problem: Problem) -> Exponents:
@@ -43,6 +45,7 @@ def _linear_bound(problem: Problem) -> Exponents:
 # Paul Tol's colors, which color-blind readers can tell apart. A color returns only among agents
 # that play different environments, and markers tell agents apart in gray print too.
 _BUILT_IN = (
+    AgentRecord("auto", agents.Auto, "Auto", "#CC3311", "*"),
     AgentRecord("cab", agents.CAB, "CAB", "#332288", "o", _cab_bound),
     AgentRecord("cab-lp", agents.CABLP, "CAB-LP", "#882255", "v", _cab_lp_bound),
     AgentRecord("sparse-zoom", agents.SparseZoom, "SparseZoom", "#CC6677", "s"),
@@ -55,10 +58,13 @@ _BUILT_IN = (
     AgentRecord("uniform", agents.Uniform, "Uniform", "#000000", "x"),
     AgentRecord("center", agents.Center, "Center", "#888888", "+"),
     AgentRecord("default", agents.Default, "Default", "#555555", "1"),
+    AgentRecord("policy", agents.SavedPolicy, "Policy", "#EE7733", "d"),
     AgentRecord("cma-es", peers.CMAES, "CMA-ES", "#DDCC77", "P", peer=True),
     AgentRecord("hct", peers.HCT, "HCT", "#44AA99", "<", peer=True),
     AgentRecord("vhct", peers.VHCT, "VHCT", "#999933", ">", peer=True),
     AgentRecord("tpe", peers.TPE, "TPE", "#AA4499", "X", peer=True),
+    AgentRecord("gp", peers.GP, "GP", "#6699CC", "h", peer=True),
+    AgentRecord("ngopt", peers.NGOpt, "NGOpt", "#994455", "p", peer=True),
     AgentRecord(
         "bayesianbandits", peers.BayesianBandits, "bayesianbandits", "#882255", "v", peer=True
     ),

@@ -1,0 +1,129 @@
+"""A map of the rewards far from the center: a Gaussian process on the knobs that explain them."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.auto.climber import parabola_evidence
+from hdbandit_agents.auto.tally import Estimate
+from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, spread_out
+from hdbandit_gym.support.arrays import Floats, Ints
+
+CAPACITY = 192
+FEWEST_ROWS = 4
+_KNOB_COUNTS = 1, 2, 3, 4, 6, 12, 64
+_LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4  # for each √knob
+_MISFITS = 0.02, 0.15, 0.4, 0.8
+_FLOOR = -2.5  # How bad the worst places are says nothing about where the best ones lie.
+
+
+class Shape(NamedTuple):
+    """Indices into the three lists above."""
+
+    knobs: int
+    length: int
+    misfit: int
+
+
+class Atlas:
+    """Holds far rows, with NaN for a failure. When it is full, it merges neighbors."""
+
+    def __init__(self, d: int) -> None:
+        self.points, self.rewards, self.counts = np.zeros((0, d)), np.zeros(0), np.zeros(0)
+        self.knobs: Ints = np.arange(d)
+        self.model: Surrogate | None = None
+        self.offset, self.scale = 0.0, 0.0
+        self._shape = Shape(len(_KNOB_COUNTS) - 1, 2, 1)
+        self._added = self._shaped_at = 0
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    def add(self, point: Floats, reward: float, count: float = 1.0) -> None:
+        if len(self) == CAPACITY:
+            self._merge_neighbors()
+        self.points = np.vstack([self.points, point])
+        self.rewards, self.counts = np.append(self.rewards, reward), np.append(self.counts, count)
+        self._added += 1
+
+    def evidence(self) -> Floats:
+        """For each knob, χ² of a parabola through the rewards."""
+        if not self.scale:
+            return np.zeros(self.points.shape[1])
+        scores = self._scores()
+        scores = (scores - scores.mean()) / (scores.std() + 1e-12)
+        linear = self.points - self.points.mean(axis=0)
+        square = linear**2 - np.mean(linear**2, axis=0)
+        pairs = (linear, linear), (linear, square), (square, square)
+        covariances = (np.einsum("ni,ni->i", *pair) + 1e-9 * (pair[0] is pair[1]) for pair in pairs)
+        return parabola_evidence(scores @ linear, scores @ square, *covariances)
+
+    def fit(self, center: Floats, value: Estimate | None, noise: float, hints: Floats) -> None:
+        """`value` is the center's reward, if that is known, and `hints` evidence from near it."""
+        self._standardize(noise)
+        if not self.scale:
+            self.model = None
+            return
+        points, scores = self.points, self._scores()
+        errors, weights = noise / self.scale / np.sqrt(self.counts), self.counts
+        if value is not None:
+            points, scores = np.vstack([points, center]), np.append(scores, self.score(value.mean))
+            errors = np.append(errors, min(value.error, noise) / self.scale)
+            weights = np.append(weights, 1.0)
+
+        def model(knobs: Ints, shape: Shape) -> Surrogate:
+            variances = errors**2 + _MISFITS[shape.misfit] ** 2 / weights
+            covariance = Matern(1.0, _LENGTHS[shape.length] * math.sqrt(len(knobs)), 0.2)
+            return Surrogate(Data(points[:, knobs], scores, variances), 0 * scores, covariance)
+
+        if self._added >= 1.2 * self._shaped_at:
+            self._shaped_at, ranking = self._added, np.argsort(-self.evidence() - hints)
+            for field, options in zip(
+                Shape._fields, (_KNOB_COUNTS, _LENGTHS, _MISFITS), strict=True
+            ):
+                self._shape = min(
+                    (self._shape._replace(**{field: i}) for i in range(len(options))),
+                    key=lambda shape: (
+                        model(ranking[: _KNOB_COUNTS[shape.knobs]], shape).surprise
+                        + (shape.length - 2) ** 2 / 2
+                    ),
+                )
+            self.knobs = ranking[: _KNOB_COUNTS[self._shape.knobs]]
+        self.model = model(self.knobs, self._shape)
+
+    def predict(self, points: Floats) -> tuple[Floats, Floats]:
+        """Posterior means and standard deviations, as scores."""
+        assert self.model is not None
+        means, explained = self.model.predict(points[:, self.knobs])
+        variances = self.model.covariance.variance - np.sum(explained**2, axis=0)
+        return means, np.sqrt(np.maximum(variances, 1e-12))
+
+    def score(self, reward: float) -> float:
+        return min(max((reward - self.offset) / self.scale, _FLOOR), 1e3)
+
+    def _standardize(self, noise: float) -> None:
+        """Choose units in which neither a few wild rewards nor a long lower tail matter."""
+        paid = np.sort(self.rewards[~np.isnan(self.rewards)])
+        self.scale = 0.0
+        if len(paid) >= FEWEST_ROWS:
+            self.offset = float(paid[len(paid) // 2])
+            upper = paid[-1 - (len(paid) + 5) // 10] - self.offset
+            lower = self.offset - paid[len(paid) // 4]
+            self.scale = float(max(upper, lower, noise) or paid[-1] - paid[0])
+
+    def _scores(self) -> Floats:
+        with np.errstate(over="ignore"):
+            scores = np.maximum((self.rewards - self.offset) / self.scale, _FLOOR)
+        paid = np.sort(scores[~np.isnan(scores)])
+        # One reward far above the rest earns a second look, and no more.
+        return np.nan_to_num(np.minimum(scores, paid[-2] + 2), nan=min(paid[0], -1.0))
+
+    def _merge_neighbors(self) -> None:
+        _, group = spread_out(self.points[:, self.knobs], CAPACITY * 2 // 3)
+        members = (group == np.unique(group)[:, None]) * self.counts
+        rewards = self.offset + self.scale * self._scores() if self.scale else self.rewards
+        self.counts = members.sum(axis=1)
+        shares = members / self.counts[:, None]
+        self.points = shares @ self.points
+        self.rewards = np.bincount(group, shares.sum(axis=0) * rewards)

@@ -1,0 +1,195 @@
+"""Local ascent from any rows near the center, at O(d) a round and in no units of reward."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hdbandit_agents.auto.recent import Recent
+from hdbandit_agents.auto.tuning import Tuning
+from hdbandit_gym.action_sets import ActionSet, Geometry
+from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import dot
+from hdbandit_gym.support.arrays import Floats
+
+RESTING = 0.03
+"""A play of the center strays by this many radii, so that no two proposals are the same."""
+_LONGEST_PROBE, _FAR = 3.0, 5.0  # in radii, for one knob
+_RADII = 1e-9, 0.4
+_WILD = 3.8  # An advantage counts for at most this many spreads.
+_FAILURE_PENALTY = 1.5
+_NOW = np.dtype(
+    [(name, float) for name in ("age", "level", "mean_size", "trend_noise", "tries", "failing")]
+)
+
+
+class Climber(NamedTuple):
+    """A row at x = center + radius·z with advantage u moves the center along u·z, and widens each
+    radius unless u·z² shows a cost. Both rates fall as 1/√age. The age counts rounds, and is cut
+    whenever the reward changes, be it through progress or because the optimum has moved.
+    """
+
+    tuning: Tuning
+    geometry: Geometry
+    recent: Recent
+    center: Floats
+    radius: Floats
+    trend: Floats
+    """A running sum of u·z, scaled to unit variance where there is no slope."""
+    moments: Floats
+    """For each knob, the sums that fit a parabola: see `_gather_evidence`."""
+    z: Floats
+    scratch: Floats
+    now: NDArray[Any]
+
+    @classmethod
+    def start(cls, actions: ActionSet, center: Floats, tuning: Tuning) -> "Climber":
+        d = actions.d
+        radius = np.full(d, tuning.first_radius * (min(d, 60) / 20) ** -0.15)
+        now = np.zeros(1, _NOW)
+        now["age"], now["mean_size"] = tuning.youngest, 1
+        arrays = center.copy(), radius, np.zeros(d), np.zeros((d, 5)), np.zeros(d), np.zeros(d)
+        return cls(tuning, actions.geometry, Recent.empty(), *arrays, now)
+
+    @property
+    def age(self) -> float:
+        return float(self.now["age"][0])
+
+    @property
+    def lost(self) -> bool:
+        """Whether nearly every recent try near the center has failed."""
+        return bool(self.now["failing"][0] > 0.85 and self.now["tries"][0] >= 4)
+
+    def restart(self, center: Floats) -> None:
+        """Go on from another place, young again, but with what the radii have learnt."""
+        age = min(self.age, 4 * self.tuning.youngest)
+        self.radius[:] = np.clip(self.radius * (self.age / age) ** self.tuning.shrinking, *_RADII)
+        self.center[:], self.trend[:], self.now[:] = center, 0, 0
+        self.now["age"], self.now["mean_size"] = age, 1
+        self.recent.counts[0] = 0
+
+    def are_far(self, points: Floats) -> NDArray[np.bool_]:
+        return np.array([math.isinf(self.size_of(point)) for point in points])
+
+    def evidence(self) -> Floats:
+        """For each knob, a statistic that is χ² with two degrees of freedom if it is idle."""
+        return parabola_evidence(*self.moments.T)
+
+    @kernel
+    def probe(self, normals: Floats, scale: float, out: Floats) -> None:
+        for i in range(len(out)):
+            z = min(max(normals[i], -_LONGEST_PROBE), _LONGEST_PROBE)
+            self.scratch[i] = self.center[i] + scale * self.radius[i] * z
+        self.geometry.project(self.scratch, out)
+
+    @kernel
+    def size_of(self, x: Floats) -> float:
+        """The mean of z², which is about 1 for a probe, or infinity if no probe goes so far."""
+        longest = 0.0
+        for i in range(len(x)):
+            self.z[i] = (x[i] - self.center[i]) / self.radius[i]
+            longest = max(longest, abs(self.z[i]))
+        size = dot(self.z, self.z) / len(x)
+        return size if longest < _FAR and size < 2.5 + 12 / len(x) else math.inf
+
+    @long_kernel
+    def learn(self, x: Floats, reward: float) -> float:
+        """Learn from a row, unless it is far. NaN stands for a failure. Returns its size."""
+        size, now = self.size_of(x), self.now[0]
+        if math.isinf(size):
+            return size
+        failed = 1.0 if math.isnan(reward) else 0.0
+        # Measured from the usual rate, failures that strike anywhere alike push nowhere.
+        advantage = _FAILURE_PENALTY * (now["failing"] - failed)
+        now["tries"] += 1
+        now["failing"] += (failed - now["failing"]) / min(now["tries"], 16.0)
+        before = now["age"]
+        if not failed:
+            advantage += min(max(self.recent.advantage(reward), -_WILD), _WILD)
+            self._grow_older()
+        self._gather_evidence(advantage)
+        growth = self._common_growth(advantage, size)
+        self._move(advantage, size)
+        self._resize(
+            advantage, size, growth - self.tuning.shrinking * math.log(now["age"] / before)
+        )
+        return size
+
+    @kernel
+    def _grow_older(self) -> None:
+        now, tuning = self.now[0], self.tuning
+        baseline, spread = self.recent.baseline[0], self.recent.spread[0]
+        if self.recent.counts[0] <= 2:
+            now["level"] = baseline
+        if abs(baseline - now["level"]) > tuning.surprise * spread:
+            now["age"] -= tuning.rejuvenation * (now["age"] - tuning.youngest)
+        now["age"] += 1
+        now["level"] += (baseline - now["level"]) * tuning.level_rate / now["age"]
+
+    @kernel
+    def _common_growth(self, advantage: float, size: float) -> float:
+        """Radii grow while probes cost less than is fair, and while the slope lasts."""
+        now, tuning, d = self.now[0], self.tuning, len(self.z)
+        excess = min(size, 4.0) - now["mean_size"]
+        now["mean_size"] += excess / (min(now["tries"], 30.0) + 3)
+        resting = tuning.rest / (2 - tuning.rest)
+        cost = -advantage * excess / ((resting + (2 + resting) / d) / (1 - resting))
+        rate = 1 / math.sqrt(now["age"])
+        lasting = dot(self.trend, self.trend) / d / max(now["trend_noise"], 0.05) - 1
+        growth: float = tuning.cost_rate * rate * (tuning.fair_cost * rate - cost)
+        return growth + tuning.widening * self._forgetting() * min(lasting, 2.0)
+
+    @kernel
+    def _forgetting(self) -> float:
+        rate: float = min(self.tuning.trend_rate / self.now[0]["age"], 0.3)
+        return rate
+
+    @kernel
+    def _move(self, advantage: float, size: float) -> None:
+        now, tuning, z, trend = self.now[0], self.tuning, self.z, self.trend
+        step = tuning.step / math.sqrt(now["age"] + tuning.inertia * len(z))
+        kept = 1 - self._forgetting()
+        added = math.sqrt(1 - kept**2)
+        along = tuning.along_trend * dot(z, trend) / (dot(trend, trend) + 1e-9)
+        for i in range(len(z)):
+            beyond_chance = math.copysign(max(abs(trend[i]) - 2, 0.0), trend[i])
+            pull = advantage * (z[i] + along * trend[i]) + tuning.momentum * added * beyond_chance
+            self.scratch[i] = self.center[i] + step * self.radius[i] * pull
+            trend[i] = kept * trend[i] + added * advantage * z[i]
+        now["trend_noise"] = kept**2 * now["trend_noise"] + (added * advantage) ** 2 * size
+        self.geometry.project(self.scratch, self.center)
+
+    @kernel
+    def _resize(self, advantage: float, size: float, growth: float) -> None:
+        """Each knob also gives radius to the others, or takes it, by whether it costs more."""
+        rate = self.tuning.knob_rate / math.sqrt(self.now[0]["age"]) * advantage / 2
+        for i in range(len(self.z)):
+            radius = self.radius[i] * math.exp(growth + rate * (self.z[i] ** 2 - size))
+            self.radius[i] = min(max(radius, _RADII[0]), _RADII[1])
+
+    @kernel
+    def _gather_evidence(self, advantage: float) -> None:
+        """Regress on what the probe added to x and to x², which chance alone decided.
+
+        The center's own drift would make idle knobs seem to explain the progress.
+        """
+        size = dot(self.z, self.z) / len(self.z)
+        for i in range(len(self.z)):
+            linear, sums = self.radius[i] * self.z[i], self.moments[i]
+            square = 2 * self.center[i] * linear + linear**2 - self.radius[i] ** 2 * size
+            sums[0] += linear * advantage
+            sums[1] += square * advantage
+            sums[2] += (linear * advantage) ** 2
+            sums[3] += linear * square * advantage**2
+            sums[4] += (square * advantage) ** 2
+
+
+def parabola_evidence(a: Floats, b: Floats, aa: Floats, ab: Floats, bb: Floats) -> Floats:
+    """χ² of two sums a and b, whose variances and covariance are aa, bb and ab."""
+    tiny = np.finfo(float).tiny
+    share = ab / (aa + tiny)
+    chi_square: Floats = a**2 / (aa + tiny) + (b - share * a) ** 2 / (
+        bb * (1 + 1e-9) - share * ab + tiny
+    )
+    return chi_square

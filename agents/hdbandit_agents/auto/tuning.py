@@ -1,0 +1,55 @@
+"""Every constant of Auto that was tuned. Lengths are shares of a knob's range.
+
+Rewards are in units of their spread near the center. "Per round" rates are divided by the age
+or by its square root, as the climber's code shows.
+"""
+
+from typing import NamedTuple
+
+
+class Tuning(NamedTuple):
+    first_radius: float = 0.1
+    """At d = 20. Larger climbs sooner, and costs more where the default is good."""
+    youngest: float = 10.0
+    """The age at the start. Larger damps the first steps."""
+    step: float = 1.15
+    """How far the center follows one probe: speed against jitter."""
+    inertia: float = 0.4
+    """Rounds of age for each knob, in the step alone: many knobs add up to a long step."""
+    momentum: float = 0.6
+    """The extra push of a knob whose slope keeps its sign, and so how much sparsity is used."""
+    along_trend: float = 0.35
+    """The extra step along the direction of recent progress."""
+    trend_rate: float = 4.0
+    """The trend remembers the age over this."""
+    fair_cost: float = 0.55
+    """What probes may cost a round, times √age: knowledge of the slope against regret now."""
+    cost_rate: float = 0.14
+    """How fast all radii follow that cost: a quick recovery against noise."""
+    knob_rate: float = 0.19
+    """The same, for each knob's share of the cost."""
+    widening: float = 0.26
+    """How much a lasting slope widens the radii, which pays where many knobs matter."""
+    shrinking: float = 0.22
+    """The power of the age by which radii shrink, all else being equal."""
+    rest: float = 0.25
+    """The chance of playing the center in place of a pair of probes."""
+    surprise: float = 1.0
+    """A change of the reward by this much takes age away: tracking against false alarms."""
+    rejuvenation: float = 0.07
+    """The share of the age that each such round takes."""
+    level_rate: float = 1.8
+    """Changes are measured from a level that remembers the age over this."""
+    noise_allowance: float = 1.0
+    """Scouts may lose this times √rounds, a share of what the noise forces anyway."""
+    gain_share: float = 0.3
+    """And at first this share of what has been gained over the default."""
+    gain_rounds: float = 40.0
+    """And later the gain of this many rounds, each time the rounds grow e-fold."""
+    wariness: float = 1.0
+    """The power by which that falls where a scout loses more than has been gained."""
+    payback: float = 1.0
+    """A scout must expect to repay its cost within the rounds so far, times this."""
+
+
+TUNED = Tuning()
