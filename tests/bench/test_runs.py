@@ -256,6 +256,18 @@ def test_a_dask_cluster_gives_the_same_results_and_blames_only_the_run_that_died
     assert remote["cumulative_regret"].isna().all()
 
 
+def test_a_worker_serves_the_next_call_unless_the_environment_has_changed(folder, monkeypatch):
+    def worker():
+        arguments = {"function": lambda x: os.getpid(), "low": 0, "high": 1}
+        job = {"env_args": arguments, "horizon": 1, "seeds": 1, "jobs": 1}
+        return compare("HDBandit-Function-v0", ["center"], **job)["cumulative_reward"][0]
+
+    first = worker()
+    assert worker() == first
+    monkeypatch.setenv("A_SETTING", "1")
+    assert worker() != first
+
+
 def test_a_worker_imports_files_that_are_not_on_its_disk(folder):
     parcel = Parcel.of(suite_from_flags("HDBandit-FewVars-v0", ["mine:Flat"], {}, 5, 1, "")[""][0])
     del sys.modules["mine"]

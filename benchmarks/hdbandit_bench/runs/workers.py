@@ -5,13 +5,15 @@ import multiprocessing
 import os
 import re
 import signal
+import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, wait
+from contextlib import suppress
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import IO, Any, ClassVar, TypeAlias, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
@@ -44,23 +46,21 @@ def play_locally(
     work: Iterable[tuple[Key, tuple[Any, ...]]], jobs: int, time_limit: float | None = None
 ) -> Iterator[tuple[Key, Outcome]]:
     """Yield each run's outcome as it ends."""
-    everyone = [_Worker() for _ in range(jobs)]
-    idle, waiting = everyone.copy(), iter(work)
+    waiting = iter(work)
     busy: dict[Any, tuple[Key, _Worker]] = {}
     ended: list[tuple[Key, Outcome]] = []
     try:
         while True:
-            while idle and (item := next(waiting, None)):
-                worker = idle.pop()
+            while len(busy) < jobs and (item := next(waiting, None)):
+                worker = _Worker.free()
                 busy[worker.begin(item[1], time_limit)] = item[0], worker
             yield from ended  # Only now, so that no worker waits while results are stored.
             if not busy:
                 return
             done = [busy.pop(future) for future in wait(busy, return_when=FIRST_COMPLETED).done]
             ended = [(key, worker.outcome()) for key, worker in done]
-            idle += [worker for _, worker in done]
     finally:
-        for worker in everyone:
+        for _, worker in busy.values():
             worker.stop()
 
 
@@ -76,16 +76,37 @@ def play_on_cluster(
             yield keys.pop(future), _death(error) if error else future.result()
 
 
+def _play_apart(job: tuple[Any, ...], time_limit: float | None) -> Outcome:
+    """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
+    multiprocessing.current_process().daemon = False  # A daemon may not start a process.
+    worker = _Worker.free()
+    worker.begin(job, time_limit)
+    return worker.outcome()
+
+
 class _Worker:
-    """A process with an executor to itself: in a shared pool, one death fails all runs in it."""
+    """A process with an executor to itself: in a shared pool, one death fails all runs in it.
+
+    Starting one takes seconds, so it waits ten for another run, be it of another `compare`.
+    """
+
+    _idle: ClassVar[list["_Worker"]] = []
 
     def __init__(self) -> None:
-        self._executor: Any = None
-
-    def begin(self, job: tuple[Any, ...], time_limit: float | None) -> Any:
-        self._executor = self._executor or ProcessPoolExecutor(
+        self._inherited = _heritage()
+        self._executor = ProcessPoolExecutor(
             1, timeout=10, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
         )
+
+    @classmethod
+    def free(cls) -> "_Worker":
+        with suppress(IndexError):
+            while not (worker := cls._idle.pop())._is_like_new():
+                worker.stop()
+            return worker
+        return cls()
+
+    def begin(self, job: tuple[Any, ...], time_limit: float | None) -> Any:
         self._time_limit = time_limit
         if time_limit is None:
             self._future = self._executor.submit(play, *job)
@@ -97,13 +118,14 @@ class _Worker:
         return self._future
 
     def outcome(self) -> Outcome:
-        error = self._future.exception()
-        stack = ""
+        error, stack = self._future.exception(), ""
         if self._time_limit is not None:
             with self._folder:
                 stack = self._stack.read_text(errors="replace")
         if isinstance(error, RunError | None):
-            return error or dict(self._future.result())
+            outcome = error or dict(self._future.result())
+            self._idle.append(self)
+            return outcome
         self.stop()
         if not stack:
             return _death(error)
@@ -113,29 +135,19 @@ class _Worker:
         return RunError(f"it passed the time limit of {self._time_limit:g} s{where}")
 
     def stop(self) -> None:
-        if self._executor is not None:
-            self._executor.shutdown(kill_workers=True)
-        self._executor = None
+        self._executor.shutdown(kill_workers=True)
+
+    def _is_like_new(self) -> bool:
+        return self._inherited == _heritage() and not self._executor._flags.broken
+
+
+def _heritage() -> tuple[object, ...]:
+    """What a process takes from the one that starts it."""
+    return os.getpid(), Path.cwd(), sys.path.copy(), os.environ.copy()
 
 
 def _death(error: BaseException) -> RunError:
     return RunError(f"its worker died ({type(error).__name__})")
-
-
-_idle_on_this_node: list[_Worker] = []
-
-
-def _play_apart(job: tuple[Any, ...], time_limit: float | None) -> Outcome:
-    """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
-    multiprocessing.current_process().daemon = False  # A daemon may not start a process.
-    try:
-        worker = _idle_on_this_node.pop()
-    except IndexError:
-        worker = _Worker()
-    worker.begin(job, time_limit)
-    outcome = worker.outcome()
-    _idle_on_this_node.append(worker)
-    return outcome
 
 
 def _serve(parent: int) -> None:
