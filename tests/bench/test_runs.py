@@ -15,6 +15,7 @@ from distributed import LocalCluster
 
 from hdbandit_agents import CAB
 from hdbandit_bench import compare, load, run_suite
+from hdbandit_bench.catalog import PEERS
 from hdbandit_bench.runs import store
 from hdbandit_bench.runs.job import play
 from hdbandit_bench.runs.provenance import Parcel
@@ -331,9 +332,14 @@ def test_the_whole_file_is_validated_before_anything_runs(folder, text, message)
 
 
 @pytest.mark.parametrize("name", BUILT_IN)
-def test_built_in_suites_cover_the_families(name):
-    envs = {match.task.env for listed in read_suite(name).values() for match in listed}
-    assert len(envs) == {"quick": 5, "standard": 11}[name]
+def test_built_in_suites_cover_the_families_and_are_fair(name):
+    matches = [match for listed in read_suite(name).values() for match in listed]
+    envs = {match.task.env for match in matches}
+    assert len(envs) == {"quick": 5, "standard": 11, "outside": 4}[name]
+    doing_nothing = {match.task.label for match in matches if match.entrant.name == "default"}
+    assert doing_nothing == {match.task.label for match in matches}
+    untuned = {match.entrant.name for match in matches if not match.entrant.candidates}
+    assert untuned & PEERS.keys() <= {"gp", "bayesianbandits"}  # They fit their own settings.
 
 
 @pytest.mark.parametrize(

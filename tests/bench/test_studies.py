@@ -173,7 +173,9 @@ def test_an_agent_that_exits_or_refuses_does_not_end_the_comparison():
 
 SUITE = """
 seeds = 1
-agents = ["center", { name = "mine:Fixed", label = "F", sweep = { level = [0, 1] } }]
+agents = ["center", "levels"]
+[define]
+levels = { name = "mine:Fixed", label = "F", sweep = { level = [0, 1] } }
 [[tasks]]
 env = "mine:Stated"
 sweep = { peak = [1, 10] }

@@ -17,6 +17,8 @@ from hdbandit_gym.support import checks
 
 Suite: TypeAlias = Mapping[str, Sequence[Match]]
 """Matches, by the place that defines them."""
+Definitions: TypeAlias = Mapping[str, list[Entrant]]
+"""The words of a suite that stand for one or more agents."""
 
 BUILT_IN = {
     path.stem: path for path in sorted((Path(__file__).parents[1] / "built_in").glob("*.toml"))
@@ -44,10 +46,16 @@ def tuning_seed_list(count: object) -> tuple[int, ...]:
     return seed_list(checks.integer("tuning_seeds", count, high=MAX_RUNS), FIRST_TUNING_SEED)
 
 
-def entrant_list(agents: AgentLike | Iterable[AgentLike]) -> list[Entrant]:
+def entrant_list(
+    agents: AgentLike | Iterable[AgentLike], defined: Definitions | None = None
+) -> list[Entrant]:
     alone = isinstance(agents, str | Mapping) or not isinstance(agents, Iterable)
     listed: Any = [agents] if alone or callable(agents) else agents
-    return [entrant for agent in listed for entrant in Entrant.listed(agent)]
+    found = []
+    for agent in listed:
+        known = (defined or {}).get(agent) if isinstance(agent, str) else None
+        found += known or Entrant.listed(agent)
+    return found
 
 
 def matches(
@@ -78,18 +86,24 @@ def read_suite(
     """
     guests = entrant_list(more_agents)
     given = {"seeds": seeds, "tuning_seeds": tuning_seeds}
-    overrides = _options({key: value for key, value in given.items() if value is not None}, "")
+    overrides = _options({key: value for key, value in given.items() if value is not None}, "", {})
     with _opened(suite) as (name, content):
-        document = as_table(content, ("tasks", *_SHARED_KEYS))
+        document = as_table(content, ("tasks", "define", *_SHARED_KEYS))
         tables = document.get("tasks")
         if not isinstance(tables, list | tuple) or not tables:
             raise ValueError("tasks must be one or more [[tasks]] tables")
-        defaults, found = _options(document, ""), {}
+        with located("define"):
+            definitions = as_table(document.get("define", {}))
+        defined: dict[str, list[Entrant]] = {}
+        for word, agents in definitions.items():
+            with located(f"define.{word}"):
+                defined[word] = entrant_list(as_list(agents), defined)
+        defaults, found = _options(document, "", defined), {}
         for i, table in enumerate(tables):
             where = f"tasks[{i}]"
             with located(where):
                 table = as_table(table, ("env", "args", "sweep", *_SHARED_KEYS))
-            options = defaults | _options(table, f"{where}.") | overrides
+            options = defaults | _options(table, f"{where}.", defined) | overrides
             options["seeds"] = seed_list(options.get("seeds", DEFAULT_SEEDS), first_seed)
             found[f"{name}: {where}"] = _expand(table, where, options, guests)
         return found
@@ -119,10 +133,10 @@ def _text(path: Path) -> str:
         raise ValueError(f"a TOML file must be saved as UTF-8 ({error})") from None
 
 
-def _options(table: dict[str, Any], prefix: str) -> dict[str, Any]:
+def _options(table: dict[str, Any], prefix: str, defined: Definitions) -> dict[str, Any]:
     """The keys that a task may inherit, checked."""
     readers: dict[str, Callable[[Any], Any]] = {
-        "agents": lambda value: entrant_list(as_list(value)),
+        "agents": lambda value: entrant_list(as_list(value), defined),
         "horizon": lambda value: [checks.integer("horizon", each) for each in as_list(value)],
         "seeds": seed_list,
         "tuning_seeds": lambda value: len(tuning_seed_list(value)),
