@@ -1,5 +1,6 @@
 """Native vector environments: the kernels of the single ones, in a loop over sub-envs."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -17,7 +18,6 @@ from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.envs.arena import Arena, Noise
 from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, SyntheticEnv, seed_from
 from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
-from hdbandit_gym.kernels.arithmetic import all_finite
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -54,6 +54,16 @@ class Batch(NamedTuple):
             outcomes[0, i], outcomes[1, i], outcomes[2, i] = outcome
             self.rounds[i] += 1
             self.cumulative_regret[i] += outcome[1]
+
+
+@long_kernel
+def _widen(out: Floats, values: NDArray[np.floating[Any]]) -> bool:
+    """Copy and check in one pass, into memory that is reused. Returns whether all are finite."""
+    finite = True
+    for i in range(len(out)):
+        out[i] = values[i]
+        finite &= math.isfinite(values[i])
+    return finite
 
 
 def _numbers_held(env: SyntheticEnv) -> int:
@@ -109,6 +119,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             np.zeros(count),
         )
         self._step = Bound(self._batch, "step")
+        self._points = np.empty((count, *env.played.shape))
         self._instance_rngs: dict[int, np.random.Generator] = {}
         self._recent = [
             deque[tuple[Floats, float]](maxlen=env.recent.maxlen)
@@ -214,8 +225,11 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
                 checks.numbers(f"the action of sub-env {i}", each, shape)
                 for i, each in enumerate(actions)
             ]
-        points = checks.numbers("actions", actions, (self.num_envs, *shape))
-        if not all_finite(points):
+        points = self._points
+        is_sampled = type(actions) is np.ndarray and actions.dtype == np.float32
+        if not (is_sampled and actions.shape == points.shape):
+            actions = checks.numbers("actions", actions, points.shape)
+        if not _widen(points.ravel(), actions.ravel()):
             for i in np.flatnonzero(~self._over):  # A sub-env that resets now ignores its action.
                 checks.array(f"the action of sub-env {i}", points[i])
         return points
