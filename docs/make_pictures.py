@@ -1,5 +1,6 @@
-"""Redraw the environments' pictures and the README's animation."""
+"""Redraw the environments' pictures and the README's animation, or the pictures that are named."""
 
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,9 @@ SCENES: dict[str, tuple[type, dict[str, Any]]] = {
         },
     ),
     "Lasso": (SPSA, {"horizon": 300}),
+    "BBOB": (SPSA, {"horizon": 120, "function": 21, "d": 10, "k": 2, "noise_std": 0.02}),
+    "Controller": (SPSA, {"horizon": 300, "task": "Swimmer-v5"}),
+    "ModelTuning": (SPSA, {"horizon": 600}),
 }
 
 
@@ -52,8 +56,10 @@ def animate() -> None:
 
 
 if __name__ == "__main__":
-    for name, (agent_class, arguments) in SCENES.items():
+    for name in sys.argv[1:] or SCENES:
+        agent_class, arguments = SCENES[name]
         env = gym.make(f"HDBandit-{name}-v0", render_mode="rgb_array", **arguments)
         rollout(env, agent_class(env.get_wrapper_attr("problem"), seed=0))
         picture(env).save(FOLDER / f"{name}.png", optimize=True)
-    animate()
+    if not sys.argv[1:]:
+        animate()

@@ -1,15 +1,16 @@
 """The environments and the loops."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from typing import Any
 
 import gymnasium as gym
+import numpy as np
 
-from hdbandit_agents import (
-    CAB,
-)
-from measurements.timing import playing, python, ratio, stepping
+from hdbandit_agents import CAB
+from hdbandit_gym.support.arrays import Floats
+from measurements.timing import Timer, playing, python, ratio, seconds, stepping
 from targets import Figure
 
 
@@ -38,10 +39,10 @@ def vector() -> Iterator[Figure]:
     for name in ("FewVars", "LinearSphere"):
         make = partial(gym.make_vec, f"HDBandit-{name}-v0")
         for count in (256, 4096):
-            cartpole = stepping(gym.make_vec("CartPole-v1", count), 300)
+            cartpole = stepping(gym.make_vec("CartPole-v1", count), 500)
             yield Figure(
                 f"A step of {count} {name} envs over CartPole's",
-                ratio(stepping(make(count), 300), cartpole),
+                ratio(stepping(make(count), 500), cartpole, repeats=5),
                 at_most=1,
             )
         sync = stepping(make(256, vectorization_mode="sync"), 30)
@@ -52,4 +53,63 @@ def vector() -> Iterator[Figure]:
         )
 
 
-SPEED = loop, vector
+def outside() -> Iterator[Figure]:
+    cartpole = stepping(gym.make("CartPole-v1"), 5_000)
+    tasks: list[tuple[str, dict[str, Any], Callable[[Any, Floats], Callable[[], object]], int]] = [
+        ("BBOB", {}, _bare_coco, 100),
+        ("BBOB", {"function": 23, "d": 20, "k": 20, "embedding": "directions"}, _bare_coco, 100),
+        ("Controller", {"task": "Pendulum-v1"}, _bare_episode, 1),
+        ("Controller", {"task": "Swimmer-v5"}, _bare_episode, 1),
+        ("ModelTuning", {"model": "svc"}, _bare_fit, 1),
+        ("ModelTuning", {"model": "boosting"}, _bare_fit, 1),
+    ]
+    for name, arguments, bare_call, passes in tasks:
+        env = gym.make(f"HDBandit-{name}-v0", horizon=10**9, **arguments)
+        env.reset(seed=0)
+        actions = np.random.default_rng(0).random((20, env.get_wrapper_attr("problem").d))
+        step = _calling([partial(env.step, x) for x in actions] * passes)
+        bare = _calling([bare_call(env.unwrapped, x) for x in actions] * passes)
+        yield Figure(
+            f"A step of {name} {arguments} over 1.2 bare calls and a CartPole-v1 step",
+            ratio(step, partial(_allowance, bare, cartpole)),
+            at_most=1,
+        )
+
+
+def _allowance(bare: Timer, cartpole: Timer) -> float:
+    return 1.2 * bare() + cartpole()
+
+
+def _calling(calls: Sequence[Callable[[], object]]) -> Timer:
+    def work() -> None:
+        for call in calls:
+            call()
+
+    calls[0]()
+    return partial(seconds, work, len(calls))
+
+
+def _bare_coco(env: Any, x: Floats) -> Callable[[], object]:
+    return partial(env.instance.function.bare, env.instance.A @ (10 * x - 5))
+
+
+def _bare_episode(env: Any, x: Floats) -> Callable[[], object]:
+    task, weights = env.controller.env, env.controller.weights(x)
+    low, high = task.action_space.low, task.action_space.high
+
+    def episode() -> None:
+        obs, _ = task.reset()
+        for _step in range(env.controller.steps):
+            obs = task.step(np.clip(weights @ obs, low, high))[0]
+
+    return episode
+
+
+def _bare_fit(env: Any, x: Floats) -> Callable[[], object]:
+    tuning = env.instance.trial
+    model, scales = tuning.model(env.settings(x), 0)
+    rows, labels = tuning.features * scales, tuning.labels
+    return lambda: model.fit(rows[:100], labels[:100]).predict(rows[100:400])
+
+
+SPEED = loop, vector, outside

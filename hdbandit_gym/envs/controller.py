@@ -46,11 +46,12 @@ class Controller(Frozen):
         return np.concatenate([entries, entries[self._pairs[0]] * entries[self._pairs[1]]])
 
     def run(self, x: Floats, seed: int) -> float:
-        weights, box, total = self.weights(x), self._actions, 0.0
+        box, total = self._actions, 0.0
+        weights = self.weights(x).reshape(*box.shape, -1)
         observation, _ = self.env.reset(seed=seed)
         for _step in range(self.steps):
-            wanted = (weights @ self.features(observation)).reshape(box.shape)
-            action = np.minimum(np.maximum(wanted, box.low), box.high).astype(box.dtype)
+            wanted = weights.dot(self.features(observation)).astype(box.dtype)
+            action = np.minimum(np.maximum(wanted, box.low), box.high)  # `clip` is much slower.
             observation, reward, terminated, truncated, _ = self.env.step(action)
             total += float(reward)
             if terminated or truncated:

@@ -60,12 +60,12 @@ class Tuning(Frozen):
 
         rows = np.random.default_rng(seed).permutation(len(self.labels))
         train, test = rows[:TRAINING_ROWS], rows[TRAINING_ROWS:][:TEST_ROWS]
-        model, scales = self._model(self.settings(x), seed)
+        model, scales = self.model(self.settings(x), seed)
         with config_context(assume_finite=True, skip_parameter_validation=True):
             model.fit(self.features[train] * scales, self.labels[train])
             return float(np.mean(model.predict(self.features[test] * scales) == self.labels[test]))
 
-    def _model(self, settings: dict[str, float], seed: int) -> tuple[Any, ArrayLike]:
+    def model(self, settings: dict[str, float], seed: int) -> tuple[Any, Floats | float]:
         """The classifier, and the factors that its features are multiplied by."""
         raise NotImplementedError
 
@@ -78,7 +78,7 @@ class SVCTuning(Tuning):
         self.knobs = scales | {"C": Knob(1e-3, 1e3, 1), "gamma": gamma}
         super().__init__(features, labels, decoys)
 
-    def _model(self, settings: dict[str, float], seed: int) -> tuple[Any, ArrayLike]:
+    def model(self, settings: dict[str, float], seed: int) -> tuple[Any, Floats | float]:
         from sklearn.svm import SVC
 
         *scales, penalty, gamma = settings.values()
@@ -103,7 +103,7 @@ class BoostingTuning(Tuning):
     def __init__(self, features: Floats, labels: Floats, decoys: int) -> None:
         super().__init__(features, labels % 2, decoys)
 
-    def _model(self, settings: dict[str, float], seed: int) -> tuple[Any, ArrayLike]:
+    def model(self, settings: dict[str, float], seed: int) -> tuple[Any, Floats | float]:
         from sklearn.ensemble import GradientBoostingClassifier
 
         return GradientBoostingClassifier(**settings, random_state=seed), 1.0

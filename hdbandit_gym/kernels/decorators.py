@@ -35,7 +35,11 @@ def long_kernel(function: Function) -> Function:
 
 def emitted_by(emitter: Callable[..., Any]) -> Callable[[Function], Function]:
     """An operation for kernels, as a numba intrinsic. Its body runs with NUMBA_DISABLE_JIT=1."""
-    return lambda plain: plain if numba.config.DISABLE_JIT else cast(Function, intrinsic(emitter))
+
+    def decorate(plain: Function) -> Function:
+        return plain if numba.config.DISABLE_JIT else cast(Function, intrinsic(emitter))
+
+    return decorate
 
 
 def _compile(function: Function, inline: bool) -> Function:

@@ -112,7 +112,7 @@ def embedded(
 ) -> tuple[CocoFunction, Embedding, float]:
     """The fields of an instance. Its scale is the median gap at random points."""
     embedding = Embedding.through(np.array(function.bare.best_parameter()), directions)
-    points = (rng.random(directions.shape[1]) for _ in range(_SCALE_SAMPLES))
+    points = (rng.random(embedding.best_x.shape) for _ in range(_SCALE_SAMPLES))
     return function, embedding, float(np.median([_gap(function, embedding, x) for x in points]))
 
 

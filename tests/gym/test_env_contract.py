@@ -190,6 +190,23 @@ def test_version_0_is_pinned(name):
 
 
 @pytest.mark.parametrize(
+    ("name", "arguments", "pinned"),
+    [
+        ("BBOB", {}, (-0.9822037, -0.9591057)),
+        ("Controller", {}, (-503.50703, -732.83065)),
+        ("ModelTuning", {}, (0.8225, 0.0933333)),
+        ("ModelTuning", {"model": "boosting"}, (0.8404167, 0.7433333)),
+        ("Lasso", {}, (0.3530887, 0.2809929)),
+    ],
+)
+def test_version_0_of_the_outside_problems_is_pinned(name, arguments, pinned):
+    env = gym.make(f"HDBandit-{name}-v0", instance_seed=7, **arguments).unwrapped
+    env.reset(seed=11)
+    found = env.instance.mean_reward(env.problem.start), rewards(env)[-1]
+    assert found == pytest.approx(pinned, rel=1e-5)
+
+
+@pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
         ("FewVars", {"k": 21}, "k must be an integer from 1 to 20, got 21"),
