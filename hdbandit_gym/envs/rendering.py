@@ -117,9 +117,9 @@ def _draw_surface(axes: Axes, action_set: ActionSet, instance: Any, actions: Flo
         )
     else:
         angles = np.linspace(0, 2 * np.pi, 4 * _SAMPLES)
-        rays = np.column_stack([np.cos(angles), np.sin(angles)]) @ plane
-        outline = np.array([action_set.project(center + ray) for ray in rays])
-        axes.plot(*plane @ outline.T, color="#0072B2", label="action set")
+        rays = np.column_stack([np.cos(angles), np.sin(angles)])
+        outline = np.array([plane @ action_set.project(center + ray @ plane) for ray in rays])
+        axes.plot(*outline.T, color="#0072B2", label="action set")
     if instance.theta.any():
         origin = plane @ center
         tip = origin + np.array([0.3 * np.max(action_set.high - action_set.low), 0])
@@ -136,7 +136,7 @@ def _draw_users(axes: Axes, instance: Any, actions: Floats) -> None:
     """Each user's last actions, in the plane that best shows the clusters' optima."""
     labels, first_users = np.unique(instance.labels, return_index=True)
     optima = instance.optimal_action[first_users]
-    plane = _plane(np.linalg.svd(optima - optima.mean(axis=0))[2])
+    plane = _plane(np.linalg.svd(optima - optima.mean(axis=0), full_matrices=False)[2])
     colors = colormaps["tab10"](labels % 10)
     last = actions[-3:].reshape(-1, plane.shape[1])
     owners = np.resize(instance.labels, len(last))
