@@ -227,7 +227,7 @@ def _execute(
     _print_notes(plan)
     results = plan.results()
     if len(results):
-        for task, rows in statistics.summarize(results).groupby("task"):
+        for task, rows in statistics.summarize(results).groupby("task", sort=False):
             table = tables.readable_summary(rows)
             if _console().width < 130:
                 table = table.drop(

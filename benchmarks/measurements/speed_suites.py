@@ -24,6 +24,9 @@ def suites() -> Iterator[Figure]:
 
     bench.compare("HDBandit-LinearSphere-v0", ["oful"], seeds=1)
     yield Figure("Speed-up from a second worker", with_workers(1) / with_workers(2), at_least=1.7)
+    short = partial(bench.compare, agents=["default"], horizon=1, jobs=1)
+    short(seeds=1)
+    yield Figure("Milliseconds to send, play and store a run", seconds(lambda: short(seeds=1_000)))
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, "-m", "hdbandit_bench", "run", "quick", "--out", folder]
         quick = partial(subprocess.run, command, check=True, capture_output=True)
@@ -47,7 +50,6 @@ def _folder_times(runs: int) -> tuple[float, float]:
     }
     with tempfile.TemporaryDirectory() as folder:
         store = Store(folder)
-        store.runs.mkdir()
         for i in range(runs):
             agent = "uniform" + "+" * (i // 50 % 10)
             store.save(

@@ -225,7 +225,8 @@ class Entrant:
 
     @property
     def record(self) -> AgentRecord | None:
-        return next((each for each in ROSTER.values() if each.build is self.build), None)
+        alike = (each for each in ROSTER.values() if each.build is self.build)
+        return ROSTER.get(self.name) or next(alike, None)
 
 
 def _checked_label(label: object) -> str:
