@@ -180,6 +180,8 @@ def imported(name: str, path: str) -> Any:
     importlib.invalidate_caches()
     try:
         return getattr(importlib.import_module(module), attribute)
+    except SystemExit as error:
+        raise ValueError(f"cannot import {name} {path!r}: it calls exit({error.code!r})") from error
     except Exception as error:
         raise ValueError(f"cannot import {name} {path!r}: {error}") from error
     finally:

@@ -118,3 +118,10 @@ def test_the_callers_arrays_stay_the_callers():
     instance, cube = make("LinearSphere", theta=theta).unwrapped.instance, Cube(2, 0, high)
     theta[0] = high[0] = 5
     assert instance.theta[0] == cube.high[0] == 1
+
+
+def test_a_module_that_exits_as_it_loads_is_named(tmp_path, monkeypatch):
+    (tmp_path / "quitter.py").write_text("raise SystemExit(0)")
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(ValueError, match=r"'quitter:f': it calls exit\(0\)"):
+        checks.imported("function", "quitter:f")
