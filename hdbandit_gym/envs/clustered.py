@@ -31,7 +31,7 @@ class ClusteredEnv(SyntheticEnv):
     An action has a row for each user, the observation holds each user's last reward, and the
     reward and the regret are means over users. Unless `thetas` or `cluster_sizes` implies them,
     d is 5, and 50 users fall evenly into 5 clusters, whose parameters have length 1 and a least
-    distance of `separation`, or 1.
+    distance of `separation`, or 1. With `k`, they all lie on the same k random coordinates.
     """
 
     instance: ClusteredInstance
@@ -48,6 +48,7 @@ class ClusteredEnv(SyntheticEnv):
         norm_bound: float | None = None,
         noise_std: float = 1.0,
         cluster_sizes: Sequence[int] | None = None,
+        k: int | None = None,
         **common: Unpack[Common],
     ) -> None:
         self._thetas = None
@@ -75,15 +76,16 @@ class ClusteredEnv(SyntheticEnv):
             "separation", 1.0 if separation is None else separation, above=0
         )
         build_set = _ACTION_SETS[checks.choice("action_set", action_set, _ACTION_SETS)]
+        d, users = linear.dimension(d), sum(self._sizes)
+        checks.size(f"n_users={users} with d={d}", users * d, "lower either")
         facts = {
             "structure": "linear",
-            "n_users": sum(self._sizes),
+            "n_users": users,
+            "k": linear.sparsity(k, d, "thetas", self._thetas),
             "norm_bound": bound,
             "noise_std": noise_std,
         }
-        super().__init__(
-            build_set(linear.action_set_rng(common), linear.dimension(d)), facts, **common
-        )
+        super().__init__(build_set(linear.action_set_rng(common), d), facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> ClusteredInstance:
         thetas = self._thetas
@@ -92,16 +94,17 @@ class ClusteredEnv(SyntheticEnv):
         return ClusteredInstance.on(self.problem.action_set, thetas)
 
     def _draw_parameters(self, rng: np.random.Generator) -> Floats:
-        count, d, norm = len(self._sizes), self.problem.d, self._theta_norm
-        points = separated_points(rng, count, d, self._separation / norm if norm else np.inf)
+        count, norm = len(self._sizes), self._theta_norm
+        name, span = ("k", self.problem.k) if self.problem.k else ("d", self.problem.d)
+        points = separated_points(rng, count, span, self._separation / norm if norm else np.inf)
         if points is None:
-            widest = norm * widest_separation(count, d)
+            widest = norm * widest_separation(count, span)
             raise ValueError(
-                f"found no {count} parameters of length {norm:g} in d={d} whose least distance is "
-                f"separation={self._separation:g} (none exceeds {widest:.3g}); "
-                "change separation, n_clusters, d or theta_norm"
+                f"found no {count} parameters of length {norm:g} in {name}={span} whose least "
+                f"distance is separation={self._separation:g} (none exceeds {widest:.3g}); "
+                f"change separation, n_clusters, {name} or theta_norm"
             )
-        return norm * points
+        return linear.scatter(rng, norm * points, self.problem.d)
 
 
 def _sizes(

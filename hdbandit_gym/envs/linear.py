@@ -17,12 +17,14 @@ from hdbandit_gym.action_sets import (
 )
 from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
 from hdbandit_gym.envs.base import Common, SyntheticEnv
-from hdbandit_gym.kernels.streams import Tag, generator, orthonormal_rows, unit_vectors
+from hdbandit_gym.envs.base import action_set_rng as action_set_rng
+from hdbandit_gym.kernels.streams import orthonormal_rows, unit_vectors
 from hdbandit_gym.rewards.linear import LinearInstance
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_LINEAR_DIMENSION = 2_000
+"""The limit on d where the action set is made of d × d matrices."""
 MAX_NORM = 1e12
 
 
@@ -34,13 +36,15 @@ class LinearArguments(Common, total=False):
     theta_norm: float | None
     norm_bound: float | None
     noise_std: float
+    k: int | None
 
 
 class LinearEnv(SyntheticEnv):
     """θ is given, or is a random direction of length `theta_norm`.
 
     Unless `theta` implies them, d is 5 and `theta_norm` is 1. `norm_bound` is what agents are
-    told of ‖θ‖, by default the truth.
+    told of ‖θ‖, by default the truth. With `k`, θ is a random direction on k random coordinates,
+    and `problem.k` says so. A given `theta` may then have at most k nonzero entries.
     """
 
     instance: LinearInstance
@@ -54,6 +58,7 @@ class LinearEnv(SyntheticEnv):
         theta_norm: float | None = None,
         norm_bound: float | None = None,
         noise_std: float = 1.0,
+        k: int | None = None,
         **common: Unpack[Common],
     ) -> None:
         self._theta = None
@@ -63,13 +68,15 @@ class LinearEnv(SyntheticEnv):
             theta_norm = checks.implied("theta_norm", theta_norm, math.hypot(*self._theta), "theta")
             refuse_resampling(common, "theta")
         self._theta_norm, bound = norm_and_bound(theta_norm, norm_bound)
-        facts = {"structure": "linear", "norm_bound": bound, "noise_std": noise_std}
+        k = sparsity(k, dimension(d), "theta", self._theta)
+        facts = {"structure": "linear", "norm_bound": bound, "noise_std": noise_std, "k": k}
         super().__init__(build_set(action_set_rng(common), dimension(d)), facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> LinearInstance:
         theta = self._theta
         if theta is None:
-            theta = self._theta_norm * unit_vectors(rng, 1, self.problem.d)[0]
+            d, k = self.problem.d, self.problem.k
+            theta = scatter(rng, self._theta_norm * unit_vectors(rng, 1, k or d), d)[0]
         return LinearInstance.on(self.problem.action_set, theta)
 
 
@@ -141,7 +148,27 @@ class LinearFiniteEnv(LinearEnv):
 
 
 def dimension(d: int | None) -> int:
-    return checks.integer("d", 5 if d is None else d, high=MAX_LINEAR_DIMENSION)
+    return checks.integer("d", 5 if d is None else d, high=checks.MAX_DIMENSION)
+
+
+def sparsity(k: int | None, d: int, name: str, given: Floats | None) -> int | None:
+    """Check k against d, and against the parameters if they are given."""
+    if k is None:
+        return None
+    k = checks.integer(f"k, with d={d},", k, high=d)
+    if given is not None and (used := np.atleast_2d(given).any(axis=0).sum()) > k:
+        raise ValueError(f"k={k} conflicts with {name}, which is nonzero in {used} coordinates")
+    return k
+
+
+def scatter(rng: np.random.Generator, rows: Floats, d: int) -> Floats:
+    """Lay short rows on the same random coordinates of ℝᵈ. Rows of length d stay as they are."""
+    count, k = rows.shape
+    if k == d:
+        return rows
+    wide = np.zeros((count, d))
+    wide[:, rng.choice(d, k, replace=False)] = rows
+    return wide
 
 
 def norm_and_bound(norm: float | None, bound: float | None) -> tuple[float, float]:
@@ -157,13 +184,8 @@ def refuse_resampling(common: Common, given: str) -> None:
         raise ValueError(f"resample_instance=True conflicts with {given}, which fixes the instance")
 
 
-def action_set_rng(common: Common) -> np.random.Generator:
-    """A stream of its own, so that resampling the instance leaves the action set alone."""
-    seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
-    return generator(seed, Tag.ACTION_SET)
-
-
 def random_matrix(rng: np.random.Generator, d: int, condition_number: float = 4.0) -> Floats:
+    checks.integer("d, on ellipsoids,", d, high=MAX_LINEAR_DIMENSION)
     axes = orthonormal_rows(rng, d, d)
     return (axes.T * np.geomspace(1, 1 / condition_number, d)) @ axes
 
