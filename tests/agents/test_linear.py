@@ -138,7 +138,7 @@ def test_a_million_rounds_lose_no_accuracy(noise_std):
 
 def test_the_papers_alb_is_algorithm_1():
     rng, problem = np.random.default_rng(0), problem_of("LinearSphere", d=2, norm_bound=10)
-    agent, bounds, delta = ALB(problem, seed=0, preset="paper", first_epoch=20), [10.0], 0.05
+    agent, bounds, delta = ALB(problem, seed=0, preset="paper", first_epoch=20), [10.0], 0.025
     angles = np.linspace(0, 2 * np.pi, 200_000)
     for length in (20, 40, 80):
         rows, rewards = rng.normal(size=(length, 2)), rng.normal(size=length)

@@ -1,11 +1,22 @@
-"""ALB, Algorithm 1 of Banerjee et al. (2022), after Ghosh, Sankararaman and Ramchandran (2021)."""
+"""ALB, after Ghosh, Sankararaman and Ramchandran (2021).
+
+This is Algorithm 1 of Banerjee, Ghosh, Ray Chowdhury and Gopalan (AISTATS 2023, arXiv:2207.11597).
+"""
+
+import math
 
 import numpy as np
 
 from hdbandit_agents.base import Phase, default, is_paper
-from hdbandit_agents.linear.base import LinearAgent, checked_confidence, scaled_regularization
+from hdbandit_agents.linear.base import (
+    LinearAgent,
+    checked_confidence,
+    reach,
+    scaled_regularization,
+)
 from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
 from hdbandit_agents.linear.optimism import Optimism
+from hdbandit_agents.linear.regression import Confidence
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
@@ -17,9 +28,9 @@ class ALB(LinearAgent):
     The next bound is the largest ‖θ‖ in the confidence ellipsoid, so a loose `norm_bound` costs
     little (Corollary 3.2). `norm_estimates` lists each epoch's bound.
 
-    The paper's preset starts each epoch with no data and half the δ, so `gram` and `theta_hat`
-    describe the current epoch. The practical one has `keep_data` and a `monotone` bound. One
-    confidence sequence then covers all epochs, and δ stays as it is.
+    The paper's preset starts each epoch with no data, so `gram` and `theta_hat` describe the
+    current epoch. Epoch i gets δ/2ⁱ, which adds up to δ. The practical one has `keep_data` and a
+    `monotone` bound, and its λ = (σ/b)² follows the bound b down.
     """
 
     def __init__(
@@ -38,18 +49,16 @@ class ALB(LinearAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         paper = is_paper(preset)
-        confidence = checked_confidence(self, noise_std, norm_bound, regularization, delta)
-        if regularization is None:
-            # The bound is loose, so it says little about the scale of θ unless it is small.
-            scaled = scaled_regularization(confidence.noise_std, min(confidence.norm_bound, 1.0))
-            confidence = confidence._replace(regularization=1.0 if paper else scaled)
-        self.begin(confidence)
+        regularization = default(regularization, 1.0 if paper else None)
+        self._given = checked_confidence(self, noise_std, norm_bound, regularization, delta)
+        self._follows_bound = regularization is None
         self._epoch_length = checks.integer(
             "first_epoch", default(first_epoch, 100 if paper else 8)
         )
         self._keep_data = checks.flag("keep_data", default(keep_data, not paper))
         self._monotone = checks.flag("monotone", default(monotone, not paper))
-        self.norm_estimates = [confidence.norm_bound]
+        self.norm_estimates = [self._given.norm_bound]
+        self.begin(self._epoch_confidence())
         self._dropped = self.evidence
 
     def recommend(self) -> Floats:
@@ -63,13 +72,26 @@ class ALB(LinearAgent):
             if self._monotone:
                 bound = min(bound, self.norm_estimates[-1])
             self.norm_estimates.append(bound)
-            self.confidence = self.confidence._replace(norm_bound=bound)
+            self.confidence = self._epoch_confidence()
             self._epoch_length *= 2  # line 6
             if not self._keep_data:
                 self._dropped = self.evidence
-                self.begin(self.confidence._replace(delta=self.confidence.delta / 2))
+                self.begin(self.confidence)
         policy = Optimism.on(self.problem.action_set, self.evidence, self.confidence, self.rng)
         return Phase(policy, self._epoch_length)
+
+    def _epoch_confidence(self) -> Confidence:
+        noise_std, regularization, first_bound, delta = self._given
+        bound = self.norm_estimates[-1]
+        if self._follows_bound:
+            # The radius holds for a λ fixed in advance, so λ is on a ladder whose rungs share δ.
+            rung = int(math.log(first_bound / bound, 4)) if 0 < bound < first_bound else 0
+            length = reach(self.problem.action_set)
+            regularization = scaled_regularization(noise_std, first_bound * 0.25**rung, length)
+            delta /= (rung + 1) * (rung + 2)
+        if not self._keep_data:
+            delta /= 2 ** len(self.norm_estimates)
+        return Confidence(noise_std, regularization, bound, delta)
 
     def _largest_norm(self) -> float:
         """The largest ‖θ‖ in the ellipsoid is the optimistic value on the unit sphere."""

@@ -169,14 +169,20 @@ class EllipsoidOracle(NamedTuple):
         for piece in range(len(self.spectra.values)):
             values, basis = self.spectra.values[piece], self.spectra.basis[piece]
             multiply(rim.estimate, basis, self.moment)
+            unit = radius / math.sqrt(values[0])
             for i in range(len(values)):
                 rim.estimate[i] /= values[i]
-                rim.axes[i] = radius / math.sqrt(values[i])
-            value = _solve(self.offset, rim, basis, stream)
+                unit = max(unit, abs(rim.estimate[i]))
+            unit = unit or 1.0  # In this unit no square overflows, whatever the size of θ.
+            for i in range(len(values)):
+                rim.estimate[i] /= unit
+                rim.axes[i] = radius / unit / math.sqrt(values[i])
+            value = unit * _solve(self.offset, rim, basis, stream)
             if value > best:
                 best = value
                 fill(theta, 0.0)
                 add_rows(theta, rim.point, basis)
+                scale(theta, unit)
         return best
 
 

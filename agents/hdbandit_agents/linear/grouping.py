@@ -36,7 +36,7 @@ def edge_cluster(estimates: ArrayLike, threshold: float) -> Ints:
 def lemma_threshold(
     rounds: int, d: int, gamma: float, delta: float = 0.05, noise_std: float = 1.0
 ) -> float:
-    """η of Lemma 3.4, for λ_min ≥ γ√n.
+    """η of Lemma 3.4, for λ_min ≥ γ√n. The δ is that of one user's bound.
 
     The lemma prints log(d/δ) where its own 2η and its proof have the square root, as here.
     """
@@ -44,6 +44,13 @@ def lemma_threshold(
         return math.inf
     ratio = 2 * d * math.log(rounds / delta) / (gamma * math.sqrt(math.log(d / delta)))
     return 4 * noise_std * math.sqrt(ratio / math.sqrt(rounds))
+
+
+def undisputed(labels: Ints, alike: Ints) -> Ints:
+    """Keep each cluster whose users are all `alike`, and leave the others' users on their own."""
+    parts = np.bincount(np.unique(np.column_stack([labels, alike]), axis=0)[:, 0])
+    alone = len(labels) + np.arange(len(labels))
+    return label_by_first_appearance(np.where(parts[labels] == 1, labels, alone))
 
 
 def pooled(users: Evidence, labels: Ints) -> Evidence:

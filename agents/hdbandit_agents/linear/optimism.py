@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
-from hdbandit_agents.linear.regression import Confidence, Evidence, Posterior
+from hdbandit_agents.linear.regression import Evidence, Posterior
 from hdbandit_gym.action_sets import (
     ActionSet,
     Ball,
@@ -17,7 +17,7 @@ from hdbandit_gym.action_sets import (
     LpSphere,
     Sphere,
 )
-from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import add_rows, add_scaled, assign, dot, scale
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats
@@ -32,11 +32,19 @@ class Oracle(Protocol):
     def best(self, radius: float, stream: Stream, theta: Floats) -> float: ...
 
 
+class Radius(Protocol):
+    """The size of the confidence ellipsoid, given log det(V/λ)."""
+
+    @property
+    def regularization(self) -> float: ...
+    def radius(self, information: float) -> float: ...
+
+
 class Optimism(NamedTuple):
     """Plays the best action of the most favorable θ in the confidence ellipsoid."""
 
     evidence: Evidence
-    confidence: Confidence
+    confidence: Radius
     oracle: Oracle
     geometry: Geometry
     stream: Stream
@@ -47,7 +55,7 @@ class Optimism(NamedTuple):
         cls,
         actions: ActionSet,
         evidence: Evidence,
-        confidence: Confidence,
+        confidence: Radius,
         rng: np.random.Generator,
     ) -> "Optimism":
         oracle = _oracle(actions, evidence, confidence.regularization, rng)
@@ -61,9 +69,11 @@ class Optimism(NamedTuple):
         )
         self.geometry.argmax(self.theta, out)
 
-    @kernel
+    @long_kernel
     def update(self, action: Floats, reward: float) -> bool:
-        self.add(action, reward, 1.0)
+        # Not through `add`: each level of calls compiles all that lies below it once more.
+        self.evidence.add(action, reward, 1.0)
+        self.oracle.add(action, reward, 1.0)
         return False
 
     @long_kernel

@@ -37,8 +37,9 @@ class Evidence(NamedTuple):
         return np.maximum(values, 0) + regularization, vectors
 
     def estimate(self, regularization: float) -> Floats:
-        values, vectors = self.spectrum(regularization)
-        return vectors @ (self.moment @ vectors / values)
+        rounding = 1e-15 * np.trace(self.gram)
+        design = self.design(max(regularization, rounding))
+        return np.asarray(np.linalg.solve(design, self.moment), float)
 
 
 class Confidence(NamedTuple):
@@ -54,6 +55,20 @@ class Confidence(NamedTuple):
         """β, given log det(V/λ). With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round."""
         noise = self.noise_std * math.sqrt(information - 2 * math.log(self.delta))
         return noise + math.sqrt(self.regularization) * self.norm_bound
+
+    @property
+    def is_floored(self) -> bool:
+        """Whether λ exceeds (σ/b)², so that the norm bound outweighs the noise in the radius."""
+        return math.sqrt(self.regularization) * self.norm_bound > 2 * self.noise_std
+
+    def tightened(self, evidence: Evidence) -> "Confidence":
+        """If λ is floored, lower the norm bound to what the data allow. That risks no more δ."""
+        if not self.is_floored:
+            return self
+        values, _ = evidence.spectrum(self.regularization)
+        error = self.radius(np.log(values / self.regularization).sum()) / math.sqrt(values[0])
+        longest = math.hypot(*evidence.estimate(self.regularization)) + error
+        return self._replace(norm_bound=min(self.norm_bound, longest))
 
 
 class Posterior(NamedTuple):

@@ -1,11 +1,12 @@
-"""Linear Thompson sampling (Agrawal and Goyal, 2013), as in section 4 of Banerjee et al."""
+"""Thompson sampling (Agrawal and Goyal, 2013), as in section 4 of Banerjee et al. (2023)."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Phase, default, is_paper
-from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise
+from hdbandit_agents.base import FOREVER, Phase, default, is_paper
+from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise, reach
 from hdbandit_agents.linear.regression import Evidence, Posterior
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
@@ -46,7 +47,8 @@ class LinTS(LinearAgent):
     The paper's preset has v = λ = 1, which suits unit noise alone. The practical one has v = σ and
     λ = (σ / `norm_bound`)²: the exact posterior under a Gaussian prior. Its Bayesian regret is
     Õ(d√n); the worst-case bound is proved only for a v about √d times larger. Without a norm
-    bound it plays as if that were 1, and `error_bound()` is infinite.
+    bound the prior is flat, and `error_bound()` is infinite. Where there is next to no noise, v
+    follows the size of the rewards.
     """
 
     def __init__(
@@ -70,16 +72,22 @@ class LinTS(LinearAgent):
                 self, noise_std, norm_bound, regularization, delta, needs_bound=False
             )
         )
-        scale = default(
-            posterior_scale, floored_noise(self.confidence.noise_std, self.confidence.norm_bound)
-        )
+        self._rescales = posterior_scale is None and self.confidence.is_floored
+        scale = default(posterior_scale, self._floored_noise())
         self.posterior_scale = checks.real("posterior_scale", scale, at_least=0)
 
     def next_phase(self) -> Phase:
+        if self._rescales:
+            self.posterior_scale = self._floored_noise()
         posterior = Posterior.of(self.evidence, self.regularization, self.rng)
         geometry, theta = self.problem.action_set.geometry, np.empty(self.problem.d)
-        return Phase(
-            Sampling(
-                self.evidence, posterior, self.posterior_scale, geometry, self.new_stream(), theta
-            )
+        policy = Sampling(
+            self.evidence, posterior, self.posterior_scale, geometry, self.new_stream(), theta
         )
+        return Phase(policy, max(self.rounds, 1) if self._rescales else FOREVER)
+
+    def _floored_noise(self) -> float:
+        """The floor follows a generous guess of ‖θ‖, as the bound may be far too large."""
+        unseen = math.sqrt(max(self.problem.d / max(self.rounds, 1), 1))
+        norm = min(self.confidence.norm_bound, 4 * unseen * math.hypot(*self.theta_hat))
+        return floored_noise(self.confidence.noise_std, norm * reach(self.problem.action_set))

@@ -1,0 +1,127 @@
+"""Policies for many users: teams that each act as one learner, and uniform exploration."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hdbandit_agents.base import Agent, suited_agent
+from hdbandit_agents.linear import grouping
+from hdbandit_agents.linear.optimism import Optimism, Radius
+from hdbandit_agents.linear.regression import Evidence
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import ActionSet, Geometry
+from hdbandit_gym.kernels import long_kernel, row, stack
+from hdbandit_gym.kernels.arithmetic import assign, squared_distance
+from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats, Ints
+
+
+class Teams(NamedTuple):
+    """Each user plays the action of its team's OFUL learner, and keeps its own evidence too."""
+
+    learners: Optimism  # a stack, one for each team
+    team_of: Ints
+    users: Evidence  # a stack
+    proposals: Floats
+    counts: Floats
+    totals: Floats
+
+    @classmethod
+    def of(
+        cls,
+        actions: ActionSet,
+        users: Evidence,
+        team_of: Ints,
+        confidence: Radius,
+        rng: np.random.Generator,
+    ) -> "Teams":
+        learners = [
+            Optimism.on(actions, Evidence(gram, moment), confidence, rng)
+            for gram, moment in zip(*grouping.pooled(users, team_of), strict=True)
+        ]
+        count = len(learners)
+        proposals = np.zeros((count, actions.d))
+        return cls(stack(learners), team_of.copy(), users, proposals, *np.zeros((2, count)))
+
+    @long_kernel
+    def act(self, out: Floats) -> None:
+        for team in range(len(self.proposals)):
+            row(self.learners, team).act(self.proposals[team])
+        for user in range(len(out)):
+            assign(out[user], self.proposals[self.team_of[user]])
+
+    @long_kernel
+    def update(self, action: Floats, rewards: Floats) -> bool:
+        for user, team in enumerate(self.team_of):
+            row(self.users, user).add(action[user], rewards[user], 1.0)
+            if squared_distance(action[user], self.proposals[team]) == 0:
+                self.counts[team] += 1  # The same action many times over is one update.
+                self.totals[team] += rewards[user]
+            else:
+                row(self.learners, team).add(action[user], rewards[user], 1.0)
+        for team, count in enumerate(self.counts):
+            if count:
+                row(self.learners, team).add(self.proposals[team], self.totals[team] / count, count)
+                self.counts[team] = self.totals[team] = 0.0
+        return False
+
+
+class Exploring(NamedTuple):
+    """Each user plays at random."""
+
+    users: Evidence  # a stack
+    geometry: Geometry
+    stream: Stream
+
+    @long_kernel
+    def act(self, out: Floats) -> None:
+        for user in range(len(out)):
+            self.geometry.sample(self.stream, out[user])
+
+    @long_kernel
+    def update(self, action: Floats, rewards: Floats) -> bool:
+        for user in range(len(action)):
+            row(self.users, user).add(action[user], rewards[user], 1.0)
+        return False
+
+
+def table_size(problem: Problem) -> int:
+    """The numbers that a learner for each user holds."""
+    pieces = len(getattr(problem.action_set, "matrices", [None]))
+    return (problem.n_users or 1) * problem.d**2 * (3 + 7 * pieces)
+
+
+class TeamAgent(Agent):
+    """An agent for many users, who play in teams. `labels` is its partition of them."""
+
+    learns_from_any_action = True
+    reads_user_rewards = True
+    _teams: Teams
+    _formed: tuple[list[int], Radius] | None = None
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        alternative = f"{suited_agent(problem)} can play this problem"
+        self.require(bool(problem.n_users), "n_users", alternative)
+        n_users, d = problem.action_shape
+        checks.size(f"n_users={n_users} with d={d}", table_size(problem), "lower either")
+        self._users = Evidence(np.zeros((n_users, d, d)), np.zeros((n_users, d)))
+
+    @property
+    def theta_hat(self) -> Floats:
+        """A row for each user: its team's estimate."""
+        team_of, confidence = self._teams.team_of, self._teams.learners.confidence
+        evidence, regularization = grouping.pooled(self._users, team_of), confidence.regularization
+        estimates, _ = grouping.estimates_and_covariances(evidence, np.max(regularization))
+        return estimates[team_of]
+
+    def recommend(self) -> Floats:
+        return np.array([self.problem.action_set.argmax(theta) for theta in self.theta_hat])
+
+    def _form_teams(self, team_of: Ints, confidence: Radius) -> None:
+        """Let new learners take over the users' evidence, unless nothing would change."""
+        if self._formed == (team_of.tolist(), confidence):
+            return
+        self._formed = team_of.tolist(), confidence
+        self._teams = Teams.of(self.problem.action_set, self._users, team_of, confidence, self.rng)
