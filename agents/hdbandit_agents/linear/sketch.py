@@ -1,0 +1,91 @@
+"""Regression in O(d) memory, where a Gram matrix would be too large."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import solve_triangular
+
+from hdbandit_agents.linear.sparsity import Factors, Normal
+from hdbandit_gym.kernels import long_kernel
+from hdbandit_gym.kernels.arithmetic import dot
+from hdbandit_gym.support.arrays import Floats
+
+RANK = 6
+
+
+class Sketch(NamedTuple):
+    """The Gram matrix as a diagonal plus a few rows.
+
+    A batch of rounds splits exactly into its mean and independent contrasts (Helmert's). Random
+    signs make a contrast's coordinates uncorrelated, so a diagonal loses little of it. The means
+    all lie close to the best action, so a few rows lose little of them.
+    """
+
+    diagonal: Factors
+    rows: Floats  # The last is the mean action of the open batch,
+    targets: Floats  # and its mean reward.
+    count: Floats  # the rounds in the open batch
+    estimate: Floats
+    variance: Floats  # in units of the noise
+    contrast: Floats
+    gain: Floats
+
+    @classmethod
+    def empty(cls, d: int) -> "Sketch":
+        diagonal, rows = Factors(np.zeros(d), np.zeros(d)), np.zeros((RANK + 1, d))
+        return cls(diagonal, rows, np.zeros(RANK + 1), np.zeros(1), *map(np.zeros, [d] * 4))
+
+    @long_kernel
+    def add(self, x: Floats, reward: float, count: float) -> None:
+        """Record `count` plays of x, whose mean reward was `reward`."""
+        share = count / (self.count[0] + count)
+        weight, mean, contrast = math.sqrt(self.count[0] * share), self.rows[RANK], self.contrast
+        for i in range(len(x)):
+            step = x[i] - mean[i]
+            contrast[i] = weight * step
+            mean[i] += share * step
+        self._absorb(contrast, weight * (reward - self.targets[RANK]))
+        self.targets[RANK] += share * (reward - self.targets[RANK])
+        self.count[0] += count
+
+    @long_kernel
+    def _absorb(self, x: Floats, reward: float) -> None:
+        """Credit each coordinate with a round, in which the others' errors count as noise."""
+        estimate, variance, gain = self.estimate, self.variance, self.gain
+        precision, shift = self.diagonal
+        for i in range(len(x)):
+            gain[i] = variance[i] * x[i]
+        total, surprise = 1 + dot(gain, x), reward - dot(estimate, x)
+        for i in range(len(x)):
+            weight = x[i] / max(total - gain[i] * x[i], 1.0)
+            precision[i] += weight * x[i]
+            shift[i] += weight * (surprise + x[i] * estimate[i])
+        step, shrinkage = surprise / total, 1 / total
+        for i in range(len(x)):
+            estimate[i] += gain[i] * step
+            variance[i] -= gain[i] * gain[i] * shrinkage
+
+    def next_batch(self, normal: Normal, noise_std: float) -> None:
+        """Keep the batch's mean among the rows, whose weakest combination joins the diagonal."""
+        self.estimate[:], self.variance[:] = noise_std * normal.mean, normal.variance
+        rows, targets = self._weighted()
+        turn = np.linalg.eigh(rows @ rows.T)[1].T[::-1]
+        self.rows[:], self.targets[:] = turn @ rows, turn @ targets
+        self._absorb(self.rows[RANK], self.targets[RANK])
+        self.rows[RANK] = self.targets[RANK] = self.count[0] = 0.0
+
+    def posterior(self, prior: Factors, noise_std: float) -> Normal:
+        """In units of the noise, by Woodbury's identity."""
+        rows, targets = self._weighted()
+        variance = 1 / (self.diagonal.precision + prior.precision)
+        mean = variance * (self.diagonal.shift / noise_std + prior.shift)
+        root = np.linalg.qr(np.vstack([(rows * np.sqrt(variance)).T, np.eye(RANK + 1)]), mode="r")
+        whiten = solve_triangular(root, np.eye(RANK + 1)).T
+        gains = whiten @ rows * variance
+        mean += whiten @ (targets / noise_std - rows @ mean) @ gains
+        return Normal(mean, np.maximum(variance - np.sum(gains**2, axis=0), 1e-12 * variance), None)
+
+    def _weighted(self) -> tuple[Floats, Floats]:
+        weights = np.sqrt(np.append(np.ones(RANK), self.count))
+        return weights[:, None] * self.rows, weights * self.targets

@@ -1,0 +1,93 @@
+"""A posterior for a θ that may be sparse: a spike-and-slab prior, and expectation propagation.
+
+Each coordinate is 0, or else normal. How many are nonzero, and how long θ is, are learnt too.
+Everything here is in units of the noise.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from hdbandit_gym.support.arrays import Floats
+
+_SWEEPS = 2
+_BENEFIT_OF_DOUBT = 1.5  # Above 1, the guess of ‖θ‖ grows for as long as the data allow it.
+_ODDS_OF_FULL = 20  # for k nonzero entries against k/2, k/4, …: a missed one costs more than a look
+_SITE_RANGE = 1e-2, 1e4  # keeps each site's precision positive, and the data's from drowning in it
+
+
+class Factors(NamedTuple):
+    """exp(shift · θ − precision · θ² / 2), for each coordinate."""
+
+    precision: Floats
+    shift: Floats
+
+
+class Normal(NamedTuple):
+    mean: Floats
+    variance: Floats
+    correlation: Floats | None
+    """A square root of the correlation matrix, with a row for each coordinate, if it is kept."""
+
+
+class Belief(NamedTuple):
+    normal: Normal
+    inclusion: Floats
+    """The chance that each coordinate is nonzero."""
+    sites: Factors
+    """The Gaussian prior that gives this posterior's means and variances."""
+    energy: float
+    """The guess of ‖θ‖²."""
+
+
+def infer(
+    posterior: Callable[[Factors], Normal], last: Belief | None, d: int, k: int, energy_limit: float
+) -> Belief:
+    """Refine the last belief, given the data's `posterior` under any Gaussian prior."""
+    energy = min(last.energy, energy_limit) if last else energy_limit
+    sites = last.sites if last else Factors(np.full(d, d / energy), np.zeros(d))
+    for _ in range(_SWEEPS):
+        normal = posterior(sites)
+        # What the data alone say of each coordinate, once the others are integrated out.
+        data = Factors(
+            np.maximum(1 / normal.variance - sites.precision, 0),
+            normal.mean / normal.variance - sites.shift,
+        )
+        mean, variance, inclusion = _spike_and_slab(data, k, energy)
+        least, most = _SITE_RANGE
+        precision = np.clip(
+            1 / variance - data.precision, least / energy, most * (data.precision + d / energy)
+        )
+        sites = Factors(precision, mean * (precision + data.precision) - data.shift)
+    energy = float(mean @ mean + _BENEFIT_OF_DOUBT * variance.sum())
+    return Belief(Normal(mean, variance, normal.correlation), inclusion, sites, energy)
+
+
+def _spike_and_slab(data: Factors, k: int, energy: float) -> tuple[Floats, Floats, Floats]:
+    """Each coordinate's mean, variance and inclusion, for at most k nonzero ones."""
+    counts = k / 2.0 ** np.arange(k.bit_length())
+    fits = [np.logaddexp(*_log_weights(data, count, energy)).sum() for count in counts]
+    fits[0] += np.log(_ODDS_OF_FULL)
+    count = float(np.exp(softmax(fits) @ np.log(counts)))
+
+    spike, slab = _log_weights(data, count, energy)
+    odds = slab - spike
+    for _ in range(20):  # Once k coordinates are certain, no other can be nonzero.
+        inclusion = np.maximum(expit(odds), 1e-12)
+        excess = inclusion.sum() - k
+        if excess < 1e-3:
+            break
+        odds -= min(excess / (inclusion @ (1 - inclusion) + 1e-12), 2.0)
+
+    spread = 1 / (data.precision + count / energy)
+    center = data.shift * spread
+    return inclusion * center, inclusion * (spread + (1 - inclusion) * center**2), inclusion
+
+
+def _log_weights(data: Factors, count: float, energy: float) -> tuple[float, Floats]:
+    """Prior times likelihood of being zero and of not, if `count` coordinates share the energy."""
+    share, slab = min(count / len(data.shift), 1 - 1e-9), energy / count
+    growth = 1 + data.precision * slab
+    return np.log1p(-share), np.log(share) + (data.shift**2 * slab / growth - np.log(growth)) / 2
