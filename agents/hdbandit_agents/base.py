@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.failures import LOST, Failures
 from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.support import checks
@@ -222,14 +223,14 @@ class Agent(BaseAgent, ABC):
 
 
 def suited_agent(problem: Problem) -> str:
+    """Whom a refusal points to. It names those that `Auto` hands over to, as they refuse too."""
     if problem.n_users is not None:
         return "ClusterWithoutExplore"
     if problem.structure == "linear":
         return "LinTS"
     if problem.adversarial:
         return "CAB"
-    by_set = {"Cube": "SparseZoom", "Ball": "SubspaceZoom"}
-    return by_set.get(type(problem.action_set).__name__, "Uniform")
+    return "Auto" if isinstance(problem.action_set, Cube | Ball) else "Uniform"
 
 
 def is_paper(preset: str) -> bool:

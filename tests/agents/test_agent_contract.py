@@ -141,7 +141,7 @@ def home_env(agent_name):
     raise AssertionError(f"{agent_name} plays none of them")
 
 
-def loss_with_rewards(agent_name, scale=1.0, wild=None, hide=()):
+def loss_with_rewards(agent_name, scale=1.0, wild=None, wild_at=50, hide=()):
     """The recommendation's regret after an episode with rewards in other units, or a wild one."""
     env = home_env(agent_name)
     problem, instance = env.unwrapped.problem, env.unwrapped.instance
@@ -154,7 +154,7 @@ def loss_with_rewards(agent_name, scale=1.0, wild=None, hide=()):
         obs, reward, _, _, info = env.step(action)
         assert info["projection_distance"] < 1e-9
         reward, told = scale * reward, scale * obs.astype(float)
-        if t == 50 and wild:
+        if t == wild_at and wild:
             reward, told = wild, np.full(obs.shape, wild)
         agent.update(action, reward, told if problem.n_users else obs)
     return instance.optimal_value - instance.mean_reward(agent.recommend())
@@ -177,7 +177,15 @@ def test_one_wild_reward_breaks_no_agent(agent_name, wild):
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
-    "change", [{"wild": -1e160}, {"wild": -1e5}, {"scale": 1e300}, {"scale": 1e-200}], ids=str
+    "change",
+    [
+        {"wild": -1e160},
+        {"wild": -1e160, "wild_at": 0},
+        {"wild": -1e5},
+        {"scale": 1e300},
+        {"scale": 1e-200},
+    ],
+    ids=str,
 )
 @pytest.mark.parametrize("agent_name", [*CUBE, "cab-lp"])
 def test_an_agent_that_measures_the_noise_is_not_blinded(agent_name, change):

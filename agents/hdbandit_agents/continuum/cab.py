@@ -134,6 +134,7 @@ class CAB(Agent):
             bonus_scale = checks.real("bonus_scale", bonus_scale, at_least=0)
         self._bonus_scale = bonus_scale
         self._noise_probes: Probes | None = None
+        self._fence = Fence()
 
         self.partitions = partition_family(
             checks.choice("family", default(family, "paper" if paper else "smallest"), FAMILIES),
@@ -150,7 +151,9 @@ class CAB(Agent):
         if self._bonus_scale is None:
             if self._noise_probes is None:
                 self._noise_probes = Probes.at(self.problem.start, NOISE_REPEATS)
-                return Fence.start().around(self._noise_probes.phase)
+                return self._fence.around(self._noise_probes.phase)
+            if again := self._fence.replay():
+                return again
             self._bonus_scale = 2 * NoiseMeter(None).including(self._noise_probes).estimate
         rounds = self._epoch_length
         self._epoch_length *= 2

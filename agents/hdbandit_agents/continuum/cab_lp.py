@@ -112,7 +112,9 @@ class CABLP(Agent):
         self._resolution_factor = 1.0 if paper else 0.75
         self._lattice(self._horizon)  # Refuse one that is too large now, not after phase 1.
 
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._noise = NoiseMeter(problem.noise_std)
+        # The range of rewards at one point says nothing of that over the sphere.
+        self._noise_fence, self._fence = Fence(), Fence()
         self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
         self._noise_probes = self._survey = None
         if problem.noise_std is None:
@@ -126,7 +128,9 @@ class CABLP(Agent):
 
     def next_phase(self) -> Phase:
         if self._noise_probes and not self.rounds:
-            return Fence.start().around(self._noise_probes.phase)
+            return self._noise_fence.around(self._noise_probes.phase)
+        if again := self._noise_fence.replay() or self._fence.replay():
+            return again
         if self._survey and not self._survey.played[0]:
             return self._fence.around(self._survey.phase)
         if self._probes is None:
@@ -140,7 +144,7 @@ class CABLP(Agent):
             return self._fence.around(Phase(self._probes, self.sizes.rounds))
 
         self.subspace = self._selector.subspace(self._probes, self.k, self._noise.estimate)
-        rounds = self._horizon - self.rounds
+        rounds = max(self._horizon - self.rounds, 1)
         grid = SubspaceGrid(self._lattice(rounds), self.subspace.copy())
         scale = default(self._bonus_scale, 2 * self._noise.estimate)
         if self.routine == "ucb1":

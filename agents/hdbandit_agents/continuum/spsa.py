@@ -38,12 +38,24 @@ class SPSA(Agent):
         if reward_scale is not None:
             reward_scale = checks.real("reward_scale", reward_scale, above=0)
         self._scale = reward_scale
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
         self._position = problem.start
         self._probes: Probes | None = None
         self._means, self._slopes = np.zeros(0), np.zeros(problem.d)  # from the survey
 
     def next_phase(self) -> Phase:
+        return self._fence.replay() or self._fence.around(self._plan())
+
+    def recommend(self) -> Floats:
+        if (probes := self._probes) is None:
+            return self._position.copy()
+        noise_std = self._noise.including(probes).std
+        return standout(self._position, probes.points, probes.means, probes.counts, noise_std)
+
+    def retreat(self, action: Floats) -> None:
+        self._position[:] = action
+
+    def _plan(self) -> Phase:
         if self._probes is not None:
             self._noise.add(self._probes)
             self._scale = self._scale or self._surveyed_scale(self._probes)
@@ -56,17 +68,8 @@ class SPSA(Agent):
             climb = Climb.start(actions, self._position, noise_std, self._scale, self.new_stream())
             climb.head_start(self._slopes, len(self._means))
             self._position, self._probes = climb.position, None
-            return self._fence.around(Phase(climb))
-        return self._fence.around(self._probes.phase)
-
-    def recommend(self) -> Floats:
-        if (probes := self._probes) is None:
-            return self._position.copy()
-        noise_std = self._noise.including(probes).std
-        return standout(self._position, probes.points, probes.means, probes.counts, noise_std)
-
-    def retreat(self, action: Floats) -> None:
-        self._position[:] = action
+            return Phase(climb)
+        return self._probes.phase
 
     def _survey(self) -> Probes:
         """The start, and points around it. Where all were alike, it looks nearer and farther."""
@@ -89,4 +92,4 @@ class SPSA(Agent):
         faintest = error * math.sqrt(_CLEAR_SIGNAL * math.sqrt(2 / len(means)))
         if np.ptp(means) == 0 or (varies < faintest and len(means) < _MOST_POINTS):
             return None
-        return _SCALE_PER_SIGNAL * max(varies, faintest)
+        return _SCALE_PER_SIGNAL * max(varies, faintest) or None

@@ -56,7 +56,7 @@ class SparseZoom(Agent):
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
         self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
         self._anchor = problem.start
         self._found = np.zeros(0, np.int64)
         self._task: Hunt | Search | Climb | None = None
@@ -86,7 +86,7 @@ class SparseZoom(Agent):
             self._task.position[:] = action
 
     def next_phase(self) -> Phase:
-        return self._fence.around(self._plan())
+        return self._fence.replay() or self._fence.around(self._plan())
 
     def _plan(self) -> Phase:
         task = self._task

@@ -127,7 +127,7 @@ class SubspaceZoom(Agent):
         self.k = min(
             checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
         )
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence.start()
+        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
         # Points are kept relative to the center, in units of these:
         self._half_widths = (actions.high - actions.low) / 2
         self._points, self._means = np.zeros((0, d)), np.zeros(0)
@@ -156,7 +156,7 @@ class SubspaceZoom(Agent):
         return self._absolute(best)
 
     def next_phase(self) -> Phase:
-        return self._fence.around(self._plan())
+        return self._fence.replay() or self._fence.around(self._plan())
 
     def _plan(self) -> Phase:
         rounds = max(self._sized(tuned.FIRST_EPOCH), int(tuned.EPOCH_GROWTH * self.rounds))
