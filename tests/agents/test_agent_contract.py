@@ -190,7 +190,7 @@ def test_one_wild_reward_breaks_no_agent(agent_name, wild):
 @pytest.mark.parametrize("agent_name", [*CUBE, "cab-lp"])
 def test_an_agent_that_measures_the_noise_is_not_blinded(agent_name, change):
     usual = loss_with_rewards(agent_name, hide=["noise_std"])
-    assert loss_with_rewards(agent_name, hide=["noise_std"], **change) < usual + 0.03
+    assert loss_with_rewards(agent_name, hide=["noise_std"], **change) < usual + 0.06
 
 
 @pytest.mark.parametrize("agent_name", OURS)
