@@ -165,3 +165,14 @@ def test_outside_problems_play_in_make_vec_as_they_do_alone(name):
     vector.reset(seed=0), single.reset(seed=1)
     actions = vector.action_space.sample()
     assert vector.step(actions)[1][1] == single.step(actions[1])[1]
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"), [("LinearSphere", {}), ("Clustered", {"n_users": 3, "n_clusters": 2})]
+)
+def test_sparse_problems_in_high_dimension_play_and_draw(name, arguments):
+    large = {"d": 100_000, "k": 5, "resample_instance": True, "render_mode": "rgb_array"}
+    envs = native_and_sync(name, **large, **arguments)
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    assert_step_alike(envs, 1)
+    assert np.array_equal(envs[0].render()[0], envs[1].envs[0].render())
