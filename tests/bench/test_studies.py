@@ -140,6 +140,11 @@ def test_tuning_chooses_for_each_task_on_its_own_seeds_and_resumes(played):
     assert len(played) == 2 * (3 * 2 + 1)
 
 
+def test_playing_a_tuned_agent_on_its_tuning_seeds_gets_a_warning():
+    with pytest.warns(UserWarning, match="seeds that it was tuned on"):
+        compare("mine:Stated", [{"name": "mine:Fixed", "tune": {"level": [0, 1]}}], seeds=[1000])
+
+
 def test_a_label_never_mixes_two_settings():
     tuned([0, 0.25])
     with pytest.warns(UserWarning, match="setting behind Mine has changed"):

@@ -1,5 +1,6 @@
 """All that an environment, an agent or a diagnostic depends on, beyond its plain arguments."""
 
+import hashlib
 import inspect
 import os
 import pkgutil
@@ -60,7 +61,7 @@ class Code:
             *self.objects,
             modules_digest(*sorted(self.modules)),
             *(f"{name} {digest(text)}" for name, text in sorted(texts.items())),
-            *(digest(Path(file).read_bytes()) for file in sorted(self.files)),
+            *map(_file_digest, sorted(self.files)),
             *map(version, self.distributions),
         ]
         return digest(repr(parts))
@@ -106,6 +107,11 @@ def version(distribution: str) -> str:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return "missing"
+
+
+def _file_digest(path: str) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _text(module: str) -> bytes:

@@ -171,6 +171,8 @@ class Plan:
             if choice := tuning.choose(match, results):
                 self._add(choice.match)
                 self._choices[match.row] = choice.tried
+                if not set(match.seeds).isdisjoint(match.tuning_seeds):
+                    self.notes.append(f"{match.label} is played on seeds that it was tuned on")
             else:
                 reason = self.trials._refusals.get(trials[0].key, "every setting failed in tuning")
                 self._skip(match, reason)

@@ -75,7 +75,8 @@ def run_suite(
     listed = suites.read_suite(
         suite, agents, seeds, first_seed=first_seed, tuning_seeds=tuning_seeds
     )
-    listed = suites.selected(listed if peers else without_peers(listed), only, skip, tasks)
+    listed = suites.selected(listed, only, skip, tasks)
+    listed = listed if peers else without_peers(listed)
     return _run(listed, out, reuse_changed, jobs, scheduler, progress, time_limit)
 
 

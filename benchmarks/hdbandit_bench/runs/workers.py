@@ -49,18 +49,20 @@ def play_locally(
     waiting = iter(work)
     busy: dict[Any, tuple[Key, _Worker]] = {}
     ended: list[tuple[Key, Outcome]] = []
+    hosts: set[_Worker] = set()  # A user's modules may have imported what will change unnoticed.
     try:
         while True:
             while len(busy) < jobs and (item := next(waiting, None)):
                 worker = _Worker.free()
                 busy[worker.begin(item[1], time_limit)] = item[0], worker
+                hosts |= {worker} if item[1][0].sources else set()
             yield from ended  # Only now, so that no worker waits while results are stored.
             if not busy:
                 return
             done = [busy.pop(future) for future in wait(busy, return_when=FIRST_COMPLETED).done]
             ended = [(key, worker.outcome()) for key, worker in done]
     finally:
-        for _, worker in busy.values():
+        for worker in hosts.union(worker for _, worker in busy.values()):
             worker.stop()
 
 
@@ -138,7 +140,8 @@ class _Worker:
         self._executor.shutdown(kill_workers=True)
 
     def _is_like_new(self) -> bool:
-        return self._inherited == _heritage() and not self._executor._flags.broken
+        state = self._executor._flags
+        return self._inherited == _heritage() and not (state.broken or state.shutdown)
 
 
 def _heritage() -> tuple[object, ...]:
