@@ -3,7 +3,7 @@
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -102,6 +102,17 @@ def agent_arguments(agent: Callable[..., Any]) -> dict[str, Any] | None:
     if any(each.kind == each.VAR_KEYWORD for each in parameters):
         return None
     return {each.name: each.default for each in parameters if each.kind != each.VAR_POSITIONAL}
+
+
+def required(arguments: Mapping[str, Any] | None) -> list[str]:
+    """Those that have no default, and that no run supplies."""
+    return [key for key, value in (arguments or {}).items() if value is REQUIRED and key != "seed"]
+
+
+def default_agents() -> list[str]:
+    """Those that play when none is named: no peer, and none that needs a setting."""
+    ours = (record for record in ROSTER.values() if not record.peer)
+    return [record.name for record in ours if not required(agent_arguments(record.build))]
 
 
 def build_agent(

@@ -12,7 +12,7 @@ from hdbandit_gym.action_sets import Cube
 Point = NDArray[np.float64]
 
 
-class Beamline(gym.Env[int, Point]):
+class Beamline(gym.Env[Any, Point]):
     """Align d mirrors. The beam's power falls with the mean squared error of their angles."""
 
     def __init__(self, d: int = 8, horizon: int = 1_000, instance_seed: int = 0) -> None:

@@ -258,8 +258,11 @@ def test_a_dask_cluster_gives_the_same_results_and_blames_only_the_run_that_died
 
 
 def test_a_worker_serves_the_next_call_unless_the_environment_has_changed(folder, monkeypatch):
+    script = {"__name__": "__main__", "os": os}
+    exec("def pid(x): return os.getpid()", script)
+
     def worker():
-        arguments = {"function": lambda x: os.getpid(), "low": 0, "high": 1}
+        arguments = {"function": script["pid"], "low": 0, "high": 1}
         job = {"env_args": arguments, "horizon": 1, "seeds": 1, "jobs": 1}
         return compare("HDBandit-Function-v0", ["center"], **job)["cumulative_reward"][0]
 

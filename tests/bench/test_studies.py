@@ -204,6 +204,7 @@ def test_a_sweep_gives_a_row_for_each_setting_and_parts_of_a_suite_add_up(played
     ("agent", "message"),
     [
         ({"name": "cab", "tunes": {}}, "did you mean 'tune'"),
+        ({"name": "policy"}, "policy needs the arguments path"),
         ({"label": "x"}, "name is missing"),
         ({"name": "cab", "label": " "}, "label must be text"),
         ({"name": "cab", "tune": {}}, "tune: expected the values"),

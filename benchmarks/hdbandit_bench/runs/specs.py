@@ -133,9 +133,12 @@ def _check_env_arguments(env: str, arguments: Mapping[str, Any]) -> None:
     allowed = catalog.env_arguments(env)
     for key in arguments:
         checks.choice(f"argument of {env}", key, allowed)
-    required = [key for key, value in allowed.items() if value is catalog.REQUIRED]
-    if missing := [key for key in required if key not in arguments]:
-        raise ValueError(f"{env} needs the arguments {', '.join(missing)}")
+    _require(env, allowed, arguments)
+
+
+def _require(name: str, allowed: Mapping[str, Any], given: Iterable[str]) -> None:
+    if missing := [key for key in catalog.required(allowed) if key not in given]:
+        raise ValueError(f"{name} needs the arguments {', '.join(missing)}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -221,6 +224,8 @@ class Entrant:
 
     @cached_property
     def code(self) -> Code:
+        if self.name in ROSTER:
+            _require(self.name, catalog.agent_arguments(self.build) or {}, self.settings)
         return Code.behind(self.build, self.settings)
 
     @property

@@ -64,9 +64,9 @@ def matches(
     seeds: tuple[int, ...],
     tuning_seeds: object = DEFAULT_TUNING_SEEDS,
 ) -> list[Match]:
-    """Without `entrants`, every agent of the roster that can play, peers aside."""
+    """Without `entrants`, every default agent that can play."""
     if entrants is None:
-        names = [name for name, record in ROSTER.items() if not record.peer]
+        names = catalog.default_agents()
         return [Match(task, Entrant.checked(name), seeds, optional=True) for name in names]
     tuning = tuning_seed_list(tuning_seeds)
     return [Match(task, entrant, seeds, tuning_seeds=tuning) for entrant in entrants]
