@@ -16,6 +16,7 @@ _KNOB_COUNTS = 1, 2, 3, 4, 6, 12, 64
 _LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4  # for each √knob
 _MISFITS = 0.02, 0.15, 0.4, 0.8
 _FLOOR = -2.5  # How bad the worst places are says nothing about where the best ones lie.
+_CEILING = 1e3
 
 
 class Shape(NamedTuple):
@@ -99,8 +100,29 @@ class Atlas:
         variances = self.model.covariance.variance - np.sum(explained**2, axis=0)
         return means, np.sqrt(np.maximum(variances, 1e-12))
 
+    def better_place(self, center: Floats, level: Estimate | None, noise: float) -> Floats | None:
+        """A place that is surely better than `level`, or else likely better than the center."""
+        if self.model is None:
+            return None
+        means, deviations = self.predict(np.vstack([self.points, center]))
+        if level is None:
+            margins = means - deviations - means[-1]
+        else:
+            doubt = np.hypot(deviations, min(level.error, noise) / self.scale)
+            margins = means - 2 * doubt - self.score(level.mean + noise / 5)
+        best = int(margins[:-1].argmax())
+        return self.points[best] if margins[best] > 0 else None
+
+    def estimate(self, point: Floats) -> Estimate | None:
+        """The posterior at a point, widened by what the model fails to explain."""
+        if self.model is None:
+            return None
+        (mean,), (deviation,) = self.predict(point[None])
+        error = self.scale * math.hypot(deviation, _MISFITS[self._shape.misfit])
+        return Estimate(float(self.offset + self.scale * mean), error, len(self))
+
     def score(self, reward: float) -> float:
-        return min(max((reward - self.offset) / self.scale, _FLOOR), 1e3)
+        return min(max((reward - self.offset) / self.scale, _FLOOR), _CEILING)
 
     def _standardize(self, noise: float) -> None:
         """Choose units in which neither a few wild rewards nor a long lower tail matter."""
@@ -117,7 +139,9 @@ class Atlas:
             scores = np.maximum((self.rewards - self.offset) / self.scale, _FLOOR)
         paid = np.sort(scores[~np.isnan(scores)])
         # One reward far above the rest earns a second look, and no more.
-        return np.nan_to_num(np.minimum(scores, paid[-2] + 2), nan=min(paid[0], -1.0))
+        return np.nan_to_num(
+            np.minimum(scores, min(paid[-2] + 2, _CEILING)), nan=min(paid[0], -1.0)
+        )
 
     def _merge_neighbors(self) -> None:
         _, group = spread_out(self.points[:, self.knobs], CAPACITY * 2 // 3)

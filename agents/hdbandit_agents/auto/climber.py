@@ -7,18 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdbandit_agents.auto.recent import Recent
+from hdbandit_agents.auto.tally import Estimate
 from hdbandit_agents.auto.tuning import Tuning
 from hdbandit_gym.action_sets import ActionSet, Geometry
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import dot
 from hdbandit_gym.support.arrays import Floats
 
-RESTING = 0.03
-"""A play of the center strays by this many radii, so that no two proposals are the same."""
 _LONGEST_PROBE, _FAR = 3.0, 5.0  # in radii, for one knob
 _RADII = 1e-9, 0.4
 _WILD = 3.8  # An advantage counts for at most this many spreads.
-_FAILURE_PENALTY = 1.5
+_FAILURE_PENALTY = 8.0  # in spreads, times the rate of failures: rare ones are likely flukes
 _NOW = np.dtype(
     [(name, float) for name in ("age", "level", "mean_size", "trend_noise", "tries", "failing")]
 )
@@ -57,6 +56,11 @@ class Climber(NamedTuple):
         return float(self.now["age"][0])
 
     @property
+    def noise(self) -> float:
+        """The spread of the rewards near the center, the probes' own effect included."""
+        return float(self.recent.spread[0])
+
+    @property
     def lost(self) -> bool:
         """Whether nearly every recent try near the center has failed."""
         return bool(self.now["failing"][0] > 0.85 and self.now["tries"][0] >= 4)
@@ -69,8 +73,16 @@ class Climber(NamedTuple):
         self.now["age"], self.now["mean_size"] = age, 1
         self.recent.counts[0] = 0
 
-    def are_far(self, points: Floats) -> NDArray[np.bool_]:
-        return np.array([math.isinf(self.size_of(point)) for point in points])
+    def level(self) -> Estimate | None:
+        """What the probes have paid lately, if there have been enough of them."""
+        if self.recent.counts[0] < 6 or self.lost:
+            return None
+        lately = self.recent.baseline[0] if self.age < 50 else self.now["level"][0]
+        rows = max(self.age / 4, 8)
+        return Estimate(float(lately), self.noise / math.sqrt(rows), rows)
+
+    def is_far(self, point: Floats) -> bool:
+        return math.isinf(self.size_of(point))
 
     def evidence(self) -> Floats:
         """For each knob, a statistic that is χ² with two degrees of freedom if it is idle."""
@@ -101,14 +113,15 @@ class Climber(NamedTuple):
             return size
         failed = 1.0 if math.isnan(reward) else 0.0
         # Measured from the usual rate, failures that strike anywhere alike push nowhere.
-        advantage = _FAILURE_PENALTY * (now["failing"] - failed)
+        penalty = min(_FAILURE_PENALTY * (now["failing"] + 0.02), 3.0)
+        advantage = penalty * (now["failing"] - failed)
         now["tries"] += 1
         now["failing"] += (failed - now["failing"]) / min(now["tries"], 16.0)
         before = now["age"]
         if not failed:
             advantage += min(max(self.recent.advantage(reward), -_WILD), _WILD)
             self._grow_older()
-        self._gather_evidence(advantage)
+        self._gather_evidence(advantage, size)
         growth = self._common_growth(advantage, size)
         self._move(advantage, size)
         self._resize(
@@ -151,11 +164,8 @@ class Climber(NamedTuple):
         step = tuning.step / math.sqrt(now["age"] + tuning.inertia * len(z))
         kept = 1 - self._forgetting()
         added = math.sqrt(1 - kept**2)
-        along = tuning.along_trend * dot(z, trend) / (dot(trend, trend) + 1e-9)
         for i in range(len(z)):
-            beyond_chance = math.copysign(max(abs(trend[i]) - 2, 0.0), trend[i])
-            pull = advantage * (z[i] + along * trend[i]) + tuning.momentum * added * beyond_chance
-            self.scratch[i] = self.center[i] + step * self.radius[i] * pull
+            self.scratch[i] = self.center[i] + step * self.radius[i] * advantage * z[i]
             trend[i] = kept * trend[i] + added * advantage * z[i]
         now["trend_noise"] = kept**2 * now["trend_noise"] + (added * advantage) ** 2 * size
         self.geometry.project(self.scratch, self.center)
@@ -169,12 +179,11 @@ class Climber(NamedTuple):
             self.radius[i] = min(max(radius, _RADII[0]), _RADII[1])
 
     @kernel
-    def _gather_evidence(self, advantage: float) -> None:
+    def _gather_evidence(self, advantage: float, size: float) -> None:
         """Regress on what the probe added to x and to x², which chance alone decided.
 
         The center's own drift would make idle knobs seem to explain the progress.
         """
-        size = dot(self.z, self.z) / len(self.z)
         for i in range(len(self.z)):
             linear, sums = self.radius[i] * self.z[i], self.moments[i]
             square = 2 * self.center[i] * linear + linear**2 - self.radius[i] ** 2 * size

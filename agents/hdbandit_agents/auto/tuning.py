@@ -16,10 +16,6 @@ class Tuning(NamedTuple):
     """How far the center follows one probe: speed against jitter."""
     inertia: float = 0.4
     """Rounds of age for each knob, in the step alone: many knobs add up to a long step."""
-    momentum: float = 0.6
-    """The extra push of a knob whose slope keeps its sign, and so how much sparsity is used."""
-    along_trend: float = 0.35
-    """The extra step along the direction of recent progress."""
     trend_rate: float = 4.0
     """The trend remembers the age over this."""
     fair_cost: float = 0.55
@@ -40,16 +36,18 @@ class Tuning(NamedTuple):
     """The share of the age that each such round takes."""
     level_rate: float = 1.8
     """Changes are measured from a level that remembers the age over this."""
-    noise_allowance: float = 1.0
-    """Scouts may lose this times √rounds, a share of what the noise forces anyway."""
-    gain_share: float = 0.3
-    """And at first this share of what has been gained over the default."""
-    gain_rounds: float = 40.0
-    """And later the gain of this many rounds, each time the rounds grow e-fold."""
-    wariness: float = 1.0
-    """The power by which that falls where a scout loses more than has been gained."""
-    payback: float = 1.0
-    """A scout must expect to repay its cost within the rounds so far, times this."""
+    stalled: float = 40.0
+    """The age from which scouts go out. Before it, a round is better spent on the climb."""
+    noise_allowance: float = 0.5
+    """Scouts may always lose this times √age, a share of what the noise forces anyway."""
+    stake_share: float = 0.4
+    """Beyond that, at first this share of each round's stake: see `Budget`."""
+    stake_rounds: float = 35.0
+    """And later the stake of this many rounds, each time the age grows e-fold."""
+    risk: float = 1.8
+    """That allowance falls where bad places lose more than this many stakes."""
+    blind_share: float = 0.2
+    """Scouts that ignore the atlas: dearer, but they find what it has wrongly ruled out."""
 
 
 TUNED = Tuning()
