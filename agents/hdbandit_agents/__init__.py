@@ -10,7 +10,10 @@ from hdbandit_agents.continuum.recovery import recover_subspace
 from hdbandit_agents.continuum.sizes import theorem3_sizes
 from hdbandit_agents.continuum.spsa import SPSA
 from hdbandit_agents.linear.alb import ALB
+from hdbandit_agents.linear.club import CLUB
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
+from hdbandit_agents.linear.dither import Dither
+from hdbandit_agents.linear.estc import ESTC
 from hdbandit_agents.linear.grouping import edge_cluster
 from hdbandit_agents.linear.oful import OFUL
 from hdbandit_agents.linear.thompson import LinTS
@@ -23,6 +26,8 @@ __all__ = [
     "ALB",
     "CAB",
     "CABLP",
+    "CLUB",
+    "ESTC",
     "OFUL",
     "SPSA",
     "Agent",
@@ -32,6 +37,7 @@ __all__ = [
     "Center",
     "ClusterWithoutExplore",
     "Default",
+    "Dither",
     "LinTS",
     "Phase",
     "PolicyAgent",

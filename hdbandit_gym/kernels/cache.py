@@ -17,7 +17,6 @@ from numba.core.caching import CompileResultCacheImpl, NullCache
 from numba.core.serialize import dumps
 
 from hdbandit_gym.support.sources import code_digest, edited, is_ours
-from hdbandit_gym.support.sources import source_digest as source_digest
 
 MAX_FILES = 1_000
 """In one folder. Past it, the oldest go."""

@@ -37,7 +37,7 @@ MOVED: dict[str, list[str]] = {
     "hdbandit_gym.kernels": [
         "hdbandit_gym.support.arrays:Floats,Ints",
         "hdbandit_gym.kernels.intrinsics:matrix_product,multiply_high",
-        "hdbandit_gym.kernels.cache:source_digest",
+        "hdbandit_gym.support.sources:source_digest",
     ],
     "hdbandit_gym.labels": ["hdbandit_gym.support.labels"],
     "hdbandit_gym.lanes": ["hdbandit_gym.kernels.lanes"],

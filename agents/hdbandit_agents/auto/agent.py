@@ -1,7 +1,6 @@
 """Auto: the agent for a problem of which nothing is known but its bounds."""
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,8 +10,7 @@ from hdbandit_agents.auto.tally import Gain
 from hdbandit_agents.auto.tuning import TUNED
 from hdbandit_agents.base import BaseAgent
 from hdbandit_agents.continuum.cab import CAB
-from hdbandit_agents.linear.cluster import ClusterWithoutExplore
-from hdbandit_agents.linear.thompson import LinTS
+from hdbandit_agents.linear.choice import best_linear_agent
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.support import checks
@@ -69,7 +67,9 @@ class Auto(BaseAgent):
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
         """Learn from a log: an action a row, oldest first if the order is known."""
         if self.delegate is not None:
-            self._of_delegate("update_batch")(actions, rewards)
+            if not hasattr(self.delegate, "update_batch"):
+                raise self._lacks("update_batch")
+            self.delegate.update_batch(actions, rewards)
             return
         if np.size(actions) == np.size(rewards) == 0:
             return
@@ -87,6 +87,12 @@ class Auto(BaseAgent):
         if failed is not None:
             self._search.learn(self._to_units(failed), math.nan)
 
+    def move_to(self, action: ArrayLike) -> None:
+        """Go on climbing from a place that you trust. `gain` still compares with the default."""
+        if self.delegate is not None:
+            raise self._lacks("move_to")
+        self._search.move_to(self._to_units(checks.array("action", action, self._shape)))
+
     def recommend(self) -> Floats:
         if self.delegate is not None:
             return self.delegate.recommend()
@@ -95,13 +101,18 @@ class Auto(BaseAgent):
     def importance(self) -> Floats:
         """Each knob's share of the evidence of an effect. All are 0 until one stands out."""
         if self.delegate is not None:
-            return self._of_delegate("importance")()  # type: ignore[no-any-return]
+            if not hasattr(self.delegate, "theta_hat"):
+                raise self._lacks("importance")
+            actions, theta = self.problem.action_set, self.delegate.theta_hat
+            effects = np.abs(0 if theta is None else theta) * (actions.high - actions.low)
+            shares: Floats = (effects / effects.max()) ** 2 if effects.any() else effects
+            return shares / max(float(shares.sum()), 1)
         return self._search.importance()
 
     def gain(self) -> Gain:
         """How much more `recommend()` pays a round than the default, with a 95% interval."""
         if self.delegate is not None:
-            return self._of_delegate("gain")()  # type: ignore[no-any-return]
+            raise self._lacks("gain")
         return self._search.gain()
 
     def _learn(self, action: Floats, reward: float) -> None:
@@ -120,16 +131,12 @@ class Auto(BaseAgent):
         self.problem.action_set.geometry.project(moved, out)
         return out
 
-    def _of_delegate(self, method: str) -> Any:
-        if not hasattr(self.delegate, method):
-            name = type(self.delegate).__name__
-            raise ValueError(f"Auto has handed this problem to {name}, which has no {method}")
-        return getattr(self.delegate, method)
+    def _lacks(self, method: str) -> ValueError:
+        name = type(self.delegate).__name__
+        return ValueError(f"Auto has handed this problem to {name}, which offers no {method}")
 
 
 def _specialist(problem: Problem, seed: int | None) -> BaseAgent | None:
-    if problem.n_users is not None:
-        return ClusterWithoutExplore(problem, seed=seed)
-    if problem.structure == "linear":
-        return LinTS(problem, seed=seed)
+    if problem.n_users is not None or problem.structure == "linear":
+        return best_linear_agent(problem, seed)
     return CAB(problem, seed=seed) if problem.adversarial else None

@@ -117,7 +117,7 @@ class Search:
         self._far_streak += 1
         if climber.lost:
             if not math.isnan(reward):
-                self._move_to(point, level)
+                self.move_to(point, level)
             return
         if level:
             self._wins = self._wins + 1 if reward > level.mean else 0
@@ -130,11 +130,11 @@ class Search:
             if self._wins >= 2 or self._far_streak >= 8:
                 better = self.atlas.better_place(climber.center, level, climber.noise)
                 if better is not None and climber.is_far(better):
-                    self._move_to(better, level)
+                    self.move_to(better, level)
 
-    def _move_to(self, point: Floats, level: Estimate | None) -> None:
+    def move_to(self, point: Floats, level: Estimate | None = None) -> None:
         if level:  # This lets it come back.
             self.atlas.add(self.climber.center, level.mean, count=8)
         self.climber.restart(self.actions.project(point))
         self.ledger.leave_center()
-        self._wins = 0
+        self._begun, self._wins = True, 0
