@@ -6,9 +6,11 @@ from pathlib import Path
 import gymnasium as gym
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from hdbandit_agents import Center
 from hdbandit_bench import AgentRecord, add_agent, compare, load, load_tuning, run_suite
+from hdbandit_bench.cli import app
 
 pytestmark = pytest.mark.usefixtures("project", "played")
 
@@ -231,6 +233,20 @@ def test_a_users_record_names_an_agent_and_gives_its_exponents():
     assert json.loads(results["theorem_exponents"][0]) == {"d": 2}
     with pytest.raises(ValueError, match="not that of a built-in one"):
         add_agent(AgentRecord("cab", build, "CAB"))
+
+
+def test_the_command_line_imports_a_users_records_and_picks_from_a_suite():
+    Path("suite.toml").write_text(SUITE)
+    Path("extra.py").write_text(
+        "import mine\nfrom hdbandit_bench import AgentRecord, add_agent\n"
+        "add_agent(AgentRecord('fixed', mine.Fixed, 'Fixed'))"
+    )
+    command = (
+        "--import extra run suite.toml --agent fixed --only fixed --task peak=10 --first-seed 7"
+    )
+    assert CliRunner().invoke(app, command).exit_code == 0
+    runs = load("results")[["task", "agent", "seed"]].drop_duplicates()
+    assert runs.to_numpy().tolist() == [["mine:Stated peak=10 n=3", "fixed", 7]]
 
 
 def test_an_agent_that_needs_the_history_gets_it_on_the_same_instances():
