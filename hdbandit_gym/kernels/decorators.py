@@ -13,6 +13,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import intrinsic, lower_builtin
 
 from hdbandit_gym.kernels.cache import SourceKeyedCache
+from hdbandit_gym.kernels.linking import linkable
 from hdbandit_gym.support.sources import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,9 +47,11 @@ def _compile(function: Function, inline: bool) -> Function:
     if numba.config.DISABLE_JIT:
         return np.errstate(all="ignore")(function)  # Compiled arithmetic is silent too.
     options = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-    compiled = numba.njit(forceinline=inline, **options)(function)
     if is_ours(function.__module__):
+        compiled = linkable(function, inline, options)
         compiled._cache = SourceKeyedCache(function)
+    else:
+        compiled = numba.njit(forceinline=inline, **options)(function)
     if "self" in inspect.signature(function).parameters:
         _lower_as_method(compiled)
     return cast(Function, compiled)
@@ -94,18 +97,14 @@ class _KernelMethods(AttributeTemplate):  # type: ignore[misc]
 
             def generic(self, arguments: Any, keywords: Any) -> Any:
                 plain = (state, *map(types.unliteral, arguments))
-                return (
-                    types.Dispatcher(method)
-                    .get_call_type(self.context, plain, keywords)
-                    .as_method()
-                )
+                return numba.typeof(method).get_call_type(self.context, plain, keywords).as_method()
 
         return types.BoundFunction(Call, state)
 
 
 def _lower_as_method(method: Any) -> None:
     def call(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        implementation = context.get_function(types.Dispatcher(method), signature)
+        implementation = context.get_function(numba.typeof(method), signature)
         context.add_linking_libs(implementation.libs)
         return implementation(builder, arguments)
 

@@ -8,5 +8,10 @@ from hdbandit_gym.support.arrays import Ints
 
 def label_by_first_appearance(keys: ArrayLike) -> Ints:
     """Number equal entries or rows alike, from 0 in order of appearance."""
-    _, first, inverse = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+    rows = np.asarray(keys)
+    if (
+        rows.ndim > 1
+    ):  # As bytes, since `axis=0` takes seconds on long rows. Adding 0 makes −0 zero.
+        rows = np.ascontiguousarray(rows + 0).view(f"V{(rows[0] + 0).nbytes}")
+    _, first, inverse = np.unique(rows, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse.ravel()]

@@ -1,8 +1,9 @@
+import numba
 import numpy as np
 import pytest
 from scipy import stats
 
-from hdbandit_gym.kernels import Bound
+from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, dot, squared_distance
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 
@@ -39,3 +40,17 @@ def test_vector_arithmetic_at_every_remainder(length):
     expected = left + 3 * right
     add_scaled(left, 3.0, right)
     assert left.tolist() == expected.tolist()
+
+
+def test_a_users_kernels_call_ours_and_may_print(capsys):
+    @kernel
+    def loud(x):
+        print(dot(x, x))
+
+    @numba.njit
+    def caller(x):
+        loud(x)
+        return dot(x, x)
+
+    assert caller(np.ones(5)) == dot(np.ones(5), np.ones(5)) == 5
+    assert capsys.readouterr().out == "5.0\n"

@@ -185,7 +185,7 @@ def test_the_least_distance_between_clusters_is_the_separation(d, count, separat
 
 
 def test_users_see_their_own_rewards_and_clusters_may_be_uneven():
-    env = make("Clustered", thetas=[[1, 0], [0, 2], [1, 0]], noise_std=0)
+    env = make("Clustered", thetas=[[1, 0], [0, 2], [1, -0.0]], noise_std=0)
     env.reset()
     obs, reward, *_ = env.step([[1, 0], [0, 1], [0, 1]])
     assert (obs.tolist(), reward) == ([1, 2, 0], 1)
