@@ -65,7 +65,7 @@ class Learner:
         self._earlier_importance, self._rows = self.importance(), 0
         self.space = Space(distributions, {**old.decode(old.start), **self.defaults})
         self.agent = _agent(self.space)
-        self.agent._search._move_to(self.space.join(self.space.carried(place, old)), None)
+        self.agent.move_to(self.space.join(self.space.carried(place, old)))
 
 
 class History:
