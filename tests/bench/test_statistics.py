@@ -33,6 +33,13 @@ def test_means_slopes_and_paired_differences():
     assert [gap["seeds"], *triple(gap, "difference")] == pytest.approx([30, 1, 1, 1])
 
 
+def test_the_order_of_rows_and_repeated_rows_change_nothing():
+    results = together(runs("a", LEVELS, power=0.5), runs("b", LEVELS[::-1]))
+    assert summarize(together(results, results).sample(frac=1, random_state=0)).equals(
+        summarize(results)
+    )
+
+
 def test_very_many_seeds_take_little_memory_and_get_the_right_intervals():
     finals = np.linspace(1, 3, 60_000)  # In order, so that batches of neighbors would not do.
     results = runs("uniform", finals).query("round >= 30")

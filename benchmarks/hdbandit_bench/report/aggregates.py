@@ -19,7 +19,7 @@ from hdbandit_bench.report.bootstrap import (
     resampled_means,
 )
 from hdbandit_bench.report.curves import Results, by_task
-from hdbandit_bench.report.ranking import GAIN, Ranking
+from hdbandit_bench.report.ranking import Ranking
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
@@ -30,7 +30,7 @@ LARGEST_RATIO = 1e4
 def run_scores(ranking: Ranking, baselines: Sequence[str]) -> dict[str, Floats]:
     """A score for each run on a task: 1 is no better than the baseline, and lower is better."""
     finals = {agent: own[~np.isnan(own)] for agent, own in ranking.finals.items()}
-    if ranking.quantity == GAIN:
+    if ranking.is_gain:
         gains = np.array([own.mean() for own in finals.values()])
         # The best gain stands in for the optimum. Where there is none to speak of, losses count.
         unit = max(gains.max(), np.median(np.abs(gains[gains != 0]))) if gains.any() else 1.0

@@ -29,7 +29,7 @@ class Curves:
     @cached_property
     def _ends(self) -> dict[str, Floats]:
         ends = np.searchsorted(self.rows["seed"].to_numpy(), self.seeds, side="right") - 1
-        numbers = self.rows.iloc[ends].select_dtypes("number")
+        numbers = self.rows.select_dtypes("number").iloc[ends]
         return dict(zip(numbers.columns, numbers.to_numpy(float).T, strict=True))
 
     def mapping(self, column: str) -> dict[str, Any]:
@@ -99,10 +99,21 @@ def by_task(results: Results) -> Iterator[tuple[str, list[Curves]]]:
     if isinstance(results, dict):
         yield from results.items()
         return
-    for task, rows in results.groupby("task"):
-        ordered = rows.sort_values(["seed", "round"]).drop_duplicates(["agent", "seed", "round"])
-        entrants = (Curves(own) for _, own in ordered.groupby("agent"))
+    tasks: Tasks = {}
+    for (task, _), places in sorted(results.groupby(["task", "agent"]).indices.items()):
+        tasks.setdefault(task, []).append(Curves(_in_order(results, places)))
+    for task, entrants in tasks.items():
         yield task, sorted(entrants, key=lambda curves: curves.loss)
+
+
+def _in_order(results: pd.DataFrame, places: Ints) -> pd.DataFrame:
+    """These rows by seed and round, each once. Rows that are so already are not copied."""
+    seeds, rounds = (results[column].to_numpy()[places] for column in ("seed", "round"))
+    order = np.lexsort((rounds, seeds))
+    is_new = np.append(True, (np.diff(seeds[order]) != 0) | (np.diff(rounds[order]) != 0))
+    places = places[order[is_new]]
+    adjacent = (np.diff(places) == 1).all()
+    return results.iloc[places[0] : places[-1] + 1] if adjacent else results.iloc[places]
 
 
 def families(results: Results) -> list[Tasks]:

@@ -22,7 +22,7 @@ from hdbandit_bench.report.names import env_names, natural_order, proper_names
 from hdbandit_bench.report.sweeps import Sweep, find_sweeps
 from hdbandit_bench.report.tables import bracketed
 from hdbandit_bench.roster import ROSTER
-from hdbandit_bench.runs.specs import digest
+from hdbandit_bench.runs.fingerprint import digest
 from hdbandit_gym.support import checks
 
 # Paul Tol's colors, which color-blind readers can tell apart. Markers do that in gray print.
@@ -165,7 +165,7 @@ def ratio_figure(title: str, ratios: pd.DataFrame, looks: Styles) -> Figure:
     axes.set_yticks(
         range(len(ratios)), list(proper_names(ratios["agent"]).values()), parse_math=False
     )
-    axes.invert_yaxis()
+    axes.set_ylim(len(ratios) - 0.5, -0.5)
     fit_scales(axes, log_y=False)
     return figure
 

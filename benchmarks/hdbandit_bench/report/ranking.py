@@ -11,7 +11,10 @@ from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 MEASURES = ("regret", "simple_regret")
-GAIN = "gain over Default"
+_GAINS = {
+    "regret": "gain a round over Default",
+    "simple_regret": "recommendation's gain over Default",
+}
 _HIGHER_IS_BETTER = ("cumulative_reward", "recommended_reward")
 
 
@@ -38,7 +41,7 @@ class Ranking:
         if not known and "default" in finals:
             scale = (1 if higher else -1) / rounds
             finals = {agent: (own - finals["default"]) * scale for agent, own in finals.items()}
-            quantity, higher = GAIN, True
+            quantity, higher = _GAINS[measure], True
         elif not known and not higher:
             quantity += " against the reference"
         order = sorted(
@@ -56,6 +59,10 @@ class Ranking:
     def is_regret(self) -> bool:
         """Whether there are regrets against a known optimum, so that their ratios make sense."""
         return self.quantity in ("regret", "simple regret") and bool(self.finals)
+
+    @property
+    def is_gain(self) -> bool:
+        return self.quantity in _GAINS.values()
 
     def ties(self, agent: str) -> bool:
         """Whether a paired t-test at 5% fails to tell the agent from the best.

@@ -17,7 +17,7 @@ from hdbandit_bench.report.bootstrap import (
 )
 from hdbandit_bench.report.curves import Curves, Results, by_task
 from hdbandit_bench.report.names import spelled
-from hdbandit_bench.report.ranking import GAIN, Ranking, aligned
+from hdbandit_bench.report.ranking import Ranking, aligned
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -48,7 +48,7 @@ def summarize(results: Results) -> pd.DataFrame:
     rows = []
     for task, entrants in by_task(results):
         ranking, finals = Ranking.of(entrants), aligned(entrants, entrants[0].measure)
-        gains = ranking.finals if ranking.quantity == GAIN else {}
+        gains = ranking.finals if ranking.is_gain else {}
         ranks = {agent: rank for rank, agent in enumerate(ranking.finals)}
         ordered = sorted(entrants, key=lambda curves: ranks.get(curves["agent"], math.inf))
         for curves in ordered:

@@ -12,7 +12,7 @@ import pandas as pd
 from matplotlib.font_manager import get_font
 
 # An article's line and page, in the digits and lines of \footnotesize.
-_PAGE_WIDTH, _PAGE_HEIGHT = 79, 36
+_PAGE_WIDTH, _PAGE_HEIGHT = 79, 42
 _COLUMN_GAP = 2
 _WIDEST_CELL, _WIDEST_HEADING = 28, 22
 
@@ -84,7 +84,8 @@ def latex(caption: str, table: pd.DataFrame) -> str:
         return latex(caption, table.iloc[:, keys:].set_axis(pd.Index(joined, name="Task")))
 
     parts: list[str] = []
-    for chosen in _pack([max(map(len, row)) for row in rows], _PAGE_HEIGHT):
+    height = _PAGE_HEIGHT - len(caption) / 55  # A caption has larger letters.
+    for chosen in _pack([max(map(len, row)) for row in rows], height):
         widths = _widths(header, [rows[i] for i in chosen])
         for columns in _pack(widths[keys:], _PAGE_WIDTH - sum(widths[:keys])):
             sides = dict.fromkeys(range(keys), "l") | {keys + j: "r" for j in columns}
