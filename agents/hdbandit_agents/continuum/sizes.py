@@ -83,11 +83,13 @@ def theorem3_sizes(
     delta: float = 0.4,
     c0: float = 1.0,
     c1: float = 1.1,
+    remark3: bool = False,
 ) -> Sizes:
     """Theorem 3's literal sizes, for α = `conditioning` and C₂ = `smoothness`.
 
     They are for reference: `rounds` is astronomical for any real problem. The paper leaves C₀
-    unstated, and γ is its least value, 2√ln 12.
+    unstated, and γ is its least value, 2√ln 12. For k ≤ 2 these sizes grow about as fast as n, or
+    faster. `remark3` takes Remark 3's coarser f, whose regret is Õ(n^((k+1.5)/(k+2))).
     """
     k = checks.integer("k", k, high=checks.integer("d", d))
     horizon = checks.integer("horizon", horizon, low=2)
@@ -99,7 +101,8 @@ def theorem3_sizes(
     for name, value in {"conditioning": conditioning, "smoothness": smoothness, "c0": c0}.items():
         checks.real(name, value, above=0)
 
-    f = (math.log(horizon) / horizon) ** (1 / (k + 2)) / math.sqrt(k)
+    power = (0.5 if checks.flag("remark3", remark3) else 1) / (k + 2)
+    f = (math.log(horizon) / horizon) ** power / math.sqrt(k)
     u, q = math.log(36 * math.sqrt(2) / delta), (delta**2 - delta**3 / 9) / 144
     m_x = math.ceil(
         2 * k * smoothness**2 * math.log(k / failure_probability) / (conditioning * rho**2)

@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
-from joblib import parallel_config
 from rich.console import Console
 from rich.progress import track
 
 from hdbandit_bench.report.page import Page
 from hdbandit_bench.report.tables import write_csv
 from hdbandit_bench.reproduce import continuum, linear
-from hdbandit_bench.reproduce.measure import Finding
+from hdbandit_bench.reproduce.claims import TOLERANCE, Finding
+from hdbandit_bench.reproduce.measure import Lab
 from hdbandit_bench.runs.workers import worker_count
 
-EXPERIMENTS: dict[str, Callable[[], Finding]] = {
+EXPERIMENTS: dict[str, Callable[..., Finding]] = {
     experiment.__name__.replace("_", "-"): experiment
     for experiment in (
         continuum.cab_rate,
@@ -31,32 +31,37 @@ EXPERIMENTS: dict[str, Callable[[], Finding]] = {
         linear.pooling,
     )
 }
-_FAILS = "fails at the sizes run"
+_METHOD = (
+    "A claim holds if the whole 95% interval of its measurement is as needed, and the experiment "
+    "could have come out otherwise. It fails if none of the interval is, which does not refute a "
+    "theorem about large sizes. The exponent needed is that of the bound itself over the same "
+    f"sizes, logarithms included, give or take {TOLERANCE}. The theorems are about the paper's "
+    "preset: a row for the practical one asks whether its constants keep the rate."
+)
+_COLUMNS = ["Claim", "Setting", "Measurement", "Needed", "Verdict"]
 
 
 def run_experiments(
     names: Sequence[str], out: Path, jobs: int | None = None
 ) -> tuple[pd.DataFrame, Path]:
-    """Returns the table of claims, and the page that shows them with their figures."""
-    workers = worker_count(jobs)
+    """Returns the table of claims, and the page that shows them with their figures.
+
+    The runs are stored in `out` like any others, and those already there are not played again.
+    """
+    lab = Lab(out, worker_count(jobs))
     page, tables = Page("The papers' claims, checked", out), []
-    page.paragraph(
-        "The theorems are asymptotic and leave out constants and logarithms. A measured exponent "
-        f"may pass a theorem's by {continuum.LOG_FACTORS}, and a measured factor by a quarter."
-    )
+    page.paragraph(_METHOD)
     for name in track(names, "Experiments", console=Console(stderr=True)):
-        with parallel_config(n_jobs=workers):
-            figure, claims = EXPERIMENTS[name]()
-        rows = [
-            (claim.statement, claim.measurement, "holds" if claim.holds else _FAILS)
-            for claim in claims
-        ]
-        tables.append(pd.DataFrame(rows, columns=["Claim", "Measurement", "Verdict"]))
+        figure, claims, remarks = EXPERIMENTS[name](lab)
+        rows = [(c.statement, c.setting, c.measurement, c.needed, c.verdict) for c in claims]
+        tables.append(pd.DataFrame(rows, columns=_COLUMNS))
         description = inspect.getdoc(EXPERIMENTS[name]) or ""
         page.heading(name)
         page.paragraph(description)
         page.figure(figure, name, description)
         page.table(tables[-1])
+        for remark in remarks:
+            page.paragraph(remark)
     table = pd.concat(tables, ignore_index=True)
     write_csv(table, out / "claims.csv")
     return table, page.write("claims.html")

@@ -1,167 +1,195 @@
-"""The claims of Tyagi, Stich and Gärtner (2016)."""
+"""The claims of Tyagi, Stich and Gärtner (Theory of Computing Systems 58, 2016)."""
+
+from itertools import product
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
 
 from hdbandit_agents import theorem3_sizes
-from hdbandit_bench.reproduce.measure import Claim, Finding, draw, exponent, panels, play
+from hdbandit_bench.report.canvas import panels
+from hdbandit_bench.reproduce.claims import (
+    TOLERANCE,
+    Claim,
+    Finding,
+    bound_exponent,
+    draw,
+    exponent,
+    finish,
+    steepest,
+)
+from hdbandit_bench.reproduce.measure import TEMPORARY, Lab
+from hdbandit_gym.support.arrays import Floats
 
-HORIZONS = np.array([10**4, 3 * 10**4, 10**5, 3 * 10**5, 10**6, 3 * 10**6])
-LOG_FACTORS = 0.07
-"""How far a measured exponent may pass a theorem's, which leaves out logarithms."""
+HORIZONS = np.array([20_000, 50_000, 150_000, 400_000, 1_000_000])
+PRESETS = ("paper", "practical")
 
 
-def cab_rate() -> Finding:
+def _rate(
+    source: str, setting: str, regrets: dict[int, Floats], power: float, log_power: float
+) -> Claim:
+    """That regret grows as n^power · (log n)^log_power at most. Without learning it grows as n."""
+    return Claim(
+        f"{source}: regret grows as n^{power:.3g} at most",
+        setting,
+        "exponent of n",
+        exponent(list(regrets), list(regrets.values())),
+        control=1.0,
+        at_most=bound_exponent(list(regrets), power, log_power) + TOLERANCE,
+    )
+
+
+def cab_rate(lab: Lab = TEMPORARY) -> Finding:
     """CAB's regret against the horizon, on the cone in 20 dimensions."""
-    figure, (axes,) = panels(("Horizon", "Regret"))
+    figure, row = panels("", [("Horizon n", f"Regret, {preset} preset") for preset in PRESETS])
+    # The practical preset's regret hangs on how near its one grid comes to the peak, so it needs
+    # more instances. Its rounds are cheaper.
+    sizes = (HORIZONS, 8), (np.append([3_000, 8_000], HORIZONS), 20)
     claims = []
-    for agent, alpha, k in [
-        *(("cab", a, k) for k in (1, 2, 3) for a in (1.0, 0.5)),
-        ("cab,preset=paper", 1.0, 2),
-    ]:
-        regrets = [play("FewVars", agent, n, alpha=alpha, k=k).final() for n in HORIZONS]
-        measured, rate = exponent(HORIZONS, regrets), (alpha + k) / (2 * alpha + k)
-        name = f"{agent}, α = {alpha:g}, k = {k}"
-        draw(axes, HORIZONS, regrets, name)
+    for preset, axes, (horizons, seeds) in zip(PRESETS, row, sizes, strict=True):
+        for alpha, k in (1.0, 1), (0.5, 1), (1.0, 2), (1.0, 3):
+            agent, shape = f"cab,preset={preset}", f"α = {alpha:g}, k = {k}"
+            regrets = {
+                n: lab.play("FewVars", agent, n, seeds=seeds, alpha=alpha, k=k).finals()
+                for n in horizons
+            }
+            draw(axes, horizons, list(regrets.values()), shape)
+            powers = (alpha + k) / (2 * alpha + k), alpha / (2 * alpha + k)
+            claims.append(_rate("Theorem 1", f"CAB, {preset}; {shape}", regrets, *powers))
+    return Finding(finish(figure), claims)
+
+
+def cab_dimension(lab: Lab = TEMPORARY) -> Finding:
+    """CAB's regret against d at 300,000 rounds, on the cone with k = 2."""
+    figure, (axes,) = panels("", [("Dimension d", "Regret")])
+    dimensions, horizon, claims = [8, 20, 64, 256, 1024], 300_000, []
+    blind = [lab.play("FewVars", "uniform", horizon, seeds=8, d=8).finals()] * len(dimensions)
+    for preset in PRESETS:
+        agent = f"cab,preset={preset}"
+        regrets = [lab.play("FewVars", agent, horizon, seeds=8, d=d).finals() for d in dimensions]
+        draw(axes, dimensions, regrets, f"CAB, {preset}")
         claims.append(
             Claim(
-                f"Theorem 1: regret grows as n^{rate:.2f} at most ({name})",
-                f"n^{measured:.2f}",
-                measured <= rate + LOG_FACTORS,
+                "Theorem 1: regret grows as (log d)^0.25 at most",
+                f"CAB, {preset}; d from 8 to 1,024",
+                "exponent of log d",
+                exponent(np.log(dimensions), regrets),
+                control=steepest(np.log(dimensions), regrets[0], blind[0].mean()),
+                at_most=0.25 + TOLERANCE,
             )
         )
-    return Finding(figure, claims)
+    draw(axes, dimensions, blind, "Uniform")
+    return Finding(finish(figure), claims)
 
 
-def cab_dimension() -> Finding:
-    """CAB's regret against d, beside a full grid: CAB told that k = d, with two levels an axis."""
-    figure, (axes,) = panels(("Dimension d", "Regret at 100,000 rounds"))
-    wide, narrow = [4, 8, 16, 100, 1000, 10_000], [4, 8, 12, 16, 20]
-    ours = [play("FewVars", "cab", 100_000, d=d).final() for d in wide]
-    full = [play("FewVars", f"cab,k={d},resolution=2", 100_000, d=d).final() for d in narrow]
-    draw(axes, wide, ours, "CAB")
-    draw(axes, narrow, full, "Full grid")
-    growth, allowed = ours[-1] / ours[0], (np.log(wide[-1]) / np.log(wide[0])) ** 0.25
-    return Finding(
-        figure,
-        [
-            Claim(
-                f"Theorem 1: regret grows as (log d)^¼: {allowed:.1f} times from d = 4 to 10⁴",
-                f"{growth:.1f} times",
-                growth <= 1.25 * allowed,
-            ),
-            Claim(
-                "A full grid is far worse already at d = 16",
-                f"{full[3] / ours[2]:.1f} times CAB's regret",
-                full[3] > 3 * ours[2],
-            ),
-        ],
-    )
+def cab_adversaries(lab: Lab = TEMPORARY) -> Finding:
+    """CAB with Exp3 and Exp3.S against the trap, with k = 2, and against the number of tuples Q.
 
+    Where the tuple changes, regret against a fixed action turns negative, and then meets any bound.
+    So it is taken against the best Q-hard sequence of actions, which the proof of Lemma 2 bounds.
+    """
 
-def cab_adversaries() -> Finding:
-    """CAB with Exp3 and Exp3.S against adversaries, and against the number of tuples Q."""
-    figure, (by_horizon, by_hardness) = panels(
-        ("Horizon", "Regret a round"), ("Hardness Q", "Regret a round at 10⁶"), yscale="linear"
-    )
-    claims, horizons = [], HORIZONS[[0, 2, 4, 5]]
-    for env, source in (("FewVarsAdversarial", "Theorem 1"), ("FewVarsSwitching", "Lemma 2")):
-        for adversary in ("drift", "trap"):
-            each = np.array(
-                [play(env, "cab", n, adversary=adversary).final() / n for n in horizons]
-            )
-            draw(by_horizon, horizons, each, f"{env}, {adversary}")
-            bound = each[0] * (horizons[-1] / horizons[0]) ** (LOG_FACTORS - 0.25)
-            claims.append(
-                Claim(
-                    f"{source}: regret a round falls as n^−0.25 or faster ({env}, {adversary})",
-                    f"{each[0]:.3f} at 10⁴, {each[-1]:.3f} at 3·10⁶",
-                    each[-1] <= max(bound, 0),
-                )
-            )
+    def tracking(agent: str, horizon: int, hardness: int, hide: str = "") -> Floats:
+        # For an even Q, the best action of each round, which earns 1, changes only with the tuple.
+        arguments: dict[str, Any] = {"adversary": "trap", "hardness": hardness}
+        runs = lab.play("FewVarsSwitching", agent, horizon, seeds=5, hide=hide, **arguments)
+        return horizon - runs.finals("reward")
 
-    hardness = np.array([2, 5, 20, 100, 500])
-    for name, hide in (("Q known", ""), ("Q unknown", "hardness")):
-        each = np.array(
-            [
-                play(
-                    "FewVarsSwitching", "cab", 10**6, hide=hide, adversary="trap", hardness=q
-                ).final()
-                / 10**6
-                for q in hardness
-            ]
-        )
-        draw(by_hardness, hardness, each, name)
-        # Regret against a fixed action may start below zero, so the growth is judged from Q = 20.
-        power = exponent(hardness[2:], each[2:])
-        (source, allowed) = ("Remark 2", 1.0) if hide else ("Lemma 2", 0.25)
-        claims.append(
-            Claim(
-                f"{source}: regret grows as Q^{allowed:g} at most ({name})",
-                f"Q^{power:.2f} from Q = 20 to 500",
-                power <= allowed + LOG_FACTORS,
-            )
-        )
-    return Finding(figure, claims)
+    labels = ("Horizon n", "Regret"), ("Hardness Q", "Regret at 1,000,000 rounds")
+    figure, (by_horizon, by_hardness) = panels("", labels)
+    claims, hardnesses = [], [2, 4, 6, 8]
+    for preset in PRESETS:
+        agent = f"cab,preset={preset}"
+        fixed = {
+            n: lab.play("FewVarsAdversarial", agent, n, seeds=8, adversary="trap").finals()
+            for n in HORIZONS
+        }
+        for source, case, by_n in (
+            ("Theorem 1", "the trap", fixed),
+            ("Lemma 2's proof", "Q = 2", {n: tracking(agent, n, 2) for n in HORIZONS}),
+        ):
+            draw(by_horizon, HORIZONS, list(by_n.values()), f"{preset}, {case}")
+            claims.append(_rate(source, f"CAB, {preset}; {case}", by_n, 0.75, 0.25))
 
-
-def cab_lp() -> Finding:
-    """CAB-LP on the bump with d = 20 and k = 2: its subspace against probes, and its regret."""
-    figure, (by_budget, by_horizon) = panels(("Probes", "Subspace error"), ("Horizon", "Regret"))
-    repeats, claims = np.array([1, 3, 10, 30, 100]), []
-    probes = repeats * 10 * 1001
-    for name, settings in (
-        ("paper", "preset=paper"),
-        ("centered", "centering=true"),
-        ("least squares", "solver=least_squares"),
+    blind = [100 * tracking("uniform", 10**4, q) for q in hardnesses]
+    for preset, (source, hide, power) in product(
+        PRESETS, [("Lemma 2's proof", "", 0.25), ("Remark 2's proof", "hardness", 1.0)]
     ):
-        agents = (f"cab-lp,{settings},n_directions=1000,repeats={each}" for each in repeats)
-        errors = [
-            play("LowRank", agent, n + 1).final("subspace_error")
-            for agent, n in zip(agents, probes, strict=True)
-        ]
-        draw(by_budget, probes, errors, name)
-        if name == "paper":
-            power = exponent(probes, errors)
-            claims.append(
-                Claim(
-                    "Proposition 1: the subspace error falls as probes^−0.25 or faster",
-                    f"probes^{power:.2f}, to {errors[-1]:.2f} at 10⁶",
-                    power <= LOG_FACTORS - 0.25,
-                )
-            )
-    for agent in ("cab-lp", "cab-lp,preset=paper"):
-        regrets = [play("LowRank", agent, n).final() for n in HORIZONS[:5]]
-        draw(by_horizon, HORIZONS[:5], regrets, agent)
-        power = exponent(HORIZONS[:5], regrets)
+        regrets = [tracking(f"cab,preset={preset}", 10**6, q, hide) for q in hardnesses]
+        case = "Q unknown" if hide else "Q known"
+        draw(by_hardness, hardnesses, regrets, f"{preset}, {case}")
         claims.append(
             Claim(
-                f"(35): regret grows as n^0.75 at most ({agent})",
-                f"n^{power:.2f}",
-                power <= 0.75 + LOG_FACTORS,
+                f"{source}: regret grows as Q^{power:g} at most",
+                f"CAB, {preset}; {case}, from 2 to 8",
+                "exponent of Q",
+                exponent(hardnesses, regrets),
+                control=steepest(hardnesses, regrets[0], blind[-1].mean()),
+                at_most=power + TOLERANCE,
             )
         )
-    conditioning = gym.make("HDBandit-LowRank-v0").get_wrapper_attr("instance").conditioning()
-    needed = theorem3_sizes(20, 2, 10**6, 0.1, conditioning, smoothness=4.0).rounds
-    claims.append(
-        Claim(
-            "Theorem 3: its own sizes fit a budget of 10⁶ rounds",
-            f"phase 1 would take {needed:.0e} rounds",
-            needed < 10**6,
+    draw(by_hardness, hardnesses, blind, "Uniform")
+    return Finding(finish(figure), claims)
+
+
+def cab_lp(lab: Lab = TEMPORARY) -> Finding:
+    """CAB-LP on the bump in 20 dimensions: its subspace against the repeats N, and its regret."""
+    labels = ("Repeats N of 10,010 probes", "Subspace error"), ("Horizon n", "Regret")
+    figure, (by_repeats, by_horizon) = panels("", labels)
+    repeats, claims = [3, 10, 30, 100], []
+    for preset in PRESETS:
+        agent = f"cab-lp,preset={preset},routine=moss"  # A round of UCB-1 looks at every arm.
+        errors = [
+            lab.play(
+                "LowRank", f"{agent},n_directions=1000,repeats={each}", 10_010 * each + 1, seeds=8
+            ).finals("subspace_error")
+            for each in repeats
+        ]
+        draw(by_repeats, repeats, errors, preset)
+        claims.append(
+            Claim(
+                "Proposition 1: the subspace error falls as N^−0.25 or faster",
+                f"CAB-LP, {preset}; k = 2",
+                "exponent of N",
+                exponent(repeats, errors),
+                control=0.0,
+                at_most=TOLERANCE - 0.25,
+            )
         )
-    )
-    return Finding(figure, claims)
+        # Theorem 3 has a term n^(4/(k+2)), which says nothing for k ≤ 2. Remark 3 covers those.
+        for source, k, spare in (("Remark 3", 2, 0.5), ("Theorem 3", 3, 1.0)):
+            regrets = {n: lab.play("LowRank", agent, n, seeds=6, k=k).finals() for n in HORIZONS}
+            draw(by_horizon, HORIZONS, list(regrets.values()), f"{preset}, k = {k}")
+            setting, gain = (
+                f"CAB-LP, {preset}, with MOSS, phase 1 cut to fit; k = {k}",
+                spare / (k + 2),
+            )
+            claims.append(_rate(source, setting, regrets, 1 - gain, gain))
+    alpha = gym.make("HDBandit-LowRank-v0", k=3).get_wrapper_attr("instance").conditioning(1_000)
+    needed = theorem3_sizes(20, 3, 10**6, 0.1, alpha, smoothness=4.0).rounds
+    remark = f"With Theorem 3's own sizes for k = 3 and n = 10⁶, phase 1 takes {needed:.0e} rounds."
+    return Finding(finish(figure), claims, [remark])
 
 
-def conditioning() -> Finding:
+def conditioning(lab: Lab = TEMPORARY) -> Finding:
     """The conditioning α of (11) against d, for a reward of Proposition 3's class."""
-    figure, (axes,) = panels(("Dimension d", "α"))
-    dimensions = np.array([30, 100, 300, 1000, 3000])
-    envs = (gym.make("HDBandit-LowRank-v0", d=d, reward="saddle") for d in dimensions)
-    alphas = [env.get_wrapper_attr("instance").conditioning() for env in envs]
-    draw(axes, dimensions, alphas, "saddle")
-    draw(axes, dimensions, alphas[-1] * dimensions[-1] / dimensions, "1/d", reference=True)
-    power = exponent(dimensions, alphas)
-    return Finding(
-        figure, [Claim("Proposition 3: α = Θ(1/d)", f"d^{power:.2f}", abs(power + 1) < 0.1)]
+
+    def alphas(d: int) -> Floats:
+        env = gym.make("HDBandit-LowRank-v0", d=d, reward="saddle")
+        instance = env.get_wrapper_attr("instance")
+        return np.array([instance.conditioning(samples=1_000, seed=seed) for seed in range(5)])
+
+    figure, (axes,) = panels("", [("Dimension d", "Conditioning α")])
+    dimensions = [300, 1000, 3000, 10_000]
+    saddle = [alphas(d) for d in dimensions]
+    draw(axes, dimensions, saddle, "saddle")
+    claim = Claim(
+        "Proposition 3: α = Θ(1/d)",
+        "saddle; k = 2",
+        "exponent of d",
+        exponent(dimensions, saddle),
+        control=0.0,
+        at_least=-1 - TOLERANCE,
+        at_most=-1 + TOLERANCE,
     )
+    return Finding(finish(figure), [claim])

@@ -1,206 +1,267 @@
-"""The claims of Banerjee, Ghosh, Ray Chowdhury and Gopalan (2022)."""
+"""The claims of Banerjee, Ghosh, Ray Chowdhury and Gopalan (AISTATS 2023, arXiv:2207.11597)."""
 
+import math
+from itertools import combinations_with_replacement
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 
-from hdbandit_bench.play.diagnostics import least_eigenvalue
-from hdbandit_bench.reproduce.measure import Claim, Finding, draw, exponent, panels, play
+from hdbandit_agents.linear.grouping import lemma_threshold
+from hdbandit_bench.play.diagnostics import Diagnostic
+from hdbandit_bench.report.aggregates import ratio_of
+from hdbandit_bench.report.bootstrap import RESAMPLES, Estimate, mean_of
+from hdbandit_bench.report.canvas import panels
+from hdbandit_bench.report.tables import bracketed
+from hdbandit_bench.reproduce.claims import (
+    TOLERANCE,
+    Claim,
+    Finding,
+    bound_exponent,
+    draw,
+    exponent,
+    finish,
+    share,
+    steepest,
+)
+from hdbandit_bench.reproduce.measure import TEMPORARY, Lab
+from hdbandit_gym.support.arrays import Floats
 
 THETA = np.array([0.5, -0.3, 0.6, 0.4, -0.37])
 """One generic θ for all runs, so that their Gram matrices can be averaged."""
+_ROUNDS = [2_512, 7_943, 25_119, 79_433, 250_000]
+_THOMPSON = "lin-ts,preset=paper"
 
 
-def figure_2() -> Finding:
+def _bootstrapped(statistic: Any, runs: Floats) -> Floats:
+    """A statistic of all the runs, followed by that of each resample."""
+    draws = np.random.default_rng(0).integers(len(runs), size=(RESAMPLES, len(runs)))
+    return np.array([statistic(runs), *(statistic(runs[drawn]) for drawn in draws)])
+
+
+def figure_2(lab: Lab = TEMPORARY) -> Finding:
     """Figure 2: Thompson sampling on the sphere with θ = e₁, over 20 runs."""
-    figure, (axes,) = panels(("Round n", "log λ_min / log n, mean ± 3 sd"), yscale="linear")
+
+    def envelope(ratios: Floats) -> Floats:
+        return np.asarray(ratios.mean(axis=0) - 3 * ratios.std(axis=0, ddof=1))
+
+    figure, (axes,) = panels("", [("Round n", "log λ_min / log n, mean ± 3 sd")])
     claims = []
     for d in (3, 5, 10):
-        runs = play("LinearSphere", "lin-ts,preset=paper", 100_000, seeds=20, theta=np.eye(d)[0])
+        runs = lab.play("LinearSphere", _THOMPSON, 100_000, seeds=20, theta=np.eye(d)[0])
         rounds = runs.rounds[runs.rounds >= 30]
         ratios = np.log(runs["lambda_min"][:, -len(rounds) :]) / np.log(rounds)
-        mean, spread = ratios.mean(axis=0), 3 * ratios.std(axis=0, ddof=1)
-        draw(axes, rounds, mean, f"d = {d}")
-        axes.fill_between(
-            rounds, mean - spread, mean + spread, color=axes.lines[-1].get_color(), alpha=0.15
-        )
-        last_below = rounds[mean - spread <= 0.5].max(initial=0)
+        mean, low = ratios.mean(axis=0), envelope(ratios)
+        draw(axes, rounds, list(map(Estimate, mean, low, 2 * mean - low)), f"d = {d}")
+        least = _bootstrapped(lambda late: envelope(late).min(), ratios[:, rounds >= 5000])
         claims.append(
             Claim(
-                f"Figure 2: the band ends above ½ (d = {d})",
-                f"above ½ after n = {last_below:,}",
-                last_below < rounds[-1],
+                "Figure 2: the band stays above ½, here from n = 5,000",
+                f"LinTS, paper; d = {d}",
+                "lowest point",
+                Estimate.of(least),
+                control=0.0,
+                at_least=0.5,
             )
         )
-    draw(axes, rounds, np.full(len(rounds), 0.5), "½", reference=True)
-    return Finding(figure, claims)
+    axes.plot(rounds, np.full(len(rounds), 0.5), ":", color="black", linewidth=1, label="½")
+    return Finding(finish(figure, log_y=False), claims)
 
 
-def eigenvalue_growth() -> Finding:
-    """λ_min of each run's Gram matrix V, and of the mean of V over 20 runs of one instance."""
-    figure, (own, averaged) = panels(
-        ("Round n", "Mean of λ_min(V)"), ("Round n", "λ_min(mean of V)")
+def _gram_entry(name: str, i: int, j: int) -> Diagnostic:
+    return Diagnostic(name, name, lambda at: at.agent.gram[i, j])
+
+
+def _grams(lab: Lab, env: str) -> Floats:
+    """The Gram matrix V of each of 48 runs on one instance, at each of `_ROUNDS`."""
+    places = {
+        f"gram_{i}{j}": (i, j) for i, j in combinations_with_replacement(range(len(THETA)), 2)
+    }
+    entries = [_gram_entry(name, *place) for name, place in places.items()]
+    instance: dict[str, Any] = {"theta": THETA, "instance_seed": 0}
+    runs = lab.play(
+        f"Linear{env}", _THOMPSON, _ROUNDS[-1], seeds=48, diagnostics=entries, **instance
     )
-    horizons, claims = [10**4, 10**5, 10**6], []
+    grams = np.empty((48, len(_ROUNDS), len(THETA), len(THETA)))
+    for name, (i, j) in places.items():
+        grams[..., i, j] = grams[..., j, i] = np.transpose(runs.at(_ROUNDS, name))
+    return grams
+
+
+def eigenvalue_growth(lab: Lab = TEMPORARY) -> Finding:
+    """λ_min of the mean Gram matrix, in 5 dimensions. Finite arms show how slowly it can grow."""
+    figure, (axes,) = panels("", [("Round n", "λ_min of the mean of V")])
+    powers = {}
     for env in ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite"):
-        grams = [
-            play(
-                f"Linear{env}",
-                "lin-ts",
-                n,
-                seeds=20,
-                inspect=lambda agent, _: agent.gram,
-                theta=THETA,
-                instance_seed=0,
-            ).inspected
-            for n in horizons
-        ]
-        each = [np.mean([least_eigenvalue(gram) for gram in runs]) for runs in grams]
-        of_mean = [least_eigenvalue(np.mean(runs, axis=0)) for runs in grams]
-        draw(own, horizons, each, env)
-        draw(averaged, horizons, of_mean, env)
-        powers = exponent(horizons, each), exponent(horizons, of_mean)
-        statement, holds = {
-            "Lp": ("Theorem F.2: λ_min grows as a power of n", min(powers) > 0.25),
-            "Finite": ("Remark 2.5: λ_min grows far slower than √n", max(powers) < 0.3),
-        }.get(env, ("Theorem 2.3: λ_min grows as √n", min(powers) > 0.45))
-        claims.append(
-            Claim(
-                f"{statement} ({env})",
-                "n^{:.2f} for V, n^{:.2f} for its mean".format(*powers),
-                holds,
-            )
+        least = _bootstrapped(lambda v: np.linalg.eigvalsh(v.mean(axis=0))[:, 0], _grams(lab, env))
+        draw(axes, _ROUNDS, [Estimate.of(each) for each in least.T], env)
+        powers[env] = Estimate.of(np.polyfit(np.log(_ROUNDS), np.log(least.T), 1)[0])
+    finite = powers.pop("Finite")
+    claims = [
+        Claim(
+            "Theorem F.2: λ_min grows as a power of n, faster than with finite arms"
+            if env == "Lp"
+            else "Theorem 2.3: λ_min grows as √n at least",
+            f"LinTS, paper; {env}",
+            "exponent of n",
+            power,
+            control=finite.value,
+            at_least=finite.high if env == "Lp" else 0.5 - TOLERANCE,
         )
-    return Finding(figure, claims)
+        for env, power in powers.items()
+    ]
+    remark = f"With finite arms, which no theorem covers, the exponent is {bracketed(finite, 2)}."
+    return Finding(finish(figure), claims, [remark])
 
 
-def _weak_alignment(agent: Any, instance: Any) -> float:
-    weak = np.linalg.eigh(agent.gram)[1][:, :-1]
-    return float(
-        np.abs(instance.optimal_action @ weak).max() / np.linalg.norm(instance.optimal_action)
-    )
-
-
-def weak_directions() -> Finding:
+def weak_directions(lab: Lab = TEMPORARY) -> Finding:
     """The largest cosine between the optimum and any eigenvector of V but the first."""
-    figure, (axes,) = panels(("Round n", "Largest cosine"))
-    horizons, claims = [10**2, 10**3, 10**4, 10**5], []
+    figure, (axes,) = panels("", [("Round n", "Largest cosine")])
+    claims = []
     for env in ("Sphere", "Ellipsoid", "LCH"):
-        cosines = [
-            np.mean(play(f"Linear{env}", "lin-ts", n, seeds=20, inspect=_weak_alignment).inspected)
-            for n in horizons
-        ]
-        draw(axes, horizons, cosines, env)
+        bandit = gym.make(f"HDBandit-Linear{env}-v0", theta=THETA, instance_seed=0)
+        optimum = bandit.get_wrapper_attr("instance").optimal_action
+        weak = np.linalg.eigh(_grams(lab, env))[1][..., :-1]
+        cosines = np.abs(optimum @ weak).max(axis=-1) / np.linalg.norm(optimum)
+        draw(axes, _ROUNDS, list(cosines.T), env)
         claims.append(
             Claim(
-                f"Remark 2.7: weak directions turn orthogonal to the optimum ({env})",
-                f"cosine {cosines[0]:.2f} at 10², {cosines[-1]:.3f} at 10⁵",
-                cosines[-1] < 0.1,
+                "Remark 2.7: weak directions are nearly orthogonal to the optimum",
+                f"LinTS, paper; {env}",
+                "cosine at n = 250,000",
+                mean_of(cosines[:, -1]),
+                control=1 / math.sqrt(len(THETA)),  # that of a random direction
+                at_most=0.1,
             )
         )
-    return Finding(figure, claims)
+    return Finding(finish(figure), claims)
 
 
-def alb() -> Finding:
-    """ALB on the sphere with ‖θ‖ = 1, given a bound of 100."""
-    figure, (norms, regrets) = panels(("Round n", "Estimate of ‖θ‖"), ("Round n", "Regret"))
-    agents = {
-        "ALB, paper": ("alb,preset=paper", 100),
-        "ALB, practical": ("alb", 100),
-        "OFUL, bound 100, λ = 1": ("oful,regularization=1", 100),
-        "OFUL, true norm": ("oful", 1),
+def alb(lab: Lab = TEMPORARY) -> Finding:
+    """ALB on the sphere with d = 5 and ‖θ‖ = 1, when it is given a loose bound b on that."""
+    labels = (
+        ("Round n", "Norm estimate − ‖θ‖"),
+        ("Bound b", "Regret at 30,000 rounds"),
+    )
+    figure, (by_round, by_bound) = panels("", labels)
+    bounds, ends = [10, 100, 1000, 10_000], 100 * (2 ** np.arange(6, 12) - 1)
+    runs = lab.play("LinearSphere", "alb,preset=paper", 250_000, seeds=8, norm_bound=100)
+    excess = runs.at(runs.rounds[np.searchsorted(runs.rounds, ends + 1)], "norm_estimate")
+    excess = [each - 1 for each in excess]  # after each of six epochs
+    draw(by_round, ends, excess, "ALB, paper")
+    claims = [
+        Claim(
+            "Lemma 3.1: the norm estimate nears ‖θ‖ as n^−0.25, up to a logarithm",
+            "ALB, paper",
+            "exponent of n",
+            exponent(ends, excess),
+            control=0.0,
+            at_most=bound_exponent(ends / 100, -0.25, 1) + TOLERANCE,
+        )
+    ]
+    regrets = {
+        name: [lab.play("LinearSphere", agent, 30_000, norm_bound=b).finals() for b in bounds]
+        for name, agent in (
+            ("ALB, paper", "alb,preset=paper"),
+            ("ALB, practical", "alb"),
+            ("OFUL, practical", "oful"),
+        )
     }
-    runs = {
-        name: play("LinearSphere", agent, 10**6, norm_bound=bound)
-        for name, (agent, bound) in agents.items()
-    }
-    for name, each in runs.items():
-        draw(regrets, each.rounds, each.mean(), name)
+    for name, own in regrets.items():
+        draw(by_bound, bounds, own, name)
         if name.startswith("ALB"):
-            draw(norms, each.rounds, each.mean("norm_estimate"), name)
-    paper, _, loose, informed = runs.values()
-    estimate, valid = paper.final("norm_estimate"), bool(np.all(paper["norm_estimate"] >= 1))
-    return Finding(
-        figure,
-        [
-            Claim(
-                "Lemma 3.1: the norm estimates fall to ‖θ‖ = 1, from above",
-                f"{estimate:.3f} at 10⁶; least of all {paper['norm_estimate'].min():.3f}",
-                estimate < 1.1 and valid,
-            ),
-            Claim(
-                "Corollary 3.2: ALB's regret follows ‖θ‖, and not the bound",
-                f"{paper.final() / informed.final():.1f} times informed OFUL's; "
-                f"misinformed OFUL has {loose.final() / informed.final():.1f}",
-                paper.final() < loose.final() / 2,
-            ),
-        ],
+            claims.append(
+                Claim(
+                    "Corollary 3.2: regret does not grow with the bound b",
+                    f"{name}; b from 10 to 10⁴",
+                    "exponent of b",
+                    exponent(bounds, own),
+                    control=steepest(bounds, own[0], 30_000),  # Uniform loses ‖θ‖ a round.
+                    at_most=TOLERANCE,
+                )
+            )
+    paper, practical, oful = regrets.values()
+    factors = [bracketed(ratio_of(own[1], oful[1]), 2) for own in (paper, practical)]
+    remark = (
+        f"OFUL with λ suited to its bound has the exponent {bracketed(exponent(bounds, oful), 2)}. "
+        f"At b = 100, ALB's regret is {factors[0]} times that OFUL's with the paper's preset, and "
+        f"{factors[1]} times with the practical one."
     )
+    return Finding(finish(figure), claims, [remark])
 
 
-def _recovery(agent: str, horizon: int, seeds: int, separation: float = 1.0) -> float:
-    """The share of runs that cluster exactly, after `horizon` rounds of independent play."""
-    runs = play(
-        "Clustered", f"{agent},cluster_at={horizon}", horizon, seeds=seeds, separation=separation
-    )
-    return float(np.mean(runs["cluster_agreement"][:, -1] == 1))
+def cluster_recovery(lab: Lab = TEMPORARY) -> Finding:
+    """The share of 40 runs that recover the clusters exactly, after n rounds of OFUL.
+
+    Lemma 3.4 needs a separation Δ above 2η, which only a small problem can offer: 4 users in 2
+    clusters, d = 2, γ = 3, and the δ that promises 90%. Δ/2 is tried on 12 users in 3, with d = 5.
+    """
+
+    def recovered(threshold: float, n: int, **arguments: Any) -> Estimate:
+        agent = f"cluster,preset=paper,threshold={threshold:.3f},cluster_at={n}"
+        runs = lab.play("Clustered", agent, n, seeds=40, **arguments)
+        return share(runs.finals("cluster_agreement") == 1)
+
+    figure, (axes,) = panels("", [("Rounds n", "Share recovered")])
+    eta = lemma_threshold(30_000, d=2, gamma=3, delta=0.1 / (4 * math.comb(4, 2)))
+    small = {"d": 2, "n_users": 4, "n_clusters": 2, "separation": math.ceil(200 * eta) / 100}
+    larger = {"n_users": 12, "n_clusters": 3}
+    claims = []
+    for statement, threshold, rounds, arguments in (
+        ("Lemma 3.4: with Δ > 2η, its η recovers the clusters", eta, [3, 30, 30_000], small),
+        (
+            "Section 3.2.2: Δ/2 does so once n is large",
+            0.5,
+            [30, 300, 3_000],
+            larger | {"separation": 1.0},
+        ),
+        (
+            "Section 3.2.2: that n grows as 1/Δ⁴ at most",
+            0.35,
+            [125, 1_250, 12_500],
+            larger | {"separation": 0.7},
+        ),
+    ):
+        shares = [recovered(threshold, n, **arguments) for n in rounds]
+        case = f"threshold {threshold:.2f}, Δ = {arguments['separation']:g}"
+        draw(axes, rounds, shares, case)
+        setting = f"Cluster, paper; {case}, n = {rounds[-1]:,}"
+        claims.append(Claim(statement, setting, "share", shares[-1], shares[0].value, at_least=0.9))
+    return Finding(finish(figure, log_y=False), claims)
 
 
-def cluster_recovery() -> Finding:
-    """Exact recovery of 5 clusters of 10 users in d = 5: 20 runs a point, or 4 from n = 10⁴."""
-    figure, (by_rounds, by_separation) = panels(
-        ("Rounds n, at Δ = 1", "Share recovered"),
-        ("Separation Δ, at n = 2,000", "Share recovered"),
-        yscale="linear",
-    )
-    short = [100, 300, 1000, 2000]
-    long = [10_000, 30_000, 100_000]
-    separations = [0.2, 0.4, 0.6, 0.8, 1.0]
-    halved = [_recovery("cluster,threshold=0.5", n, 20) for n in short]
-    lemma = [_recovery("cluster,preset=paper", n, 20 if n in short else 4) for n in [2000, *long]]
-    draw(by_rounds, short, [_recovery("cluster", n, 20) for n in short], "Confidence sets")
-    draw(by_rounds, short, halved, "Threshold Δ/2")
-    draw(by_rounds, [2000, *long], lemma, "Lemma 3.4's η")
-    draw(
-        by_separation,
-        separations,
-        [_recovery("cluster", 2000, 20, gap) for gap in separations],
-        "Confidence sets",
-    )
-    by_gap = [_recovery(f"cluster,threshold={gap / 2}", 2000, 20, gap) for gap in separations]
-    draw(by_separation, separations, by_gap, "Threshold Δ/2")
-    by_separation.set_xscale("linear")
-    shares = ", ".join(
-        f"{share:.0%} at {n:,}" for share, n in zip(lemma, [2000, *long], strict=True)
-    )
-    return Finding(
-        figure,
-        [
-            Claim("Lemma 3.4: its η recovers the clusters once n is large", shares, lemma[-1] == 1),
-            Claim(
-                "Section 3.2.2: so does the threshold Δ/2",
-                f"{halved[1]:.0%} at n = 300, {halved[-1]:.0%} at 2,000",
-                halved[-1] >= 0.9,
-            ),
-            Claim(
-                "A smaller separation is harder",
-                f"{by_gap[0]:.0%} at Δ = 0.2, {by_gap[-1]:.0%} at Δ = 1",
-                by_gap[0] < by_gap[-1],
-            ),
-        ],
-    )
-
-
-def pooling() -> Finding:
-    """Regret for each user, when clusters of 10 pool their data and when they do not."""
-    figure, (axes,) = panels(("Round n", "Regret for each user"))
-    alone, pooled = (
-        play("Clustered", agent, 100_000, seeds=4) for agent in ("cluster,pool=false", "cluster")
-    )
-    draw(axes, alone.rounds, alone.mean(), "Independent")
-    draw(axes, pooled.rounds, pooled.mean(), "Pooled")
-    gain = alone.final() / pooled.final()
-    return Finding(
-        figure,
-        [Claim("Remark 3.5: pooling gains up to √10 = 3.16", f"{gain:.2f} at 10⁵", gain > 2.5)],
-    )
+def pooling(lab: Lab = TEMPORARY) -> Finding:
+    """Regret for each of 20 users in 2 clusters, which are formed at round 500, or never."""
+    figure, (axes,) = panels("", [("Round n", "Regret for each user")])
+    at_500 = "cluster,cluster_at=500,optimism=1"  # Less optimism would add a gain of its own.
+    agents = {
+        "Never pooled": f"{at_500},pool=false",
+        "Clustered without exploring": at_500,
+        "Exploring for 500 rounds": f"{at_500},explore=true",
+    }
+    played = {
+        name: lab.play("Clustered", agent, 50_000, seeds=6, n_users=20, n_clusters=2)
+        for name, agent in agents.items()
+    }
+    for name, runs in played.items():
+        draw(axes, runs.rounds[9:], list(runs["regret"].T[9:]), name)
+    alone, pooled, exploring = (runs.finals() for runs in played.values())
+    claims = [
+        Claim(
+            "Remark 3.5: pooling 10 users gains √10 = 3.16, here within a quarter",
+            "Cluster, practical, with OFUL's full radius",
+            "regret alone over pooled",
+            ratio_of(alone, pooled),
+            control=1.0,
+            at_least=0.75 * math.sqrt(10),
+        ),
+        Claim(
+            "Section 3.2: clustering without exploration saves regret",
+            "Cluster, practical, with OFUL's full radius",
+            "regret with exploration over without",
+            ratio_of(exploring, pooled),
+            control=0.0,
+            at_least=1.0,
+        ),
+    ]
+    return Finding(finish(figure), claims)

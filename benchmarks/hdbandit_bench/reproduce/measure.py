@@ -1,53 +1,44 @@
-"""What the experiments share: playing seeds in parallel, and stating a finding."""
+"""Runs for an experiment, played and stored by the ordinary runner."""
 
-from collections.abc import Callable
+import tempfile
+from collections.abc import Iterable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
-from joblib import Parallel, delayed
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from numpy.typing import ArrayLike
-from threadpoolctl import threadpool_limits
 
-from hdbandit_bench import catalog
-from hdbandit_bench.play.episode import Trace, rollout
+from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
 from hdbandit_bench.report import statistics
-from hdbandit_bench.report.plots import COLORS, MARKERS
-from hdbandit_bench.runs.specs import Entrant, Task
+from hdbandit_bench.report.curves import Curves
+from hdbandit_bench.runs.runner import Plan, suite_from_flags
 from hdbandit_gym.support.arrays import Floats, Ints
-
-
-class Claim(NamedTuple):
-    statement: str
-    measurement: str
-    holds: bool
-
-
-class Finding(NamedTuple):
-    figure: Figure
-    claims: list[Claim]
 
 
 @dataclass(frozen=True)
 class Runs:
     """One agent on instances 0, 1, …. `runs[name]` has a row a run, and a column a checkpoint."""
 
-    traces: list[Trace]
-    inspected: list[Any]
+    curves: Curves
 
     @property
     def rounds(self) -> Ints:
-        return self.traces[0].rounds
+        return self.curves.rounds
 
     def __getitem__(self, name: str) -> Floats:
-        return np.array(
-            [
-                trace.cumulative_regret if name == "regret" else trace.diagnostics[name]
-                for trace in self.traces
-            ]
-        )
+        column = f"cumulative_{name}" if name in ("regret", "reward") else name
+        if column not in self.curves.rows:
+            raise KeyError(name)
+        return self.curves.table(column)
+
+    def finals(self, name: str = "regret") -> Floats:
+        return self[name][:, -1]
+
+    def at(self, rounds: Iterable[int], name: str = "regret") -> list[Floats]:
+        """The runs' values at each of these checkpoints."""
+        return [self[name][:, self.rounds.tolist().index(n)] for n in rounds]
 
     def mean(self, name: str = "regret") -> Floats:
         return np.asarray(self[name].mean(axis=0))
@@ -56,58 +47,39 @@ class Runs:
         return float(self.mean(name)[-1])
 
     def slope(self, name: str = "regret") -> float:
-        return statistics.slope(self.rounds, self[name])[0]
+        return statistics.slope(self.rounds, self[name]).value
 
 
-def play(
-    env: str,
-    agent: str,
-    horizon: int,
-    *,
-    seeds: int = 10,
-    hide: str = "",
-    inspect: Callable[[Any, Any], Any] | None = None,
-    **arguments: Any,
-) -> Runs:
-    """`inspect(agent, instance)` is called after each run."""
-    task = Task.checked(f"HDBandit-{env}-v0", arguments, horizon, hide)
-    entrant = Entrant.checked(agent)
-    outcomes = Parallel()(delayed(_run)(task, entrant, seed, inspect) for seed in range(seeds))
-    return Runs(*map(list, zip(*outcomes, strict=True)))
+@dataclass(frozen=True)
+class Lab:
+    """Where runs are kept, if anywhere, and how many workers play them."""
+
+    out: Path | None = None
+    jobs: int | None = None
+
+    def play(
+        self,
+        env: str,
+        agent: str,
+        horizon: int,
+        *,
+        seeds: int = 10,
+        hide: str = "",
+        diagnostics: Sequence[Diagnostic] = (),
+        **arguments: Any,
+    ) -> Runs:
+        """`diagnostics` are measured besides the usual ones."""
+        suite = suite_from_flags(f"HDBandit-{env}-v0", [agent], arguments, horizon, seeds, hide)
+        with (
+            nullcontext(self.out) if self.out else tempfile.TemporaryDirectory() as folder,
+            patch.dict(DIAGNOSTICS, {each.column: each for each in diagnostics}),
+        ):
+            plan = Plan.make(suite, folder)
+            plan.execute(self.jobs)
+            if plan.failures:
+                raise RuntimeError(plan.failures[0])
+            return Runs(Curves(plan.results()))
 
 
-def _run(
-    task: Task, entrant: Entrant, seed: int, inspect: Callable[[Any, Any], Any] | None
-) -> tuple[Trace, Any]:
-    env, problem = task.make(seed)
-    agent = catalog.build_agent(entrant.build, problem, seed, entrant.settings)
-    with threadpool_limits(1):
-        trace = rollout(env, agent, seed)
-    return trace, inspect and inspect(agent, env.get_wrapper_attr("instance"))
-
-
-def exponent(x: ArrayLike, y: ArrayLike) -> float:
-    """The power of x that y follows."""
-    return float(np.polyfit(np.log(np.asarray(x, float)), np.log(np.asarray(y, float)), 1)[0])
-
-
-def panels(*labels: tuple[str, str], yscale: str = "log") -> tuple[Figure, list[Axes]]:
-    """A row of panels with a logarithmic x axis, from the labels of their two axes."""
-    figure = Figure(figsize=(max(7.0, 5.2 * len(labels)), 4.4), layout="constrained")
-    row = [figure.add_subplot(1, len(labels), i + 1) for i in range(len(labels))]
-    for axes, (x, y) in zip(row, labels, strict=True):
-        axes.set(xlabel=x, ylabel=y, xscale="log", yscale=yscale)
-        axes.grid(alpha=0.25)
-    return figure, row
-
-
-def draw(axes: Axes, x: ArrayLike, y: ArrayLike, label: str, *, reference: bool = False) -> None:
-    """A measured curve, or a dotted one from the theory."""
-    if reference:
-        axes.plot(x, y, ":", color="black", label=label)
-    else:
-        i = sum(line.get_linestyle() == "-" for line in axes.lines) % len(COLORS)
-        axes.plot(
-            x, y, color=COLORS[i], marker=MARKERS[i], markevery=max(1, np.size(x) // 8), label=label
-        )
-    axes.legend(fontsize="small")
+TEMPORARY = Lab()
+play = TEMPORARY.play

@@ -1,0 +1,111 @@
+"""A claim, what was measured for it, and the verdict."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
+from scipy import stats
+
+from hdbandit_bench.report.bootstrap import Estimate, exponent_of, mean_of
+from hdbandit_bench.report.canvas import draw_band, fit_scales
+from hdbandit_bench.report.plots import COLORS, MARKERS
+from hdbandit_bench.report.tables import bracketed
+from hdbandit_gym.support.arrays import Floats
+
+TOLERANCE = 0.02
+"""How far an exponent may pass a theorem's. Without it, an exact rate could never be confirmed."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    statement: str
+    setting: str
+    """The agent with its preset, and the task."""
+    quantity: str
+    measured: Estimate
+    control: float
+    """What would have been measured if the claim were as false as this experiment allows."""
+    at_least: float = -math.inf
+    at_most: float = math.inf
+
+    @property
+    def verdict(self) -> str:
+        _, low, high = self.measured
+        if low > self.at_most or high < self.at_least:
+            return "fails at the sizes run"
+        if not (self.control > self.at_most or self.control < self.at_least):
+            return "inconclusive: it could not have failed"
+        return "holds" if self.at_least <= low and high <= self.at_most else "inconclusive"
+
+    @property
+    def holds(self) -> bool:
+        return self.verdict == "holds"
+
+    @property
+    def measurement(self) -> str:
+        return f"{self.quantity} {bracketed(self.measured, 2)}"
+
+    @property
+    def needed(self) -> str:
+        limits = {"≥": self.at_least, "≤": self.at_most}
+        return ", ".join(f"{sign} {x:.2f}" for sign, x in limits.items() if math.isfinite(x))
+
+
+class Finding(NamedTuple):
+    figure: Figure
+    claims: list[Claim]
+    remarks: Sequence[str] = ()
+    """What was measured besides, and is no claim of the paper."""
+
+
+def exponent(x: ArrayLike, samples: list[Floats]) -> Estimate:
+    """The power of x that the means follow.
+
+    A grid that is refined in steps bends the curve alike for all seeds. So the interval covers both
+    the bootstrap's and that from the points' scatter about the line.
+    """
+    value, low, high = exponent_of(x, samples)
+    if math.isnan(value):
+        return Estimate()
+    logs = np.log(np.asarray(x, float)), np.log([sample.mean() for sample in samples])
+    margin = stats.t.ppf(0.975, len(samples) - 2) * stats.linregress(*logs).stderr
+    return Estimate(value, np.minimum(low, value - margin), np.maximum(high, value + margin))
+
+
+def bound_exponent(x: ArrayLike, power: float, log_power: float = 0.0) -> float:
+    """The exponent that would be fitted to a bound of x^power · (log x)^log_power."""
+    logs = np.log(np.asarray(x, float))
+    return power + log_power * float(stats.linregress(logs, np.log(logs)).slope)
+
+
+def steepest(x: ArrayLike, first: Floats, ceiling: float) -> float:
+    """The largest exponent of a power law that starts at `first` and stays below a ceiling."""
+    return math.log(ceiling / first.mean()) / float(np.ptp(np.log(np.asarray(x, float))))
+
+
+def share(successes: Floats) -> Estimate:
+    """With the exact interval of Clopper and Pearson."""
+    test = stats.binomtest(int(successes.sum()), len(successes))
+    return Estimate(test.statistic, *test.proportion_ci())
+
+
+def draw(axes: Axes, x: ArrayLike, points: Sequence[Floats | Estimate], label: str) -> None:
+    """A line with its band, through estimates or through the means of samples."""
+    y, low, high = np.transpose([p if isinstance(p, Estimate) else mean_of(p) for p in points])
+    i = len(axes.lines) % len(COLORS)
+    style = {"color": COLORS[i], "marker": MARKERS[i], "markevery": max(1, len(y) // 8)}
+    draw_band(axes, x, y, (low, high), style | {"label": label})
+
+
+def finish(figure: Figure, *, log_y: bool = True) -> Figure:
+    """Scale the panels, and name the lines below each."""
+    for axes in figure.axes:
+        fit_scales(axes, log_y=log_y)
+        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), fontsize=7, frameon=False)
+    figure.set_figheight(2.6 + 0.15 * max(len(axes.lines) for axes in figure.axes))
+    return figure
