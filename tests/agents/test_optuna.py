@@ -78,7 +78,8 @@ def test_it_tunes_mixed_knobs_and_answers_by_name():
     assert loss_of(best(study)) < 0.1 < 1 < loss_of(DEFAULTS)
     shares = study.sampler.importance(study)
     assert sum(shares.values()) == pytest.approx(1)
-    assert shares["idle"] < min(shares["x"], shares["rate"])
+    assert shares["idle"] < 0.05
+    assert list(shares.values()) == sorted(shares.values(), reverse=True)
     estimate, low, high = study.sampler.gain(study)
     assert 0 < low < estimate < high
     assert estimate == pytest.approx(loss_of(DEFAULTS) - loss_of(best(study)), abs=0.25)
@@ -240,7 +241,7 @@ def test_conditional_parameters_are_tuned_and_the_fallback_is_announced_once(cap
 def test_a_range_may_change(low, high, end):
     def objective(trial):
         x, y = trial.suggest_float("x", *span), trial.suggest_float("y", 0, 1)
-        return ((x - peak) / 10) ** 2 + (y - 0.8) ** 2
+        return ((x - peak) / 10) ** 2 + 10 * (y - 0.8) ** 2
 
     span, peak = (0, 10), 8
     study = run(objective, 80)
