@@ -113,7 +113,7 @@ class LinearEllipsoidEnv(LinearEnv):
             d = len(checks.array("center", center, (None,)))
             shared["d"] = checks.implied("d", shared.get("d"), d, "center")
         condition = 4.0 if condition_number is None else condition_number
-        checks.real("condition_number", condition, at_least=1, at_most=MAX_CONDITION)
+        condition = checks.real("condition_number", condition, at_least=1, at_most=MAX_CONDITION)
         super().__init__(
             lambda rng, d: Ellipsoid(random_matrix(rng, d, condition), center), **shared
         )

@@ -107,3 +107,36 @@ def test_it_learns_from_other_actions_and_needs_the_observation():
     )
     with pytest.raises(ValueError, match="obs"):
         agent.update(agent.act(), 0.0)
+
+
+@pytest.mark.parametrize("settings", [{"preset": "paper"}, {"threshold": 5.0}])
+def test_a_threshold_that_merges_everyone_pools_no_one(settings):
+    arguments = {"horizon": 6000, "n_users": 10, "n_clusters": 2}
+    agent, _, trace = run("Clustered", ClusterWithoutExplore, settings, **arguments)
+    alone = mean_regret(
+        "Clustered", ClusterWithoutExplore, settings | {"pool": False}, seeds=1, **arguments
+    )
+    assert not agent.labels.any()
+    assert trace.cumulative_regret[-1] < 1.5 * alone
+
+
+def test_the_lemmas_delta_is_shared_among_the_users():
+    def is_merged(gap):
+        problem = problem_of("Clustered", d=1, n_users=2, n_clusters=1, norm_bound=100)
+        agent = ClusterWithoutExplore(problem, seed=0, gamma=4, cluster_at=16, regularization=1e-9)
+        for _ in range(16):
+            agent.update(np.ones((2, 1)), gap / 2, [0, gap])
+        return agent.labels[1] == 0
+
+    eta = lemma_threshold(16, 1, gamma=4, delta=0.05 / 4)
+    assert is_merged(0.999 * eta)
+    assert not is_merged(1.001 * eta)
+
+
+def test_explore_then_cluster_pays_for_its_random_rounds_and_then_uses_them():
+    settings = {"explore": True, "cluster_at": 400}
+    agent, instance, trace = run("Clustered", ClusterWithoutExplore, settings, horizon=1000)
+    regret = np.interp([390, 1000], trace.rounds, trace.cumulative_regret)
+    assert regret[0] == pytest.approx(390, rel=0.03)
+    assert regret[1] < 420
+    assert agent.labels.tolist() == instance.labels.tolist()

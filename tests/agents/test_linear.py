@@ -201,3 +201,14 @@ def test_off_center_ellipsoids_and_a_single_arm():
     check_agent(OFUL, make("LinearEllipsoid", center=[0.5, 2, 0], horizon=100), strict=True)
     env = make("LinearFinite", n_arms=1, horizon=10)
     assert rollout(env, OFUL(env.unwrapped.problem)).cumulative_regret[-1] == 0
+
+
+@pytest.mark.parametrize("preset", ["paper", "practical"])
+def test_all_of_albs_confidence_sets_together_spend_at_most_delta(preset):
+    agent = ALB(problem_of("LinearSphere", norm_bound=1e3), seed=0, preset=preset, first_epoch=1)
+    rng, used = np.random.default_rng(0), set()
+    for epoch in range(12):
+        used.add((agent.confidence.regularization, agent.confidence.delta))
+        agent.update_batch(rng.normal(size=(2**epoch, 5)), rng.normal(size=2**epoch))
+    assert len(used) > 2
+    assert 0.025 < sum(delta for _, delta in used) <= 0.05

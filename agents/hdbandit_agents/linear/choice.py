@@ -1,23 +1,65 @@
 """The linear agent that did best on each kind of problem, by the measurements in docs/dither.md."""
 
-from hdbandit_agents.base import Agent
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hdbandit_agents.base import Agent, BaseAgent
 from hdbandit_agents.linear.calibration import Calibrated
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.dither import Dither
+from hdbandit_agents.linear.teams import table_size
 from hdbandit_agents.linear.thompson import LinTS
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, FiniteSet
+from hdbandit_gym.support import checks
+from hdbandit_gym.support.arrays import Floats
 
 MAX_THOMPSON_DIMENSION = 2_000
 
 
-def best_linear_agent(problem: Problem, seed: int | None = None) -> Agent:
+def best_linear_agent(problem: Problem, seed: int | None = None) -> BaseAgent:
     """An agent for any problem with a linear reward, whatever facts are hidden."""
-    build: type[Agent] = Dither
+    if problem.n_users and table_size(problem) > checks.MAX_ENTRIES:
+        return Separately(problem, seed=seed)
     if problem.n_users:
-        build = ClusterWithoutExplore
-    elif isinstance(problem.action_set, FiniteSet | Cube) and problem.d <= MAX_THOMPSON_DIMENSION:
-        build = LinTS
+        return _informed(ClusterWithoutExplore, problem, seed)
+    if isinstance(problem.action_set, FiniteSet | Cube) and problem.d <= MAX_THOMPSON_DIMENSION:
+        return _informed(LinTS, problem, seed)
+    return _informed(Dither, problem, seed)
+
+
+def _informed(build: Callable[..., Agent], problem: Problem, seed: int | None) -> Agent:
     if problem.noise_std is None or (problem.n_users and problem.norm_bound is None):
         return Calibrated(problem, build, seed=seed)
     return build(problem, seed=seed)
+
+
+class Separately(BaseAgent):
+    """A `Dither` for each user, where there is no room for the matrices that clustering needs."""
+
+    learns_from_any_action = True
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        build, alone = partial(Dither, keep_gram=False), replace(problem, n_users=None)
+        seeds = self.rng.integers(2**63, size=problem.n_users or 1).tolist()
+        self._agents = [_informed(build, alone, each) for each in seeds]
+
+    def act(self, obs: object = None) -> Floats:
+        return np.array([agent.act() for agent in self._agents])
+
+    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
+        rows, _ = self.checked(action, reward)
+        rewards = checks.array("obs (each user's reward)", obs, (None,))
+        # A history starts with the rewards.
+        rewards = checks.array("obs (each user's reward)", rewards[: len(rows)], (len(rows),))
+        for agent, row, earned in zip(self._agents, rows, rewards, strict=True):
+            agent.update(row, earned)
+        self.rounds += 1
+
+    def recommend(self) -> Floats:
+        return np.array([agent.recommend() for agent in self._agents])

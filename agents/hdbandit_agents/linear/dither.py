@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from hdbandit_agents.base import Phase, default
-from hdbandit_agents.linear.base import NOISE_FLOOR, LinearAgent, checked_confidence, reach
+from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise, reach
 from hdbandit_agents.linear.looks import looks
 from hdbandit_agents.linear.regression import Evidence
 from hdbandit_agents.linear.sketch import Sketch
@@ -99,6 +99,7 @@ class Dither(LinearAgent):
             self._data = Sketch.empty(d)
         self._largest_reward = np.zeros(1)
         self._last: Belief | None = None
+        self._last_unit = 1.0
 
     @property
     def theta_hat(self) -> Floats:
@@ -120,7 +121,8 @@ class Dither(LinearAgent):
     def next_phase(self) -> Phase:
         actions, rounds, horizon = self.problem.action_set, self.rounds, self.problem.horizon
         belief = self._belief()
-        self._last = belief if self._largest_reward[0] else None
+        if self._largest_reward[0]:
+            self._last, self._last_unit = belief, self._noise_std()
         batch = 1 + rounds // _BATCH_SHARE
         if isinstance(self._data, Sketch):
             self._data.next_batch(belief.normal, self._noise_std())
@@ -139,7 +141,7 @@ class Dither(LinearAgent):
 
     def _noise_std(self) -> float:
         """The unit of all that is planned: σ, kept above zero."""
-        return max(self.confidence.noise_std, NOISE_FLOOR * float(self._largest_reward[0])) or 1.0
+        return floored_noise(self.confidence.noise_std, self._largest_reward[0])
 
     def _belief(self) -> Belief:
         d, noise_std = self.problem.d, self._noise_std()
@@ -148,7 +150,8 @@ class Dither(LinearAgent):
         seen = 3 * math.sqrt(d) * max(float(self._largest_reward[0]) / noise_std, 1.0) / length
         limit = min(seen, self.confidence.norm_bound / noise_std) if self.rounds else seen
         posterior = partial(self._posterior, noise_std=noise_std)
-        return infer(posterior, self._last, d, self._k, max(limit, 1e-6 / length) ** 2)
+        last = self._last and self._last.in_units(min(noise_std / self._last_unit, 1e6))
+        return infer(posterior, last, d, self._k, max(limit, 1e-6 / length) ** 2)
 
     def _posterior(self, prior: Factors, noise_std: float) -> Normal:
         if isinstance(self._data, Sketch):

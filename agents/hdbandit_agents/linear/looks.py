@@ -15,6 +15,8 @@ from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.support.arrays import Floats
 
 _PROBES = 4
+_SECANT = 2.5  # standard deviations: far enough to see a corner that may well hide a better action
+_TEST_PRICE = 0.5  # What testing a doubtful coordinate counts for. Less means fewer misses.
 _PACE = 0.5  # Below 1, as the loss falls while the information comes in. Tuned among ¼, ½ and 1.
 
 
@@ -36,7 +38,8 @@ def looks(
     doubts = _axes if belief.normal.correlation is None else _principal_directions
     directions, loss, chance = doubts(belief, actions, rng)
     # The information that pays for itself, over the information at hand.
-    worth = loss * np.sqrt(rounds_left / chance)
+    price = _TEST_PRICE + (1 - _TEST_PRICE) * chance
+    worth = loss * np.sqrt(rounds_left / (chance * price))
     wanted = worth > 1
     squares = np.zeros(len(loss))
     if wanted.any():
@@ -64,7 +67,7 @@ def _principal_directions(belief: Belief, actions: ActionSet, _: np.random.Gener
     assert correlation is not None
     root = correlation.T * np.sqrt(variance)
     weighted = root / belief.inclusion**0.25
-    stakes = weighted @ _responses(actions, mean, weighted).T
+    stakes = weighted @ _responses(actions, mean, _SECANT * weighted).T / _SECANT
     values, vectors = np.linalg.eigh((stakes + stakes.T) / 2)
     directions = vectors.T @ root
     share = np.sum(directions**2, axis=1) / np.sum((vectors.T @ weighted) ** 2, axis=1)

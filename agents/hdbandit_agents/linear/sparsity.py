@@ -41,6 +41,11 @@ class Belief(NamedTuple):
     energy: float
     """The guess of ‖θ‖²."""
 
+    def in_units(self, ratio: float) -> "Belief":
+        """The sites and the energy in a unit that is `ratio` times as large, to go on from."""
+        sites = Factors(self.sites.precision * ratio**2, self.sites.shift * ratio)
+        return self._replace(sites=sites, energy=self.energy / ratio**2)
+
 
 def infer(
     posterior: Callable[[Factors], Normal], last: Belief | None, d: int, k: int, energy_limit: float
