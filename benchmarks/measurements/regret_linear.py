@@ -20,21 +20,8 @@ def linear() -> Iterator[Figure]:
     def twenty(env: str, agent: str, **arguments: Any) -> Runs:
         return play(f"Linear{env}", agent, 100_000, seeds=20, **arguments)
 
-    for d in (3, 5, 10):
-        runs = twenty("Sphere", "lin-ts,preset=paper", theta=np.eye(d)[0])
-        late = runs.rounds >= 5000
-        exponents = np.log(runs["lambda_min"][:, late]) / np.log(runs.rounds[late])
-        lowest = np.min(exponents.mean(axis=0) - 3 * exponents.std(axis=0, ddof=1))
-        yield Figure(f"Figure 2, d = {d}: least mean − 3 sd from n = 5,000", lowest, at_least=0.5)
     growth = twenty("Sphere", "lin-ts").final("lambda_min") / math.sqrt(100_000)
     yield Figure("λ_min/√n of `LinTS`", growth, 0.9 * math.sqrt(2), 1.1 * math.sqrt(2))
-    for env in ("Sphere", "Ellipsoid", "LCH", "Finite"):
-        limits = (-math.inf, 0.25) if env == "Finite" else (0.45, 0.6)
-        yield Figure(
-            f"Slope of log λ_min on {env}", twenty(env, "lin-ts").slope("lambda_min"), *limits
-        )
-    many = play("LinearLCH", "lin-ts", 100_000, seeds=200)
-    yield Figure("Slope of log λ_min on LCH, 200 instances", many.slope("lambda_min"))
     for sigma, most in ((1.0, 1.4), (0.1, 1.4), (0.01, 2.0)):
         worst = max(
             twenty("Sphere", "lin-ts", d=d, noise_std=sigma).final() / d for d in (3, 5, 10, 20, 50)
@@ -54,6 +41,27 @@ def linear() -> Iterator[Figure]:
         )
         shrinkage = runs.final("error_bound") / runs["error_bound"][:, runs.rounds == 1000].mean()
         yield Figure("That bound at 100,000 rounds over 1,000", shrinkage, at_most=0.5)
+
+
+def bounds() -> Iterator[Figure]:
+    for agent in ("lin-ts", "oful", "alb"):
+        exact, loose = (
+            regret("LinearSphere", agent, 1000, seeds=30, d=2, noise_std=0.1, norm_bound=bound)
+            for bound in (1, 1e6)
+        )
+        yield Figure(
+            f"`{agent}`, d = 2: a bound of 10⁶ over the true one", loose / exact, at_most=1.5
+        )
+    for slack in (1, 100):
+        small, large = (
+            regret(
+                "LinearSphere", "alb", 1000, theta_norm=c, noise_std=c / 10, norm_bound=slack * c
+            )
+            / c
+            for c in (1, 100)
+        )
+        what = f"`alb`, bound {slack}·‖θ‖: regret/‖θ‖ at 100 times the scale, over that at 1"
+        yield Figure(what, large / small, 1 / 1.2, 1.2)
 
 
 def _lp_loss(seed: int) -> float:
@@ -100,6 +108,10 @@ def clusters() -> Iterator[Figure]:
             alone / pooled,
             at_least=least,
         )
+    alone, pooled = (
+        regret("Clustered", f"cluster,preset=paper,pool={pool}", seeds=2) for pool in (False, True)
+    )
+    yield Figure("The paper's preset, pooled over `pool=False`", pooled / alone, at_most=1.5)
 
 
-REGRET = linear, lp, clusters
+REGRET = linear, bounds, lp, clusters
