@@ -1,6 +1,5 @@
 """`Dither` and the clustering agent against their rivals, which are tuned on seeds from 1000."""
 
-import itertools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
@@ -23,8 +22,12 @@ from hdbandit_gym.support.arrays import Floats
 from targets import Figure
 
 Build = Callable[..., Any]
-ESTC_GRID = {"exploration": (0.25, 0.5, 1, 2), "penalty": (1, 2, 3)}
-CLUB_GRID = {"alpha": (0.5, 1), "alpha2": (3, 5, 8), "edge_probability": (0.25, 1)}
+ESTC_GRID = [{"exploration": e, "penalty": p} for e in (0.25, 0.5, 1, 2) for p in (1, 2, 3)]
+CLUB_GRID = [
+    *({"alpha": 0.5, "alpha2": alpha2} for alpha2 in (3, 5, 8)),
+    {"alpha": 1, "alpha2": 5},
+    {"alpha": 0.5, "alpha2": 5, "edge_probability": 0.235},  # 3 log N / N
+]
 PICTURE = Path(__file__).parents[2] / "docs/pictures/regret_by_dimension.png"
 
 
@@ -43,12 +46,9 @@ class Task:
         run = partial(delayed(self._regret), build, hidden)
         return np.array(Parallel()(map(run, seeds or range(self.seeds))))
 
-    def tuned(self, build: Build, grid: dict[str, Any], seeds: int) -> "partial[Any]":
-        settings = (
-            dict(zip(grid, each, strict=True)) for each in itertools.product(*grid.values())
-        )
+    def tuned(self, build: Build, grid: list[Any], seeds: int) -> "partial[Any]":
         return min(
-            (partial(build, **each) for each in settings),
+            (partial(build, **each) for each in grid),
             key=lambda each: self.regrets(each, seeds=range(1000, 1000 + seeds)).mean(),
         )
 
@@ -68,6 +68,10 @@ def _mean(what: str, values: Floats, over: Floats | None = None, most: float = m
     return Figure(what, values.mean() / over.mean(), at_most=most)
 
 
+def _over_thompson(task: Task, most: float = math.inf) -> Figure:
+    return _mean(f"`Dither` over `LinTS`: {task}", task.regrets(Dither), task.regrets(LinTS), most)
+
+
 def dense() -> Iterator[Figure]:
     for d, sigma in ((5, 1), (20, 1), (50, 0.1)):
         task = Task("LinearSphere", {"d": d, "noise_std": sigma})
@@ -76,7 +80,7 @@ def dense() -> Iterator[Figure]:
         yield _mean("`LinTS` over that", thompson / limit)
         yield _mean("No horizon, over `LinTS`", task.regrets(Dither, "horizon"), thompson, 1.1)
     for task in map(Task, ("LinearEllipsoid", "LinearLCH")):
-        yield _mean(f"`Dither` over `LinTS`: {task}", *map(task.regrets, (Dither, LinTS)), most=0.9)
+        yield _over_thompson(task, most=0.9)
 
 
 def sparse() -> Iterator[Figure]:
@@ -105,7 +109,7 @@ def weak_spots() -> Iterator[Figure]:
         ("LinearSphere", {"d": 20, "noise_std": 10}),
     ):
         task = Task(env, dict(arguments), 10_000, seeds=15)
-        yield _mean(f"`Dither` over `LinTS`: {task}", *map(task.regrets, (Dither, LinTS)))
+        yield _over_thompson(task)
     task = Task("LinearSphere", {"d": 100, "k": 5, "noise_std": 0.1}, 10_000, seeds=10)
     untold = task.regrets(best_linear_agent, "horizon", "k", "noise_std", "norm_bound")
     yield _mean(f"Told nothing over told all: {task}", untold, task.regrets(Dither))

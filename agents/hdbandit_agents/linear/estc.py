@@ -22,7 +22,7 @@ class Collecting(NamedTuple):
     stream: Stream
     columns: Floats  # a row for each coordinate, and a column for each round
     rewards: Floats
-    count: Ints
+    seen: Ints
 
     @long_kernel
     def act(self, out: Floats) -> None:
@@ -30,11 +30,11 @@ class Collecting(NamedTuple):
 
     @long_kernel
     def update(self, action: Floats, reward: float) -> bool:
-        t = self.count[0]
+        t = self.seen[0]
         for i in range(len(action)):
             self.columns[i, t] = action[i]
         self.rewards[t] = reward
-        self.count[0] += 1
+        self.seen[0] += 1
         return False
 
 

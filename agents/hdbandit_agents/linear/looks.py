@@ -46,8 +46,9 @@ def looks(
         loss, chance, worth = loss[wanted], chance[wanted], worth[wanted]
         needed = (worth - 1) * chance / loss**2 / batch
         mean = belief.normal.mean
-        budget = _pace(loss @ (1 - 1 / worth), mean @ (actions.argmax(mean) - actions.center))
-        squares[wanted] = needed * min(budget / (needed @ loss), 1)
+        value = float(mean @ (actions.argmax(mean) - actions.center))
+        budget = _pace(float(loss @ (1 - 1 / worth)), value)
+        squares[wanted] = needed * min(budget / float(needed @ loss), 1)
     if directions.ndim == 1:
         return np.sqrt(squares) * directions
     return np.sqrt(squares[wanted, None]) * directions[wanted]

@@ -71,9 +71,7 @@ class Optimism(NamedTuple):
 
     @long_kernel
     def update(self, action: Floats, reward: float) -> bool:
-        # Not through `add`: each level of calls compiles all that lies below it once more.
-        self.evidence.add(action, reward, 1.0)
-        self.oracle.add(action, reward, 1.0)
+        self.add(action, reward, 1.0)
         return False
 
     @long_kernel

@@ -66,7 +66,7 @@ class Secular(NamedTuple):
                 break
         for j in range(n):
             gaps[j] = (poles[j] - origin) - side * distance
-        return origin + side * distance
+        return float(origin + side * distance)
 
     @long_kernel
     def eigenvectors(self, gaps: Floats) -> None:

@@ -28,7 +28,7 @@ class Sketch(NamedTuple):
     diagonal: Factors
     rows: Floats  # The last is the mean action of the open batch,
     targets: Floats  # and its mean reward.
-    count: Floats  # the rounds in the open batch
+    rounds: Floats  # in the open batch
     noise_std: Floats
     misfit: Floats  # recent squared surprises, over what the variances predicted
     estimate: Floats
@@ -45,15 +45,15 @@ class Sketch(NamedTuple):
     @long_kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
         """Record `count` plays of x, whose mean reward was `reward`."""
-        share = count / (self.count[0] + count)
-        weight, mean, contrast = math.sqrt(self.count[0] * share), self.rows[RANK], self.contrast
+        share = count / (self.rounds[0] + count)
+        weight, mean, contrast = math.sqrt(self.rounds[0] * share), self.rows[RANK], self.contrast
         for i in range(len(x)):
             step = x[i] - mean[i]
             contrast[i] = weight * step
             mean[i] += share * step
         self._absorb(contrast, weight * (reward - self.targets[RANK]))
         self.targets[RANK] += share * (reward - self.targets[RANK])
-        self.count[0] += count
+        self.rounds[0] += count
 
     @long_kernel
     def _absorb(self, x: Floats, reward: float) -> None:
@@ -85,7 +85,7 @@ class Sketch(NamedTuple):
         turn = np.linalg.eigh(rows @ rows.T)[1].T[::-1]
         self.rows[:], self.targets[:] = turn @ rows, turn @ targets
         self._absorb(self.rows[RANK], self.targets[RANK])
-        self.rows[RANK] = self.targets[RANK] = self.count[0] = 0.0
+        self.rows[RANK] = self.targets[RANK] = self.rounds[0] = 0.0
 
     def posterior(self, prior: Factors, noise_std: float) -> Normal:
         """In units of the noise, by Woodbury's identity."""
@@ -106,5 +106,5 @@ class Sketch(NamedTuple):
         return Factors(factor * self.diagonal.precision, factor * self.diagonal.shift)
 
     def _weighted(self) -> tuple[Floats, Floats]:
-        weights = np.sqrt(np.append(np.ones(RANK), self.count))
+        weights = np.sqrt(np.append(np.ones(RANK), self.rounds))
         return weights[:, None] * self.rows, weights * self.targets
