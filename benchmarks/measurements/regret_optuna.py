@@ -19,10 +19,10 @@ VARIANT_SEEDS = 3
 GP_TRIALS = {
     "ripples": 400,
     "svc": 200,
-    "branches": 200,
+    "branches": 100,
     "bowl": 200,
-    "wide bowl": 75,
-    "bowl, 40 idle": 50,
+    "wide bowl": 50,
+    "bowl, 40 idle": 25,
 }
 """The GP sampler takes up to seconds for a trial, so it plays one seed, for this many trials."""
 

@@ -18,7 +18,7 @@ CHECKPOINT = 25
 STOPPED_AT = 150
 PEERS = {"TPE": optuna.samplers.TPESampler, "GP": optuna.samplers.GPSampler}
 PEER_STUDIES = Path(__file__).with_name("peer_studies.jsonl")
-"""They take hours and do not depend on our code, so the repository keeps them."""
+"""They take half an hour and do not depend on our code, so the repository keeps them."""
 OUR_STUDIES = Path("results/optuna")
 
 
