@@ -1,30 +1,19 @@
-"""A map of the rewards far from the center: a Gaussian process on the knobs that explain them."""
+"""A map of the rewards far from the center: a Gaussian process on the few things that matter."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from hdbandit_agents.auto.climber import parabola_evidence
+from hdbandit_agents.auto.lens import Lens, Rows
 from hdbandit_agents.auto.tally import Estimate
-from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, spread_out
-from hdbandit_gym.support.arrays import Floats, Ints
+from hdbandit_agents.parts.surrogate import Surrogate, spread_out
+from hdbandit_gym.support.arrays import Floats
 
 CAPACITY = 192
 FEWEST_ROWS = 4
-_KNOB_COUNTS = 1, 2, 3, 4, 6, 12, 64
-_LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4  # for each √knob
-_MISFITS = 0.02, 0.15, 0.4, 0.8
 _FLOOR = -2.5  # How bad the worst places are says nothing about where the best ones lie.
 _CEILING = 1e3
-
-
-class Shape(NamedTuple):
-    """Indices into the three lists above."""
-
-    knobs: int
-    length: int
-    misfit: int
 
 
 class Atlas:
@@ -32,11 +21,10 @@ class Atlas:
 
     def __init__(self, d: int) -> None:
         self.points, self.rewards, self.counts = np.zeros((0, d)), np.zeros(0), np.zeros(0)
-        self.knobs: Ints = np.arange(d)
+        self.lens = Lens(np.arange(d))
         self.model: Surrogate | None = None
         self.offset, self.scale = 0.0, 0.0
-        self._shape = Shape(len(_KNOB_COUNTS) - 1, 2, 1)
-        self._added = self._shaped_at = 0
+        self._added = self._focused_at = 0
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -66,37 +54,19 @@ class Atlas:
         if not self.scale:
             self.model = None
             return
-        points, scores = self.points, self._scores()
-        errors, weights = noise / self.scale / np.sqrt(self.counts), self.counts
+        rows = Rows(self.points, self._scores(), (noise / self.scale) ** 2 / self.counts, self.counts)
         if value is not None:
-            points, scores = np.vstack([points, center]), np.append(scores, self.score(value.mean))
-            errors = np.append(errors, min(value.error, noise) / self.scale)
-            weights = np.append(weights, 1.0)
-
-        def model(knobs: Ints, shape: Shape) -> Surrogate:
-            variances = errors**2 + _MISFITS[shape.misfit] ** 2 / weights
-            covariance = Matern(1.0, _LENGTHS[shape.length] * math.sqrt(len(knobs)), 0.2)
-            return Surrogate(Data(points[:, knobs], scores, variances), 0 * scores, covariance)
-
-        if self._added >= 1.2 * self._shaped_at:
-            self._shaped_at, ranking = self._added, np.argsort(-self.evidence() - hints)
-            for field, options in zip(
-                Shape._fields, (_KNOB_COUNTS, _LENGTHS, _MISFITS), strict=True
-            ):
-                self._shape = min(
-                    (self._shape._replace(**{field: i}) for i in range(len(options))),
-                    key=lambda shape: (
-                        model(ranking[: _KNOB_COUNTS[shape.knobs]], shape).surprise
-                        + (shape.length - 2) ** 2 / 2
-                    ),
-                )
-            self.knobs = ranking[: _KNOB_COUNTS[self._shape.knobs]]
-        self.model = model(self.knobs, self._shape)
+            own = center, self.score(value.mean), (min(value.error, noise) / self.scale) ** 2, 1.0
+            rows = Rows(*(np.concatenate([old, [new]]) for old, new in zip(rows, own, strict=True)))
+        if self._added >= 1.2 * self._focused_at:
+            self._focused_at = self._added
+            self.lens = self.lens.refocused(rows, np.argsort(-self.evidence() - hints))
+        self.model = self.lens.fitted(rows)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
         """Posterior means and standard deviations, as scores."""
         assert self.model is not None
-        means, explained = self.model.predict(points[:, self.knobs])
+        means, explained = self.model.predict(self.lens.view(points))
         variances = self.model.covariance.variance - np.sum(explained**2, axis=0)
         return means, np.sqrt(np.maximum(variances, 1e-12))
 
@@ -118,7 +88,7 @@ class Atlas:
         if self.model is None:
             return None
         (mean,), (deviation,) = self.predict(point[None])
-        error = self.scale * math.hypot(deviation, _MISFITS[self._shape.misfit])
+        error = self.scale * math.hypot(deviation, self.lens.misfit)
         return Estimate(float(self.offset + self.scale * mean), error, len(self))
 
     def score(self, reward: float) -> float:
@@ -144,7 +114,7 @@ class Atlas:
         )
 
     def _merge_neighbors(self) -> None:
-        _, group = spread_out(self.points[:, self.knobs], CAPACITY * 2 // 3)
+        _, group = spread_out(self.lens.view(self.points), CAPACITY * 2 // 3)
         members = (group == np.unique(group)[:, None]) * self.counts
         rewards = self.offset + self.scale * self._scores() if self.scale else self.rewards
         self.counts = members.sum(axis=1)

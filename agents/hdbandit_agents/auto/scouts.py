@@ -66,7 +66,13 @@ def guided(climber: Climber, atlas: Atlas, level: float, rng: np.random.Generato
     origins = np.vstack([leaders, leaders[rng.integers(len(leaders), size=_AROUND_LEADERS)]])
     reaches = np.append(np.full(len(leaders), 1e-4), rng.uniform(0, 0.3, _AROUND_LEADERS))
     nearby = _varied(climber.geometry, origins, np.ones(len(origins)), reaches, rng)
-    pool = np.vstack([blind(climber, rng, _BLIND), nearby])
+    anywhere = blind(climber, rng, _BLIND)
+    if (directions := atlas.lens.directions) is not None:
+        # A uniform point seldom goes far along any one of many directions.
+        strides = rng.normal(0, 0.5, (_BLIND, len(directions)))
+        anywhere[:, atlas.lens.knobs] += strides @ directions
+        anywhere = _varied(climber.geometry, anywhere, np.zeros(_BLIND), np.zeros(_BLIND), rng)
+    pool = np.vstack([anywhere, nearby])
     means, deviations = atlas.predict(pool)
     gaps = means - atlas.score(level)
     z = (gaps - _WORTH_HAVING) / deviations
