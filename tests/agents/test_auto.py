@@ -1,0 +1,231 @@
+"""Auto on systems whose truth is known by construction. The contract tests cover it too."""
+
+import math
+
+import numpy as np
+import pytest
+from helpers import ask_and_tell, make, run
+from scipy.stats import ttest_ind
+
+from hdbandit_agents import CAB, Auto, CannotPlay, ClusterWithoutExplore, Dither, LinTS
+from hdbandit_agents.auto.climber import parabola_evidence
+from hdbandit_agents.auto.lens import Lens, Rows
+from hdbandit_agents.auto.recent import Recent
+from hdbandit_agents.auto.tally import Tally, difference
+from hdbandit_bench import rollout
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Cube, Sphere
+
+ACTIVE, PEAK = [2, 7], np.array([0.8, 0.25])
+
+
+def hill(x, peak=PEAK):
+    return 1 - 3 * float(np.sum((x[ACTIVE] - peak) ** 2))
+
+
+def noisy(function, seed=0, std=0.1):
+    rng = np.random.default_rng(seed)
+    return lambda x: function(x) + std * rng.normal()
+
+
+def fresh(d=12, seed=0, **facts):
+    return Auto(Problem(Cube(d), **facts), seed=seed)
+
+
+def logged(agent, function, rounds):
+    rewards = []
+    actions = ask_and_tell(agent, lambda x: rewards.append(function(x)) or rewards[-1], rounds)
+    return actions, np.array(rewards)
+
+
+def test_it_starts_at_the_default_and_knows_nothing():
+    default = [0.3, 7.0, -1e-3]
+    agent = Auto(Problem(Cube(3, [0, 1, -5], [1, 128, 5]), default=default), seed=0)
+    assert agent.act().tolist() == agent.recommend().tolist() == default
+    assert agent.importance().tolist() == [0, 0, 0]
+    assert agent.gain() == (0, -math.inf, math.inf)
+
+
+def test_it_climbs_and_says_what_mattered_and_how_much():
+    agent = fresh()
+    actions = ask_and_tell(agent, noisy(hill), 600)
+    default_regret = 600 * (1 - hill(agent.problem.start))
+    assert sum(1 - hill(x) for x in actions) < 0.3 * default_regret
+    assert hill(agent.recommend()) > 0.96
+    assert agent.importance().sum() == pytest.approx(1)
+    assert agent.importance()[ACTIVE].sum() > 0.9
+    estimate, low, high = agent.gain()
+    assert estimate == pytest.approx(hill(agent.recommend()) - hill(agent.problem.start), abs=0.1)
+    assert 0.05 < high - low < 0.2
+
+
+def test_pure_noise_shows_no_gain_and_no_knob():
+    claims = 0
+    for seed in range(20):
+        ask_and_tell(agent := fresh(seed=seed), noisy(lambda x: 0, seed), 300)
+        _, low, high = agent.gain()
+        assert math.isfinite(high - low)
+        claims += low > 0 or high < 0 or agent.importance().any()
+    assert claims <= 4
+
+
+def test_the_units_of_rewards_and_actions_change_nothing():
+    low, width = np.arange(12.0), 2.0 ** np.arange(-6, 6)
+    system = noisy(hill)
+    scaled = Auto(Problem(Cube(12, low, low + width)), seed=0)
+    actions = ask_and_tell(scaled, lambda x: 1e6 * system((x - low) / width) - 3e7, 150)
+    expected = ask_and_tell(fresh(), noisy(hill), 150)
+    np.testing.assert_allclose((actions - low) / width, expected, atol=1e-6)
+
+
+def test_its_own_log_restores_it_exactly_under_any_seed():
+    first, second = fresh(), fresh(seed=5)
+    second.update_batch(*logged(first, noisy(hill), 400))
+    np.testing.assert_array_equal(second.recommend(), first.recommend())
+    np.testing.assert_array_equal(second.importance(), first.importance())
+    assert (second.gain(), second.rounds) == (first.gain(), 400)
+
+
+@pytest.mark.parametrize("source", ["uniform", "shuffled"])
+def test_it_learns_from_a_log_that_it_did_not_write(source):
+    rng, system = np.random.default_rng(0), noisy(hill)
+    if source == "uniform":
+        actions = rng.random((600, 12))
+    else:
+        actions = rng.permutation(ask_and_tell(fresh(seed=3), system, 600))
+    (agent := fresh()).update_batch(actions, [system(x) for x in actions])
+    assert hill(agent.recommend()) > 0.9
+    assert agent.gain().estimate == pytest.approx(0.43, abs=0.2)
+    if source == "uniform":
+        assert agent.importance()[ACTIVE].sum() > 0.95
+
+
+def test_a_bad_log_is_refused_whole():
+    agent = fresh(d=2)
+    with pytest.raises(ValueError, match=r"rewards must be finite, got nan at index \[1\]"):
+        agent.update_batch([[0, 0], [1, 1]], [1, math.nan])
+    with pytest.raises(ValueError, match="rewards must have shape"):
+        agent.update_batch([[0, 0], [1, 1]], [1])
+    agent.update_batch([], [])
+    assert agent.rounds == 0
+
+
+@pytest.mark.parametrize("d", [1, 12])
+def test_proposals_that_are_out_at_once_all_differ(d):
+    agent, system = fresh(d), noisy(lambda x: x[0])  # The optimum is on the boundary.
+    for _ in range(60):
+        batch = [agent.act() for _ in range(8)]
+        assert len({tuple(x) for x in batch}) == 8
+        for x in batch[:0:-1]:  # The first never comes back.
+            agent.update(x, system(x))
+    assert agent.recommend()[0] > 0.9
+
+
+@pytest.mark.parametrize("wild", [-1e9, 1e9])
+def test_outliers_do_not_lead_it_astray(wild):
+    rng, system, agent = np.random.default_rng(1), noisy(hill), fresh()
+    agent.update(agent.act(), wild)
+    ask_and_tell(agent, lambda x: wild if rng.random() < 0.01 else system(x), 1000)
+    assert hill(agent.recommend()) > 0.93
+    assert 0.2 < agent.gain().low < agent.gain().high < 0.7
+
+
+def test_it_follows_an_optimum_that_moves():
+    agent, peak = fresh(), np.array([0.3, 0.6])
+    ask_and_tell(agent, noisy(hill), 1500)
+    ask_and_tell(agent, noisy(lambda x: hill(x, peak)), 600)
+    assert hill(agent.recommend(), peak) > 0.95
+    assert agent.gain().high < 0.3  # The old gain of 0.45 is forgotten.
+
+
+def test_it_leaves_a_plateau():
+    agent = fresh(d=4)
+    ask_and_tell(agent, lambda x: float(x[0] > 0.85 and x[1] < 0.2), 400)
+    x = agent.recommend()
+    assert x[0] > 0.85
+    assert x[1] < 0.2
+
+
+def test_scouts_get_it_past_a_decoy():
+    def two_peaks(x):
+        near, far = (np.sum((x[ACTIVE] - peak) ** 2) for peak in ([0.45, 0.55], [0.85, 0.15]))
+        return max(0.6 * math.exp(-near / 0.05), math.exp(-far / 0.03))
+
+    class Homebound(Auto):
+        tuning = Auto.tuning._replace(stalled=math.inf)
+
+    def escapes(kind):
+        agents = [kind(Problem(Cube(12)), seed=seed) for seed in range(4)]
+        for seed, agent in enumerate(agents):
+            ask_and_tell(agent, noisy(two_peaks, seed), 1500)
+        return sum(two_peaks(agent.recommend()) > 0.9 for agent in agents)
+
+    assert escapes(Auto) >= 3
+    assert escapes(Homebound) <= 1
+
+
+def test_it_works_in_ten_thousand_dimensions():
+    agent, instance, trace = run("FewVars", Auto, d=10_000, horizon=1_500, seed=1)
+    default_regret = 1_500 * (1 - instance.mean_reward(agent.problem.start))
+    assert trace.cumulative_regret[-1] < 0.7 * default_regret
+
+
+@pytest.mark.parametrize(
+    ("name", "specialist"),
+    [
+        ("LinearSphere", Dither),
+        ("LinearFinite", LinTS),
+        ("Clustered", ClusterWithoutExplore),
+        ("FewVarsAdversarial", CAB),
+    ],
+)
+def test_it_hands_over_to_the_specialist(name, specialist):
+    env = make(name, horizon=200)
+    problem = env.unwrapped.problem
+    ours, theirs = (rollout(env, kind(problem, seed=1)) for kind in (Auto, specialist))
+    assert ours.compiled
+    np.testing.assert_array_equal(ours.cumulative_regret, theirs.cumulative_regret)
+
+
+def test_it_says_what_it_cannot_play():
+    with pytest.raises(CannotPlay, match="structure='linear'"):
+        Auto(Problem(Sphere(3)))
+    with pytest.raises(CannotPlay, match="d ≤ 100,000"):
+        fresh(100_001)
+
+
+def test_the_baseline_and_spread_are_trimmed_means():
+    rewards, recent = np.random.default_rng(0).normal(5, 2, 4_000), Recent.empty()
+    advantages = [recent.advantage(reward) for reward in rewards]
+    assert recent.baseline[0] == pytest.approx(np.sort(rewards[-11:-1])[2:-2].mean())
+    assert np.std(advantages[50:]) == pytest.approx(1, abs=0.1)
+
+
+def test_the_evidence_is_a_quadratic_form():
+    sums, covariance = np.array([1.0, -2.0]), np.array([[2.0, 0.5], [0.5, 3.0]])
+    found = parabola_evidence(*sums, *covariance[np.triu_indices(2)])
+    assert found == pytest.approx(sums @ np.linalg.solve(covariance, sums))
+
+
+def test_the_interval_is_welchs():
+    samples = np.random.default_rng(0).normal(size=(2, 30)) * [[1], [4]]
+    tallies = Tally(), Tally()
+    for tally, sample in zip(tallies, (samples[0], samples[1, :9]), strict=True):
+        for reward in sample:
+            tally.add(reward)
+    expected = ttest_ind(samples[0], samples[1, :9], equal_var=False).confidence_interval()
+    assert difference(*(tally.estimate() for tally in tallies))[1:] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("rotated", [False, True])
+def test_the_lens_finds_few_knobs_or_few_directions(rotated):
+    rng = np.random.default_rng(0)
+    points = rng.random((150, 10))
+    direction = np.ones(10) / math.sqrt(10) if rotated else np.eye(10)[0]
+    scores = np.sin(5 * (points - 0.5) @ direction) * 1.4
+    rows = Rows(points, scores, np.full(150, 0.01), np.ones(150))
+    lens = Lens(np.arange(10)).refocused(rows, np.arange(10))
+    if rotated:
+        assert abs(lens.directions[0] @ direction) > 0.98
+    else:
+        assert (lens.knobs.tolist(), lens.directions) == ([0], None)
