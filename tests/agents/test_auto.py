@@ -8,9 +8,9 @@ from helpers import ask_and_tell, make, run
 from scipy.stats import ttest_ind
 
 from hdbandit_agents import CAB, Auto, CannotPlay, ClusterWithoutExplore, Dither, LinTS
-from hdbandit_agents.auto.climber import parabola_evidence
 from hdbandit_agents.auto.lens import Lens, Rows
 from hdbandit_agents.auto.recent import Recent
+from hdbandit_agents.auto.relevance import Relevance
 from hdbandit_agents.auto.tally import Tally, difference
 from hdbandit_bench import rollout
 from hdbandit_gym import Problem
@@ -201,12 +201,6 @@ def test_the_baseline_and_spread_are_trimmed_means():
     assert np.std(advantages[50:]) == pytest.approx(1, abs=0.1)
 
 
-def test_the_evidence_is_a_quadratic_form():
-    sums, covariance = np.array([1.0, -2.0]), np.array([[2.0, 0.5], [0.5, 3.0]])
-    found = parabola_evidence(*sums, *covariance[np.triu_indices(2)])
-    assert found == pytest.approx(sums @ np.linalg.solve(covariance, sums))
-
-
 def test_the_interval_is_welchs():
     samples = np.random.default_rng(0).normal(size=(2, 30)) * [[1], [4]]
     tallies = Tally(), Tally()
@@ -229,3 +223,12 @@ def test_the_lens_finds_few_knobs_or_few_directions(rotated):
         assert abs(lens.directions[0] @ direction) > 0.98
     else:
         assert (lens.knobs.tolist(), lens.directions) == ([0], None)
+
+
+def test_importance_is_the_share_of_the_variance():
+    rng = np.random.default_rng(0)
+    points, noise = rng.random((400, 200)), rng.normal(0, 0.05, 400)
+    rewards = 2 * points[:, 150] + points[:, 3] + math.sqrt(15) * (points[:, 9] - 0.5) ** 2
+    shares = Relevance(points, rewards + noise, np.ones((400, 1)), 64).shares(False)
+    assert shares[[150, 3, 9]] == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.05)
+    assert not Relevance(points, noise, np.ones((400, 1)), 64).shares(False).any()

@@ -99,7 +99,7 @@ class Auto(BaseAgent):
         return self._from_units(self._search.climber.center)
 
     def importance(self) -> Floats:
-        """Each knob's share of the evidence of an effect. All are 0 until one stands out."""
+        """Each knob's share of the variance that knobs explain. All are 0 until one stands out."""
         if self.delegate is not None:
             if not hasattr(self.delegate, "theta_hat"):
                 raise self._lacks("importance")

@@ -4,14 +4,13 @@ import math
 
 import numpy as np
 
-from hdbandit_agents.auto.climber import parabola_evidence
 from hdbandit_agents.auto.lens import Lens, Rows
+from hdbandit_agents.auto.relevance import MOST_KNOBS, Relevance
 from hdbandit_agents.auto.tally import Estimate
 from hdbandit_agents.parts.surrogate import Surrogate, spread_out
 from hdbandit_gym.support.arrays import Floats
 
-CAPACITY = 192
-FEWEST_ROWS = 4
+_CAPACITY, _TRAIL, _FEWEST_ROWS = 192, 256, 4
 _FLOOR = -2.5  # How bad the worst places are says nothing about where the best ones lie.
 _CEILING = 1e3
 
@@ -21,46 +20,54 @@ class Atlas:
 
     def __init__(self, d: int) -> None:
         self.points, self.rewards, self.counts = np.zeros((0, d)), np.zeros(0), np.zeros(0)
-        self.lens = Lens(np.arange(d))
+        self.lens = Lens(np.arange(min(d, MOST_KNOBS)))
         self.model: Surrogate | None = None
         self.offset, self.scale = 0.0, 0.0
-        self._added = self._focused_at = 0
+        self._trail: list[tuple[Floats, float, int]] = []
+        self._added = self._focused_at = self._noted = self._next_note = 0
 
     def __len__(self) -> int:
         return len(self.rewards)
 
     def add(self, point: Floats, reward: float, count: float = 1.0) -> None:
-        if len(self) == CAPACITY:
+        if len(self) == _CAPACITY:
             self._merge_neighbors()
         self.points = np.vstack([self.points, point])
         self.rewards, self.counts = np.append(self.rewards, reward), np.append(self.counts, count)
         self._added += 1
 
-    def evidence(self) -> Floats:
-        """For each knob, χ² of a parabola through the rewards."""
-        if not self.scale:
-            return np.zeros(self.points.shape[1])
-        scores = self._scores()
-        scores = (scores - scores.mean()) / (scores.std() + 1e-12)
-        linear = self.points - self.points.mean(axis=0)
-        square = linear**2 - np.mean(linear**2, axis=0)
-        pairs = (linear, linear), (linear, square), (square, square)
-        covariances = (np.einsum("ni,ni->i", *pair) + 1e-9 * (pair[0] is pair[1]) for pair in pairs)
-        return parabola_evidence(scores @ linear, scores @ square, *covariances)
+    def note(self, point: Floats, reward: float) -> None:
+        """Keep ever fewer of the rows near the center. The climb shows which knobs matter too."""
+        self._noted += 1
+        if self._noted >= self._next_note and len(self._trail) < _TRAIL:
+            self._next_note = self._noted + 1 + self._noted // 96
+            self._trail.append((point, reward, self._noted))
 
-    def fit(self, center: Floats, value: Estimate | None, noise: float, hints: Floats) -> None:
-        """`value` is the center's reward, if that is known, and `hints` evidence from near it."""
+    def relevance(self, steps: int = MOST_KNOBS) -> Relevance | None:
+        far = zip(self.points, self.rewards, np.zeros(len(self)), strict=True)
+        paid = [row for row in (*far, *self._trail) if not math.isnan(row[1])]
+        if len(paid) < _FEWEST_ROWS:
+            return None
+        points, rewards, times = map(np.array, zip(*paid, strict=True))
+        # Idle knobs drift with the center, and would seem to explain the progress along the trail.
+        progress = np.column_stack([times >= 0, times > 0, np.log1p(times / 5), times / 100])
+        return Relevance(points, rewards, progress, steps)
+
+    def fit(self, center: Floats, value: Estimate | None, noise: float) -> None:
+        """`value` is the center's reward, if that is known."""
         self._standardize(noise)
         if not self.scale:
             self.model = None
             return
-        rows = Rows(self.points, self._scores(), (noise / self.scale) ** 2 / self.counts, self.counts)
+        rows = Rows(
+            self.points, self._scores(), (noise / self.scale) ** 2 / self.counts, self.counts
+        )
         if value is not None:
             own = center, self.score(value.mean), (min(value.error, noise) / self.scale) ** 2, 1.0
             rows = Rows(*(np.concatenate([old, [new]]) for old, new in zip(rows, own, strict=True)))
-        if self._added >= 1.2 * self._focused_at:
+        if self._added >= 1.2 * self._focused_at and (relevance := self.relevance(steps=6)):
             self._focused_at = self._added
-            self.lens = self.lens.refocused(rows, np.argsort(-self.evidence() - hints))
+            self.lens = self.lens.refocused(rows, relevance.ranking())
         self.model = self.lens.fitted(rows)
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
@@ -98,7 +105,7 @@ class Atlas:
         """Choose units in which neither a few wild rewards nor a long lower tail matter."""
         paid = np.sort(self.rewards[~np.isnan(self.rewards)])
         self.scale = 0.0
-        if len(paid) >= FEWEST_ROWS:
+        if len(paid) >= _FEWEST_ROWS:
             self.offset = float(paid[len(paid) // 2])
             upper = paid[-1 - (len(paid) + 5) // 10] - self.offset
             lower = self.offset - paid[len(paid) // 4]
@@ -114,7 +121,7 @@ class Atlas:
         )
 
     def _merge_neighbors(self) -> None:
-        _, group = spread_out(self.lens.view(self.points), CAPACITY * 2 // 3)
+        _, group = spread_out(self.lens.view(self.points), _CAPACITY * 2 // 3)
         members = (group == np.unique(group)[:, None]) * self.counts
         rewards = self.offset + self.scale * self._scores() if self.scale else self.rewards
         self.counts = members.sum(axis=1)

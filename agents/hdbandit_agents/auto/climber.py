@@ -16,7 +16,6 @@ from hdbandit_gym.support.arrays import Floats
 
 _LONGEST_PROBE, _FAR = 3.0, 5.0  # in radii, for one knob
 _RADII = 1e-9, 0.4
-_WILD = 3.8  # An advantage counts for at most this many spreads.
 _FAILURE_PENALTY = 8.0  # in spreads, times the rate of failures: rare ones are likely flukes
 _NOW = np.dtype(
     [(name, float) for name in ("age", "level", "mean_size", "trend_noise", "tries", "failing")]
@@ -32,12 +31,12 @@ class Climber(NamedTuple):
     tuning: Tuning
     geometry: Geometry
     recent: Recent
+    middle: Floats  # of the action set
+    first_radius: float
     center: Floats
     radius: Floats
     trend: Floats
     """A running sum of u·z, scaled to unit variance where there is no slope."""
-    moments: Floats
-    """For each knob, the sums that fit a parabola: see `_gather_evidence`."""
     z: Floats
     scratch: Floats
     now: NDArray[Any]
@@ -45,11 +44,19 @@ class Climber(NamedTuple):
     @classmethod
     def start(cls, actions: ActionSet, center: Floats, tuning: Tuning) -> "Climber":
         d = actions.d
-        radius = np.full(d, tuning.first_radius * (min(d, 60) / 20) ** -0.15)
+        first = tuning.first_radius * math.pow(20 / min(d, 60), 0.18)
         now = np.zeros(1, _NOW)
         now["age"], now["mean_size"] = tuning.youngest, 1
-        arrays = center.copy(), radius, np.zeros(d), np.zeros((d, 5)), np.zeros(d), np.zeros(d)
-        return cls(tuning, actions.geometry, Recent.empty(), *arrays, now)
+        arrays = (
+            center.copy(),
+            np.full(d, first),
+            np.zeros(d),
+            np.zeros(d),
+            np.zeros(d),
+        )
+        return cls(
+            tuning, actions.geometry, Recent.empty(), actions.center.copy(), first, *arrays, now
+        )
 
     @property
     def age(self) -> float:
@@ -84,16 +91,17 @@ class Climber(NamedTuple):
     def is_far(self, point: Floats) -> bool:
         return math.isinf(self.size_of(point))
 
-    def evidence(self) -> Floats:
-        """For each knob, a statistic that is χ² with two degrees of freedom if it is idle."""
-        return parabola_evidence(*self.moments.T)
-
     @kernel
     def probe(self, normals: Floats, scale: float, out: Floats) -> None:
         for i in range(len(out)):
             z = min(max(normals[i], -_LONGEST_PROBE), _LONGEST_PROBE)
             self.scratch[i] = self.center[i] + scale * self.radius[i] * z
         self.geometry.project(self.scratch, out)
+        for i in range(len(out)):
+            if out[i] == self.scratch[i]:
+                return
+        # Probes that all land in one corner would be equal.
+        out[0] += 1e-6 * abs(normals[0]) * (self.middle[0] - out[0])
 
     @kernel
     def size_of(self, x: Floats) -> float:
@@ -119,9 +127,9 @@ class Climber(NamedTuple):
         now["failing"] += (failed - now["failing"]) / min(now["tries"], 16.0)
         before = now["age"]
         if not failed:
-            advantage += min(max(self.recent.advantage(reward), -_WILD), _WILD)
+            largest = self.tuning.largest_advantage
+            advantage += min(max(self.recent.advantage(reward), -largest), largest)
             self._grow_older()
-        self._gather_evidence(advantage, size)
         growth = self._common_growth(advantage, size)
         self._move(advantage, size)
         self._resize(
@@ -173,32 +181,12 @@ class Climber(NamedTuple):
     @kernel
     def _resize(self, advantage: float, size: float, growth: float) -> None:
         """Each knob also gives radius to the others, or takes it, by whether it costs more."""
-        rate = self.tuning.knob_rate / math.sqrt(self.now[0]["age"]) * advantage / 2
+        tuning, age = self.tuning, self.now[0]["age"]
+        rate = tuning.knob_rate / math.sqrt(age) * advantage / 2
+        usual = (
+            tuning.usual_radius * self.first_radius * (tuning.youngest / age) ** tuning.shrinking
+        )
         for i in range(len(self.z)):
-            radius = self.radius[i] * math.exp(growth + rate * (self.z[i] ** 2 - size))
+            pull = tuning.reversion / age * min(usual / self.radius[i] - 1, 2.0)
+            radius = self.radius[i] * math.exp(growth + pull + rate * (self.z[i] ** 2 - size))
             self.radius[i] = min(max(radius, _RADII[0]), _RADII[1])
-
-    @kernel
-    def _gather_evidence(self, advantage: float, size: float) -> None:
-        """Regress on what the probe added to x and to x², which chance alone decided.
-
-        The center's own drift would make idle knobs seem to explain the progress.
-        """
-        for i in range(len(self.z)):
-            linear, sums = self.radius[i] * self.z[i], self.moments[i]
-            square = 2 * self.center[i] * linear + linear**2 - self.radius[i] ** 2 * size
-            sums[0] += linear * advantage
-            sums[1] += square * advantage
-            sums[2] += (linear * advantage) ** 2
-            sums[3] += linear * square * advantage**2
-            sums[4] += (square * advantage) ** 2
-
-
-def parabola_evidence(a: Floats, b: Floats, aa: Floats, ab: Floats, bb: Floats) -> Floats:
-    """χ² of two sums a and b, whose variances and covariance are aa, bb and ab."""
-    tiny = np.finfo(float).tiny
-    share = ab / (aa + tiny)
-    chi_square: Floats = a**2 / (aa + tiny) + (b - share * a) ** 2 / (
-        bb * (1 + 1e-9) - share * ab + tiny
-    )
-    return chi_square

@@ -28,18 +28,19 @@ class Ledger:
         self._value: Estimate | None = None
         self._assured = -math.inf
 
-    def record(self, point: Floats, size: float, reward: float) -> bool:
-        """Take note of a row whose mean z² is `size`. Returns whether it is at the default."""
+    def is_default(self, point: Floats) -> bool:
+        close = abs(point[0] - self._default[0]) < SAME_PLACE  # This settles most rows.
+        return bool(close and np.abs(point - self._default).max() < SAME_PLACE)
+
+    def record(self, reward: float, size: float, at_default: bool) -> None:
+        """Take note of a row whose mean z² is `size`."""
         self._rows += 1
-        at_default = abs(point[0] - self._default[0]) < SAME_PLACE  # This settles most rows.
-        at_default = at_default and np.abs(point - self._default).max() < SAME_PLACE
         if at_default:
             self._at_default.add(reward)
         elif size < _AT_CENTER:
             self._at_center.add(reward)
             if self._rows >= self._next_review:
                 self._review()
-        return bool(at_default)
 
     def default_is_due(self) -> bool:
         """About 16 plays in 600 rounds give the gain to within 0.6 spreads. Few follow later."""

@@ -16,6 +16,7 @@ _LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4
 _USUAL_LENGTH = 0.25
 _MISFITS = 0.02, 0.15, 0.4, 0.8
 _ROUGHNESS = 0.2
+_CHARGE = 0.25  # in nats. A wrong view only misleads scouts, so this is far below Akaike's 1.
 
 
 class Rows(NamedTuple):
@@ -52,10 +53,10 @@ class Lens(NamedTuple):
         """Choose the view, the length and the misfit in turn. `ranking` has likely knobs first."""
 
         def cost(lens: Lens) -> float:
-            # Directions were fitted to these very rows, so each entry is charged, as by Akaike.
+            # Directions were fitted to these very rows, so each entry is charged for.
             entries = 0 if lens.directions is None else lens.directions.size
             prior = 1.5 * math.log(lens.length / _USUAL_LENGTH) ** 2
-            return lens.fitted(rows).surprise + prior + CHARGE[0] * entries
+            return lens.fitted(rows).surprise + prior + _CHARGE * entries
 
         counts = sorted({min(count, len(ranking)) for count in _KNOB_COUNTS})
         views = [self._replace(knobs=ranking[:count], directions=None) for count in counts]
@@ -67,23 +68,20 @@ class Lens(NamedTuple):
         best = min((best._replace(length=length) for length in _LENGTHS), key=cost)
         return min((best._replace(misfit=misfit) for misfit in _MISFITS), key=cost)
 
-CHARGE=[0.5]
+
 def _steepest_directions(points: Floats, rows: Rows) -> Floats:
     """The principal axes of a kernel fit's gradients, steepest first.
 
     Each fit measures distance by the gradients of the one before, which sharpens the axes.
     """
-    seen = points
+    metric = np.eye(points.shape[1])
     for _ in range(4):
-        distances = cdist(seen, seen)
-        closeness = np.exp(-2 * distances / (distances.mean() + 1e-300))
-        prior = closeness * (1 + 2 * distances / (distances.mean() + 1e-300))
-        pulls = closeness * solve(prior + np.diag(rows.variances + 0.05), rows.scores, assume_a="pos")
-        gradients = pulls @ seen - pulls.sum(axis=1, keepdims=True) * seen
-        if seen is not points:
-            gradients = gradients @ metric
-        _, slopes, axes = np.linalg.svd(gradients, full_matrices=False)
-        metric = axes * (slopes[:, None] / (slopes[0] + 1e-300)) ** POW[0]
         seen = points @ metric.T
+        distances = cdist(seen, seen)
+        distances *= 2 / (distances.mean() or 1)
+        covariance = (1 + distances) * np.exp(-distances) + np.diag(rows.variances + 0.05)
+        pulls = np.exp(-distances) * solve(covariance, rows.scores, assume_a="pos")
+        gradients = (pulls @ seen - pulls.sum(axis=1, keepdims=True) * seen) @ metric
+        _, slopes, axes = np.linalg.svd(gradients, full_matrices=False)
+        metric = axes * (slopes[:, None] / (slopes[0] or 1)) ** 0.75
     return np.asarray(axes)
-POW=[.75]

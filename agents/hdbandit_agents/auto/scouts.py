@@ -25,37 +25,57 @@ class Budget:
     """Scouts may lose a share of what the noise forces anyway, and a share of the stake.
 
     The stake is what another peak might plausibly add a round: as much as has been gained so far,
-    or a few spreads, but no more than rewards differ from place to place.
+    or a few spreads, but no more than a typical distant place loses.
     """
 
     tuning: Tuning
     spent: float = 0.0
-    losses: Tally = field(default_factory=Tally)
-    bad_loss: float = 0.0
-    """The loss that one scout in ten exceeds."""
+    distant_losses: Tally = field(default_factory=Tally)
+    good: float = 0.0
+    typical: float = 0.0
+    bad: float = 0.0
+    """The first decile of those losses, their median and their last decile."""
 
-    def charge(self, loss: float, noise: float, gained: float) -> None:
+    def charge(self, loss: float, distant: bool, noise: float, gained: float) -> None:
         """No scout is free, so their number is bounded too. NaN is a failure."""
-        usual = max(self.bad_loss, gained, noise)
+        usual = max(self.bad, gained, noise)
         loss = usual if math.isnan(loss) else min(loss, _OUTLIER * usual or math.inf)
         self.spent += max(loss, noise / 2, self._stake(noise, gained) / 4)
-        self.losses.add(loss)
-        self.bad_loss = max(sorted(self.losses.rewards)[len(self.losses) * 9 // 10], 0.0)
+        if distant:
+            self.distant_losses.add(loss)
+            ordered = sorted(self.distant_losses.rewards)
+            self.good, self.typical, self.bad = (ordered[len(ordered) * i // 10] for i in (1, 5, 9))
 
     def allowance(self, age: float, noise: float, gained: float) -> float:
         tuning, stake = self.tuning, self._stake(noise, gained)
-        bearable = tuning.risk * stake
-        trust = (bearable / self.bad_loss) ** 2 if self.bad_loss > bearable else 1.0
+        # Steep walls suggest a single bowl, and make each scout a gamble.
+        share = _at_most_one(tuning.risk * stake, self.bad) ** 3
+        if len(self.distant_losses) >= 5:
+            # Where many knobs matter, all distant places lose about the same, and none will win.
+            share *= _at_most_one(tuning.optimism * (self.typical - self.good), self.typical) ** 4
         rounds = tuning.stake_rounds * math.log1p(tuning.stake_share * age / tuning.stake_rounds)
-        return tuning.noise_allowance * noise * math.sqrt(age) + trust * stake * rounds
+        return (
+            math.sqrt(age) * (tuning.noise_allowance * noise + tuning.stake_allowance * stake)
+            + share * stake * rounds
+        )
 
     def _stake(self, noise: float, gained: float) -> float:
-        return max(gained, min(3 * noise, self.bad_loss / 2))
+        return min(max(gained, 3 * noise), max(self.typical, 0.0))
+
+
+def _at_most_one(top: float, bottom: float) -> float:
+    return top / bottom if bottom > top else 1.0
+
+
+def is_distant(climber: Climber, point: Floats) -> bool:
+    """Whether a point is about as far from the center as a uniform one."""
+    uniform = 1 / 12 + np.mean((climber.middle - climber.center) ** 2)
+    return bool(np.mean((point - climber.center) ** 2) > 0.6 * uniform)
 
 
 def blind(climber: Climber, rng: np.random.Generator, count: int) -> Floats:
     """Copies of the center with knobs drawn afresh: a few of them, or more often all."""
-    shares = np.maximum(rng.uniform(0.1, 2.0, count), 1 / len(climber.center))
+    shares = rng.uniform(0.0, 2.0, count)
     centers = np.tile(climber.center, (count, 1))
     return _varied(climber.geometry, centers, shares, np.ones(count), rng)
 
@@ -100,7 +120,8 @@ def _vary(
     """Move a share of each point's knobs toward a uniform point, by a part of the way."""
     for n in range(len(points)):
         geometry.sample(stream, drawn)
+        surely = stream.below(len(drawn))
         for i in range(len(drawn)):
-            reach = reaches[n] if stream.uniform() < shares[n] else 0.0
+            reach = reaches[n] if i == surely or stream.uniform() < shares[n] else 0.0
             drawn[i] = points[n, i] + reach * (drawn[i] - points[n, i])
         geometry.project(drawn, points[n])

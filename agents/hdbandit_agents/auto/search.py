@@ -52,7 +52,7 @@ class Search:
             return self._scout(rng)
         # Errands wait their turn at random, so that a batch is not filled with one kind.
         if (turn := rng.random()) < 0.3 and self.ledger.default_is_due():
-            return self.actions.project(self.default + SAME_PLACE * (rng.random() - 0.5))
+            return self.default + SAME_PLACE / 5 * (self.actions.sample(rng) - self.default)
         if turn > 0.5 and self._can_scout():
             return self._scout(rng)
         normals = rng.standard_normal(self.actions.d)
@@ -64,23 +64,21 @@ class Search:
     def learn(self, point: Floats, reward: float) -> None:
         """NaN stands for a failure."""
         self._begun = True
-        size = self._learn(point, reward)
-        at_default = self.ledger.record(point, size, reward)
+        # The default is no random probe, and would pass for the cost of a long one.
+        at_default = self.ledger.is_default(point)
+        size = self.climber.size_of(point) if at_default else self._learn(point, reward)
+        self.ledger.record(reward, size, at_default)
         if math.isinf(size):
             self._learn_far(point, reward, charged=not at_default)
         else:
             self._far_streak = 0
+            self.atlas.note(point, reward)
         if self.ledger.outdated:
             self._forget()
 
     def importance(self) -> Floats:
-        evidence = self.climber.evidence() + self.atlas.evidence()
-        # Where nothing matters, χ² with 4 degrees of freedom passes this in few runs of a hundred.
-        chance = 11 + 2.3 * math.log(len(evidence))
-        if self.gain().low > 0:  # Then some knob does matter.
-            chance = min(chance, 0.8 * evidence.max())
-        excess: Floats = np.maximum(evidence - chance, 0)
-        return excess / excess.sum() if excess.any() else excess
+        relevance = self.atlas.relevance()
+        return relevance.shares(self.gain().low > 0) if relevance else np.zeros(self.actions.d)
 
     def gain(self) -> Gain:
         """From plays of both places, whose noise had no part in choosing them; else the atlas's."""
@@ -122,10 +120,11 @@ class Search:
         if level:
             self._wins = self._wins + 1 if reward > level.mean else 0
             if charged:
-                self.budget.charge(level.mean - reward, climber.noise, self.ledger.gained)
+                loss, distant = level.mean - reward, scouts.is_distant(climber, point)
+                self.budget.charge(loss, distant, climber.noise, self.ledger.gained)
         # A long run of far rows is a log, in which a fit after every row would be wasted.
         if self._far_streak % (1 + self._far_streak // 10) == 0:
-            self.atlas.fit(climber.center, level, climber.noise, climber.evidence())
+            self.atlas.fit(climber.center, level, climber.noise)
             # One good reward may be an outlier. A log, though, cannot be asked for a second.
             if self._wins >= 2 or self._far_streak >= 8:
                 better = self.atlas.better_place(climber.center, level, climber.noise)
