@@ -10,7 +10,7 @@ from hdbandit_agents.auto.tally import Estimate
 from hdbandit_agents.parts.surrogate import Surrogate, spread_out
 from hdbandit_gym.support.arrays import Floats
 
-_CAPACITY, _TRAIL, _FEWEST_ROWS = 192, 256, 4
+_CAPACITY, _TRAIL, _FEWEST_ROWS = 192, 144, 4
 _FLOOR = -2.5  # How bad the worst places are says nothing about where the best ones lie.
 _CEILING = 1e3
 
@@ -24,7 +24,7 @@ class Atlas:
         self.model: Surrogate | None = None
         self.offset, self.scale = 0.0, 0.0
         self._trail: list[tuple[Floats, float, int]] = []
-        self._added = self._focused_at = self._noted = self._next_note = 0
+        self._added = self._focused_at = 0
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -37,11 +37,9 @@ class Atlas:
         self._added += 1
 
     def note(self, point: Floats, reward: float) -> None:
-        """Keep ever fewer of the rows near the center. The climb shows which knobs matter too."""
-        self._noted += 1
-        if self._noted >= self._next_note and len(self._trail) < _TRAIL:
-            self._next_note = self._noted + 1 + self._noted // 96
-            self._trail.append((point, reward, self._noted))
+        """Keep the first rows near the center: the climb shows which knobs matter too."""
+        if len(self._trail) < _TRAIL:
+            self._trail.append((point, reward, len(self._trail) + 1))
 
     def relevance(self, steps: int = MOST_KNOBS) -> Relevance | None:
         far = zip(self.points, self.rewards, np.zeros(len(self)), strict=True)
@@ -59,9 +57,8 @@ class Atlas:
         if not self.scale:
             self.model = None
             return
-        rows = Rows(
-            self.points, self._scores(), (noise / self.scale) ** 2 / self.counts, self.counts
-        )
+        variances = (noise / self.scale) ** 2 / self.counts
+        rows = Rows(self.points, self._scores(), variances, self.counts)
         if value is not None:
             own = center, self.score(value.mean), (min(value.error, noise) / self.scale) ** 2, 1.0
             rows = Rows(*(np.concatenate([old, [new]]) for old, new in zip(rows, own, strict=True)))
@@ -116,9 +113,8 @@ class Atlas:
             scores = np.maximum((self.rewards - self.offset) / self.scale, _FLOOR)
         paid = np.sort(scores[~np.isnan(scores)])
         # One reward far above the rest earns a second look, and no more.
-        return np.nan_to_num(
-            np.minimum(scores, min(paid[-2] + 2, _CEILING)), nan=min(paid[0], -1.0)
-        )
+        highest = min(paid[-2] + 2, _CEILING)
+        return np.asarray(np.nan_to_num(np.minimum(scores, highest), nan=min(paid[0], -1.0)))
 
     def _merge_neighbors(self) -> None:
         _, group = spread_out(self.lens.view(self.points), _CAPACITY * 2 // 3)
@@ -127,4 +123,4 @@ class Atlas:
         self.counts = members.sum(axis=1)
         shares = members / self.counts[:, None]
         self.points = shares @ self.points
-        self.rewards = np.bincount(group, shares.sum(axis=0) * rewards)
+        self.rewards = np.bincount(group, shares.sum(axis=0) * rewards).astype(float)

@@ -23,7 +23,9 @@ _NOW = np.dtype(
 
 
 class Climber(NamedTuple):
-    """A row at x = center + radius·z with advantage u moves the center along u·z, and widens each
+    """A center, and a radius for each knob.
+
+    A row at x = center + radius·z with advantage u moves the center along u·z, and widens each
     radius unless u·z² shows a cost. Both rates fall as 1/√age. The age counts rounds, and is cut
     whenever the reward changes, be it through progress or because the optimum has moved.
     """
@@ -39,7 +41,7 @@ class Climber(NamedTuple):
     """A running sum of u·z, scaled to unit variance where there is no slope."""
     z: Floats
     scratch: Floats
-    now: NDArray[Any]
+    now: NDArray[Any]  # one record, with the numbers that change
 
     @classmethod
     def start(cls, actions: ActionSet, center: Floats, tuning: Tuning) -> "Climber":
@@ -47,16 +49,9 @@ class Climber(NamedTuple):
         first = tuning.first_radius * math.pow(20 / min(d, 60), 0.18)
         now = np.zeros(1, _NOW)
         now["age"], now["mean_size"] = tuning.youngest, 1
-        arrays = (
-            center.copy(),
-            np.full(d, first),
-            np.zeros(d),
-            np.zeros(d),
-            np.zeros(d),
-        )
-        return cls(
-            tuning, actions.geometry, Recent.empty(), actions.center.copy(), first, *arrays, now
-        )
+        fixed = tuning, actions.geometry, Recent.empty(), actions.center.copy(), first
+        trend, z, scratch = (np.zeros(d) for _ in range(3))
+        return cls(*fixed, center.copy(), np.full(d, first), trend, z, scratch, now)
 
     @property
     def age(self) -> float:
@@ -130,11 +125,10 @@ class Climber(NamedTuple):
             largest = self.tuning.largest_advantage
             advantage += min(max(self.recent.advantage(reward), -largest), largest)
             self._grow_older()
-        growth = self._common_growth(advantage, size)
+        shrinkage = self.tuning.shrinking * math.log(now["age"] / before)
+        growth = self._common_growth(advantage, size) - shrinkage
         self._move(advantage, size)
-        self._resize(
-            advantage, size, growth - self.tuning.shrinking * math.log(now["age"] / before)
-        )
+        self._resize(advantage, size, growth)
         return size
 
     @kernel
@@ -155,7 +149,8 @@ class Climber(NamedTuple):
         excess = min(size, 4.0) - now["mean_size"]
         now["mean_size"] += excess / (min(now["tries"], 30.0) + 3)
         resting = tuning.rest / (2 - tuning.rest)
-        cost = -advantage * excess / ((resting + (2 + resting) / d) / (1 - resting))
+        size_variance = (resting + (2 + resting) / d) / (1 - resting)
+        cost = -advantage * excess / size_variance  # the regression of the loss on the size
         rate = 1 / math.sqrt(now["age"])
         lasting = dot(self.trend, self.trend) / d / max(now["trend_noise"], 0.05) - 1
         growth: float = tuning.cost_rate * rate * (tuning.fair_cost * rate - cost)
@@ -183,9 +178,8 @@ class Climber(NamedTuple):
         """Each knob also gives radius to the others, or takes it, by whether it costs more."""
         tuning, age = self.tuning, self.now[0]["age"]
         rate = tuning.knob_rate / math.sqrt(age) * advantage / 2
-        usual = (
-            tuning.usual_radius * self.first_radius * (tuning.youngest / age) ** tuning.shrinking
-        )
+        shrunk = (tuning.youngest / age) ** tuning.shrinking
+        usual = tuning.usual_radius * self.first_radius * shrunk
         for i in range(len(self.z)):
             pull = tuning.reversion / age * min(usual / self.radius[i] - 1, 2.0)
             radius = self.radius[i] * math.exp(growth + pull + rate * (self.z[i] ** 2 - size))

@@ -54,10 +54,9 @@ class Budget:
             # Where many knobs matter, all distant places lose about the same, and none will win.
             share *= _at_most_one(tuning.optimism * (self.typical - self.good), self.typical) ** 4
         rounds = tuning.stake_rounds * math.log1p(tuning.stake_share * age / tuning.stake_rounds)
-        return (
-            math.sqrt(age) * (tuning.noise_allowance * noise + tuning.stake_allowance * stake)
-            + share * stake * rounds
-        )
+        anyway = tuning.noise_allowance * noise * math.sqrt(age)
+        in_the_long_run = tuning.patience * stake * math.pow(age, 0.75)
+        return anyway + in_the_long_run + share * stake * rounds
 
     def _stake(self, noise: float, gained: float) -> float:
         return min(max(gained, 3 * noise), max(self.typical, 0.0))

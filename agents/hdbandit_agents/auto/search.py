@@ -105,7 +105,7 @@ class Search:
         if level and self.atlas.model and (informed or self._wins):
             for point in scouts.guided(climber, self.atlas, level.mean, rng):
                 if climber.is_far(point):
-                    return point.copy()
+                    return np.array(point)
         scout: Floats = scouts.blind(climber, rng, 1)[0]
         return scout
 

@@ -1,7 +1,7 @@
-"""Every constant of Auto that was tuned. Lengths are shares of a knob's range.
+"""The constants of Auto that trade one thing off against another.
 
-Rewards are in units of their spread near the center. "Per round" rates are divided by the age
-or by its square root, as the climber's code shows.
+Lengths are shares of a knob's range, and rewards are in spreads: the standard deviation of the
+rewards near the center. Rates are divided by the age or by its square root.
 """
 
 from typing import NamedTuple
@@ -46,17 +46,17 @@ class Tuning(NamedTuple):
     """The age from which scouts go out. Before it, a round is better spent on the climb."""
     noise_allowance: float = 0.5
     """Scouts may always lose this times √age, a share of what the noise forces anyway."""
-    stake_allowance: float = 0.08
-    """The same in stakes, which lets them go on for ever where there is no noise."""
+    patience: float = 0.02
+    """And this many stakes times age^¾, whatever they have seen: no decoy holds for ever."""
     stake_share: float = 0.2
-    """Beyond that, at first this share of each round's stake: see `Budget`."""
+    """Where `Budget` finds it hopeful, also this share of each round's stake at first."""
     stake_rounds: float = 35.0
     """And later the stake of this many rounds, each time the age grows e-fold."""
     risk: float = 1.9
     """That allowance falls where bad places lose more than this many stakes."""
     optimism: float = 1.8
     """It also falls unless a good scout, improved by this factor, would match the center."""
-    blind_share: float = 0.2
+    blind_share: float = 0.5
     """Scouts that ignore the atlas: dearer, but they find what it has wrongly ruled out."""
 
 
