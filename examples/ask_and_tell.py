@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdbandit_agents import SparseZoom
+from hdbandit_agents import Auto
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
@@ -21,14 +21,18 @@ def throughput(knobs: Floats) -> float:
 
 low, high = np.zeros(40), np.ones(40)
 low[3], high[3] = 1, 128
-agent = SparseZoom(Problem(Cube(40, low, high)), seed=0)
+today = np.full(40, 0.8)
+today[3] = 16
+agent = Auto(Problem(Cube(40, low, high), default=today), seed=0)
 
 for _ in range(1_000):
     knobs = agent.act()
     try:
         agent.update(knobs, throughput(knobs))
     except MemoryError:
-        agent.skip()
+        agent.skip(knobs)
 
-print("knobs that matter:", agent.active)
-print("their best values:", agent.recommend()[agent.active].round(2))
+matter = np.flatnonzero(agent.importance() > 0.05)
+print("knobs that matter:", matter)
+print("their best values:", agent.recommend()[matter].round(2))
+print("gain over today: {:.0f}, or from {:.0f} to {:.0f} at 95%".format(*agent.gain()))
