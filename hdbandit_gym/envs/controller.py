@@ -89,6 +89,8 @@ class ControllerEnv(TrialEnv):
     steps. With `degree=2`, the controller also sees the products of the observation's entries.
     """
 
+    distributions = ("mujoco",)
+
     def __init__(
         self,
         task: str = "Pendulum-v1",
@@ -98,10 +100,6 @@ class ControllerEnv(TrialEnv):
         **common: Unpack[Common],
     ) -> None:
         self.controller = Controller(task, steps, gain, degree)
-        simulated = type(self.controller.env.unwrapped).__module__.startswith(
-            "gymnasium.envs.mujoco"
-        )
-        self.distributions = ("mujoco",) if simulated else ()
         super().__init__(self.controller, {"default": np.full(self.controller.d, 0.5)}, **common)
 
     def close(self) -> None:

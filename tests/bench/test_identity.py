@@ -190,6 +190,25 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
     assert {name for name, _ in edited - codes()} == superseded
 
 
+@pytest.mark.parametrize(
+    ("env", "library"),
+    [
+        ("BBOB", "coco-experiment"),
+        ("Controller", "mujoco"),
+        ("ModelTuning", "scikit-learn"),
+        ("Lasso", "scikit-learn"),
+    ],
+)
+def test_the_library_behind_a_reward_counts_by_its_version(env, library, monkeypatch):
+    def digest():
+        ((match,),) = suite_from_flags(f"HDBandit-{env}-v0", ["default"], {}, 5, 1, "").values()
+        return provenance.code_digest(match)
+
+    before, installed = digest(), code.version
+    monkeypatch.setattr(code, "version", lambda name: "99" if name == library else installed(name))
+    assert digest() != before
+
+
 def test_a_users_agent_depends_on_the_agent_that_it_extends():
     Path("heir.py").write_text("from hdbandit_agents import CAB\nclass Heir(CAB): pass")
     match = suite_from_flags("HDBandit-FewVars-v0", ["heir:Heir"], {}, 5, 1, "")[""][0]
