@@ -66,7 +66,10 @@ def _import_modules(
     ] = None,
 ) -> None:
     for module in modules or ():
-        import_module(module)
+        try:
+            import_module(module)
+        except SystemExit as error:
+            raise ValueError(f"cannot import {module!r}: it calls exit({error.code!r})") from error
 
 
 @app.command("list")
@@ -77,8 +80,9 @@ def list_everything() -> None:
     for name, record in ROSTER.items():
         arguments = catalog.agent_arguments(record.build) or {}
         arguments.pop("seed", None)
-        _describe(name + (" (peers extra)" if record.peer else ""), record.build, arguments)
+        _describe(name + (" (a peer)" if record.peer else ""), record.build, arguments)
     print("An argument that is None is inferred, or has a default that the manual gives.")
+    print("Peers come with the peers extra, and gp with the gp extra.")
     print("Suites:", ", ".join(suites.BUILT_IN))
 
 

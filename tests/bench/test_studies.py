@@ -249,6 +249,11 @@ def test_the_command_line_imports_a_users_records_and_picks_from_a_suite():
     assert runs.to_numpy().tolist() == [["mine:Stated peak=10 n=3", "fixed", 7]]
 
 
+def test_a_module_to_import_that_exits_is_an_error():
+    Path("leaving.py").write_text("raise SystemExit(0)")
+    assert "it calls exit(0)" in str(CliRunner().invoke(app, "--import leaving list").exception)
+
+
 def test_an_agent_that_needs_the_history_gets_it_on_the_same_instances():
     regret = finals(compare(agents=["mine:Watching", "mine:Fixed"], horizon=5, seeds=2))
     assert np.isclose(regret["mine:Watching"], regret["mine:Fixed"])
