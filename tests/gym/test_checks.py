@@ -8,8 +8,9 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from helpers import NAMES, make
+from helpers import NAMES, SYNTHETIC, make
 
+from hdbandit_bench import catalog
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube, Ellipsoid, FiniteSet
 from hdbandit_gym.support import checks
@@ -69,6 +70,17 @@ def test_wrapped_numbers_build_the_same_problem():
     assert Problem(wrapped, adversarial=np.array(True), noise_std=Decimal("0.1")) in {
         Problem(Cube(2, -1, [0.5, 1.5]), adversarial=True, noise_std=0.1)
     }
+
+
+@pytest.mark.parametrize("name", SYNTHETIC)
+def test_an_environment_keeps_no_number_in_its_wrapping(name):
+    defaults = catalog.env_arguments(f"HDBandit-{name}-v0")
+    numbers = {key: at for key, at in defaults.items() if type(at) in (int, float)}
+    if "condition_number" in defaults:
+        numbers["condition_number"] = 2.5
+    wrapped = {key: Decimal(str(at)) for key, at in numbers.items()}
+    build = catalog.env_class(f"HDBandit-{name}-v0")
+    assert b"Decimal" not in pickle.dumps(build(**wrapped))
 
 
 @pytest.mark.parametrize(

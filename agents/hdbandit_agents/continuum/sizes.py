@@ -91,15 +91,16 @@ def theorem3_sizes(
     unstated, and γ is its least value, 2√ln 12. For k ≤ 2 these sizes grow about as fast as n, or
     faster. `remark3` takes Remark 3's coarser f, whose regret is Õ(n^((k+1.5)/(k+2))).
     """
-    k = checks.integer("k", k, high=checks.integer("d", d))
+    d = checks.integer("d", d)
+    k = checks.integer("k", k, high=d)
     horizon = checks.integer("horizon", horizon, low=2)
-    checks.real("noise_std", noise_std, at_least=0)
-    checks.real("failure_probability", failure_probability, above=0, below=1)
-    checks.real("rho", rho, above=0, below=1)
-    checks.real("delta", delta, above=0, below=math.sqrt(2) - 1)
-    checks.real("c1", c1, above=1)
-    for name, value in {"conditioning": conditioning, "smoothness": smoothness, "c0": c0}.items():
-        checks.real(name, value, above=0)
+    noise_std = checks.real("noise_std", noise_std, at_least=0)
+    failure_probability = checks.real("failure_probability", failure_probability, above=0, below=1)
+    rho = checks.real("rho", rho, above=0, below=1)
+    delta = checks.real("delta", delta, above=0, below=math.sqrt(2) - 1)
+    conditioning = checks.real("conditioning", conditioning, above=0)
+    smoothness = checks.real("smoothness", smoothness, above=0)
+    c0, c1 = checks.real("c0", c0, above=0), checks.real("c1", c1, above=1)
 
     power = (0.5 if checks.flag("remark3", remark3) else 1) / (k + 2)
     f = (math.log(horizon) / horizon) ** power / math.sqrt(k)

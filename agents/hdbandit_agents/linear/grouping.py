@@ -23,7 +23,7 @@ def edge_cluster(estimates: ArrayLike, threshold: float) -> Ints:
     """EDGE-CLUSTER: join rows within `threshold` of each other, and label the components."""
     points = checks.array("estimates", estimates, (None, None))
     if threshold != math.inf:
-        checks.real("threshold", threshold, at_least=0)
+        threshold = checks.real("threshold", threshold, at_least=0)
     count = len(points)
     labels = np.arange(count)
     for start in range(0, count, _BLOCK):  # A block of rows at a time: the graph may be dense.
