@@ -87,6 +87,14 @@ class BaseAgent:
             self._require_pending(played)
         return played, reward
 
+    def _user_rewards(self, obs: object) -> Floats:
+        """Each user's reward, from the observation that `update` gets where there are users."""
+        users = self._shape[0]
+        values = checks.array("obs (each user's reward)", obs, (None,))
+        if len(values) == users + math.prod(self._shape) + 1:  # A history starts with the rewards.
+            return values[:users]
+        return checks.array("obs (each user's reward)", values, (users,))
+
     def abandon(self, action: ArrayLike | None) -> bool:
         """Check the argument of `skip`. Return whether it named the pending proposal, now gone."""
         if action is not None:
@@ -213,13 +221,6 @@ class Agent(BaseAgent, ABC):
     def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
         self.phase()
         self.advance(1, self._update(action, feedback), reward)
-
-    def _user_rewards(self, obs: object) -> Floats:
-        users = len(self._proposal)
-        values = checks.array("obs (each user's reward)", obs, (None,))
-        if len(values) == users + self._proposal.size + 1:  # A history starts with the rewards.
-            return values[:users]
-        return checks.array("obs (each user's reward)", values, (users,))
 
 
 def suited_agent(problem: Problem) -> str:

@@ -26,11 +26,11 @@ def source_digest(package: str) -> str:
     return _digest(sources(package))
 
 
-def modules_behind(*modules: str) -> set[str]:
+def modules_behind(*modules: str, without: Iterable[str] = ()) -> set[str]:
     found, waiting = set[str](), set(filter(is_ours, modules))
     while waiting:
         found |= waiting
-        waiting = set[str]().union(*map(imported_by, waiting)) - found
+        waiting = set[str]().union(*map(imported_by, waiting)).difference(found, without)
     return found
 
 

@@ -10,7 +10,6 @@ from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partit
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay, Exp3, Routine, TsallisINF
 from hdbandit_agents.finite.arms import MAX_ARMS, Rescaled
 from hdbandit_agents.parts.fence import Fence
-from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -150,11 +149,11 @@ class CAB(Agent):
     def next_phase(self) -> Phase:
         if self._bonus_scale is None:
             if self._noise_probes is None:
-                self._noise_probes = Probes.at(self.problem.start, NOISE_REPEATS)
+                self._noise_probes = Probes.for_noise(self.problem)
                 return self._fence.around(self._noise_probes.phase)
             if again := self._fence.replay():
                 return again
-            self._bonus_scale = 2 * NoiseMeter(None).including(self._noise_probes).estimate
+            self._bonus_scale = 2 * self._noise_probes.noise_std
         rounds = self._epoch_length
         self._epoch_length *= 2
         if (finer := self._lay_grid(rounds)).n_arms <= MAX_ARMS:

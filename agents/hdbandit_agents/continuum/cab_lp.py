@@ -118,7 +118,7 @@ class CABLP(Agent):
         self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
         self._noise_probes = self._survey = None
         if problem.noise_std is None:
-            self._noise_probes = Probes.at(problem.start, NOISE_REPEATS)
+            self._noise_probes = Probes.for_noise(problem)
         if reward_scale is None and not (paper or sized):
             self._survey = Probes.at(unit_vectors(self.rng, min(_SURVEYED, least), problem.d), 1)
         self.sizes: Sizes | None = None if self._noise_probes else self._fit_sizes()

@@ -54,10 +54,7 @@ class Separately(BaseAgent):
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         rows, _ = self.checked(action, reward)
-        rewards = checks.array("obs (each user's reward)", obs, (None,))
-        # A history starts with the rewards.
-        rewards = checks.array("obs (each user's reward)", rewards[: len(rows)], (len(rows),))
-        for agent, row, earned in zip(self._agents, rows, rewards, strict=True):
+        for agent, row, earned in zip(self._agents, rows, self._user_rewards(obs), strict=True):
             agent.update(row, earned)
         self.rounds += 1
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Phase
-from hdbandit_agents.parts.noise import record
+from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter, record
+from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -26,6 +27,11 @@ class Probes(NamedTuple):
         points = np.array(points, order="C", ndmin=2)
         return cls(points, repeats, np.zeros(len(points)), np.zeros(1), np.zeros(1, np.int64))
 
+    @classmethod
+    def for_noise(cls, problem: Problem) -> "Probes":
+        """Enough repeats of the start to measure the noise."""
+        return cls.at(problem.start, NOISE_REPEATS)
+
     @property
     def phase(self) -> Phase:
         return Phase(self, len(self.points) * self.repeats)
@@ -35,6 +41,10 @@ class Probes(NamedTuple):
         """How often each point has been played so far."""
         earlier = self.repeats * np.arange(len(self.points))
         return np.asarray(np.clip(self.played - earlier, 0, self.repeats))
+
+    @property
+    def noise_std(self) -> float:
+        return NoiseMeter(None).including(self).estimate
 
     @kernel
     def act(self, out: Floats) -> None:

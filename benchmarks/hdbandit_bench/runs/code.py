@@ -94,10 +94,7 @@ class Code:
 @cache
 def modules_digest(*modules: str) -> str:
     """The code of these modules of ours, and of those that they import."""
-    used, waiting = set[str](), set(modules)
-    while waiting:
-        used |= waiting
-        waiting = set[str]().union(*map(library.imported_by, waiting)) - used - _NEVER_PLAYED
+    used = library.modules_behind(*modules, without=_NEVER_PLAYED)
     return digest(b"".join(map(_text, sorted(used))))
 
 
