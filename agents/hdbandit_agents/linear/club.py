@@ -1,7 +1,7 @@
 """CLUB, Figure 1 of Gentile, Li and Zappella, "Online Clustering of Bandits" (ICML 2014)."""
 
 import math
-from typing import NamedTuple, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -13,7 +13,7 @@ from hdbandit_agents.linear.regression import Evidence, Posterior
 from hdbandit_agents.linear.teams import TeamAgent, Teams
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel, row, stack
-from hdbandit_gym.kernels.arithmetic import fill, squared_distance
+from hdbandit_gym.kernels.arithmetic import squared_distance
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 from hdbandit_gym.support.labels import label_by_first_appearance
@@ -35,7 +35,6 @@ class Pruning(NamedTuple):
     """Plays in teams, until the two users of some edge have estimates too far apart."""
 
     teams: Teams
-    clocks: Floats  # the rounds so far, as each team's radius reads them
     users: Posterior  # a stack, in units of the noise
     noise_std: float
     alpha2: float
@@ -51,8 +50,10 @@ class Pruning(NamedTuple):
         self.teams.update(action, rewards)
         for user in range(len(action)):
             row(self.users, user).add(action[user], rewards[user] / self.noise_std, 1.0)
-        rounds = self.clocks[0] + 1
-        fill(self.clocks, rounds)
+        radii: Any = self.teams.learners.confidence  # a stack of LogRadius
+        rounds = radii.rounds[0, 0] + 1
+        for team in range(len(radii.rounds)):
+            radii.rounds[team, 0] = rounds
         limit = (2 * self.alpha2) ** 2 * (1 + math.log(1 + rounds)) / (1 + rounds)
         estimates, any_cut = self.users.estimate, False
         for edge in range(len(self.cut)):
@@ -111,11 +112,9 @@ class CLUB(TeamAgent):
         self._cut = np.zeros(self._edges.shape[1], np.int64)
         self.labels = self._components()
         self._form_teams(self.labels, self._radius)
-        radii = cast(LogRadius, self._teams.learners.confidence)
-        clocks = radii.rounds.reshape(-1)
-        clocks[:] = self.rounds
+        cast(LogRadius, self._teams.learners.confidence).rounds[:] = self.rounds
         graph = self._alpha2, self._edges, self._cut
-        return Phase(Pruning(self._teams, clocks, self._own, self._noise_std, *graph))
+        return Phase(Pruning(self._teams, self._own, self._noise_std, *graph))
 
     def _components(self) -> Ints:
         n_users = len(self._users.moment)
