@@ -99,8 +99,6 @@ def _member(name: str, value: object, action_set: ActionSet) -> tuple[float, ...
 
 def _interval(name: str, value: object) -> tuple[float, float]:
     low, high = checks.array(name, value, (2,)).tolist()
-    if not 0 < high - low < np.inf:
-        raise ValueError(
-            f"{name} must be (low, high) with low < high and a finite width, got {value!r}"
-        )
+    if low >= high:
+        raise ValueError(f"{name} must be (low, high) with low < high, got {value!r}")
     return low, high

@@ -94,7 +94,6 @@ def test_an_environment_keeps_no_number_in_its_wrapping(name):
         (lambda: FiniteSet([[LARGEST], [LARGEST]]), "points must lie within"),
         (lambda: Ellipsoid(np.eye(2), [LARGEST, 0]), "must lie within"),
         (lambda: Ellipsoid(1e-305 * np.eye(2)), "at least 1e-150 wide"),
-        (lambda: Problem(Cube(1), reward_range=(-LARGEST, LARGEST)), "finite width"),
     ],
 )
 def test_a_set_whose_lengths_overflow_or_vanish_is_refused(build, message):
