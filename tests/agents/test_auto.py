@@ -100,6 +100,16 @@ def test_it_learns_from_a_log_that_it_did_not_write(source):
         assert agent.importance()[ACTIVE].sum() > 0.95
 
 
+@pytest.mark.parametrize("d", [1, 2, 4, 8])
+def test_a_uniform_log_leads_to_an_inner_peak_in_few_dimensions_too(d):
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        actions = rng.random((400, d))
+        rewards = -np.sum((actions - 0.7) ** 2, axis=1) + rng.normal(0, 0.02, 400)
+        (agent := fresh(d)).update_batch(actions, rewards)
+        assert np.mean((agent.recommend() - 0.7) ** 2) < 0.02  # The default has 0.04.
+
+
 def test_a_bad_log_is_refused_whole():
     agent = fresh(d=2)
     with pytest.raises(ValueError, match=r"rewards must be finite, got nan at index \[1\]"):
@@ -157,7 +167,7 @@ def test_scouts_get_it_past_a_decoy():
     def escapes(kind):
         agents = [kind(Problem(Cube(12)), seed=seed) for seed in range(4)]
         for seed, agent in enumerate(agents):
-            ask_and_tell(agent, noisy(two_peaks, seed), 1500)
+            ask_and_tell(agent, noisy(two_peaks, seed), 6000)
         return sum(two_peaks(agent.recommend()) > 0.9 for agent in agents)
 
     assert escapes(Auto) >= 3

@@ -74,18 +74,24 @@ class Atlas:
         variances = self.model.covariance.variance - np.sum(explained**2, axis=0)
         return means, np.sqrt(np.maximum(variances, 1e-12))
 
-    def better_place(self, center: Floats, level: Estimate | None, noise: float) -> Floats | None:
-        """A place that is surely better than `level`, or else likely better than the center."""
+    def likely_better_than(self, point: Floats) -> Floats | None:
+        """One of the places, or a mean of the best: in many knobs, no row lies near the peak."""
         if self.model is None:
             return None
-        means, deviations = self.predict(np.vstack([self.points, center]))
-        if level is None:
-            margins = means - deviations - means[-1]
-        else:
-            doubt = np.hypot(deviations, min(level.error, noise) / self.scale)
-            margins = means - 2 * doubt - self.score(level.mean + noise / 5)
-        best = int(margins[:-1].argmax())
-        return self.points[best] if margins[best] > 0 else None
+        ranked = self.points[np.argsort(-self.predict(self.points)[0])[:32]]
+        blends = ranked.cumsum(axis=0) / np.arange(1, len(ranked) + 1)[:, None]
+        places = np.vstack([point, ranked, blends])
+        means, deviations = self.predict(places)
+        best = int(np.argmax(means - deviations))
+        return places[best] if means[best] - deviations[best] / 2 > means[0] else None
+
+    def surely_better_than(self, level: Estimate, noise: float) -> Floats | None:
+        if self.model is None:
+            return None
+        means, deviations = self.predict(self.points)
+        lower = means - 2 * np.hypot(deviations, min(level.error, noise) / self.scale)
+        best = int(lower.argmax())
+        return self.points[best] if lower[best] > self.score(level.mean + noise / 5) else None
 
     def estimate(self, point: Floats) -> Estimate | None:
         """The posterior at a point, widened by what the model fails to explain."""

@@ -109,11 +109,9 @@ class Climber(NamedTuple):
         return size if longest < _FAR and size < 2.5 + 12 / len(x) else math.inf
 
     @long_kernel
-    def learn(self, x: Floats, reward: float) -> float:
-        """Learn from a row, unless it is far. NaN stands for a failure. Returns its size."""
+    def learn(self, x: Floats, reward: float) -> None:
+        """Learn from a row that is not far. NaN stands for a failure."""
         size, now = self.size_of(x), self.now[0]
-        if math.isinf(size):
-            return size
         failed = 1.0 if math.isnan(reward) else 0.0
         # Measured from the usual rate, failures that strike anywhere alike push nowhere.
         penalty = min(_FAILURE_PENALTY * (now["failing"] + 0.02), 3.0)
@@ -129,7 +127,6 @@ class Climber(NamedTuple):
         growth = self._common_growth(advantage, size) - shrinkage
         self._move(advantage, size)
         self._resize(advantage, size, growth)
-        return size
 
     @kernel
     def _grow_older(self) -> None:

@@ -8,7 +8,7 @@ from hdbandit_agents.auto import scouts
 from hdbandit_agents.auto.atlas import Atlas
 from hdbandit_agents.auto.climber import Climber
 from hdbandit_agents.auto.ledger import SAME_PLACE, Ledger
-from hdbandit_agents.auto.tally import Estimate, Gain, difference
+from hdbandit_agents.auto.tally import Gain, difference
 from hdbandit_agents.auto.tuning import Tuning
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import Bound
@@ -30,6 +30,9 @@ class Search:
         self._learn, self._probe = Bound(self.climber, "learn"), Bound(self.climber, "probe")
         self._unmirrored: Floats | None = None
         self._begun = False
+        self._rows = self._foreign_streak = 0
+        self._unlike_probes = 0.0
+        self._size_of = Bound(self.climber, "size_of")
         self._forget()
 
     def _forget(self) -> None:
@@ -37,7 +40,7 @@ class Search:
         self.atlas = Atlas(self.actions.d)
         self.ledger = Ledger(self.climber, self.default)
         self.budget = scouts.Budget(self.tuning)
-        self._far_streak = self._wins = 0
+        self._wins = 0
 
     def propose(self, rng: np.random.Generator) -> Floats:
         begun, self._begun = self._begun, True
@@ -64,15 +67,16 @@ class Search:
     def learn(self, point: Floats, reward: float) -> None:
         """NaN stands for a failure."""
         self._begun = True
-        # The default is no random probe, and would pass for the cost of a long one.
-        at_default = self.ledger.is_default(point)
-        size = self.climber.size_of(point) if at_default else self._learn(point, reward)
+        at_default, size = self.ledger.is_default(point), self._size_of(point)
         self.ledger.record(reward, size, at_default)
-        if math.isinf(size):
+        if self._is_foreign(size):
+            self._learn_foreign(point, reward)
+        elif math.isinf(size):
             self._learn_far(point, reward, charged=not at_default)
         else:
-            self._far_streak = 0
             self.atlas.note(point, reward)
+            if not at_default:  # That is no random probe, and would pass for a costly long one.
+                self._learn(point, reward)
         if self.ledger.outdated:
             self._forget()
 
@@ -109,31 +113,43 @@ class Search:
         scout: Floats = scouts.blind(climber, rng, 1)[0]
         return scout
 
+    def _is_foreign(self, size: float) -> bool:
+        """Whether most recent rows were unlike probes, as in a log that someone else wrote.
+
+        Such rows show the slope at their own middle, and the climber would follow it for ever.
+        """
+        self._rows += 1
+        self._unlike_probes += ((size > 2) - self._unlike_probes) / min(self._rows + 2, 24)
+        foreign = self._unlike_probes > 0.65 and not self.climber.lost
+        self._foreign_streak = self._foreign_streak + 1 if foreign else 0
+        return foreign
+
+    def _learn_foreign(self, point: Floats, reward: float) -> None:
+        self.atlas.add(point, reward)
+        if self._foreign_streak % (1 + self._foreign_streak // 20) == 0:  # ever more seldom
+            self.atlas.fit(self.climber.center, None, self.climber.noise)
+            if (better := self.atlas.likely_better_than(self.climber.center)) is not None:
+                self.move_to(better)
+
     def _learn_far(self, point: Floats, reward: float, charged: bool) -> None:
         climber, level = self.climber, self.ledger.level()
         self.atlas.add(point, reward)
-        self._far_streak += 1
-        if climber.lost:
-            if not math.isnan(reward):
-                self.move_to(point, level)
+        if climber.lost and not math.isnan(reward):
+            self.move_to(point)
+        if level is None:
             return
-        if level:
-            self._wins = self._wins + 1 if reward > level.mean else 0
-            if charged:
-                loss, distant = level.mean - reward, scouts.is_distant(climber, point)
-                self.budget.charge(loss, distant, climber.noise, self.ledger.gained)
-        # A long run of far rows is a log, in which a fit after every row would be wasted.
-        if self._far_streak % (1 + self._far_streak // 10) == 0:
-            self.atlas.fit(climber.center, level, climber.noise)
-            # One good reward may be an outlier. A log, though, cannot be asked for a second.
-            if self._wins >= 2 or self._far_streak >= 8:
-                better = self.atlas.better_place(climber.center, level, climber.noise)
-                if better is not None and climber.is_far(better):
-                    self.move_to(better, level)
+        self._wins = self._wins + 1 if reward > level.mean else 0
+        if charged:
+            loss, distant = level.mean - reward, scouts.is_distant(climber, point)
+            self.budget.charge(loss, distant, climber.noise, self.ledger.gained)
+        self.atlas.fit(climber.center, level, climber.noise)
+        if self._wins >= 2:  # One good reward may be an outlier.
+            better = self.atlas.surely_better_than(level, climber.noise)
+            if better is not None and climber.is_far(better):
+                self.atlas.add(climber.center, level.mean, count=8)  # This lets it come back.
+                self.move_to(better)
 
-    def move_to(self, point: Floats, level: Estimate | None = None) -> None:
-        if level:  # This lets it come back.
-            self.atlas.add(self.climber.center, level.mean, count=8)
+    def move_to(self, point: Floats) -> None:
         self.climber.restart(self.actions.project(point))
         self.ledger.leave_center()
         self._begun, self._wins = True, 0
