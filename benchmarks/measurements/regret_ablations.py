@@ -19,7 +19,11 @@ from targets import Figure
 
 Task = tuple[str, dict[str, Any]]
 
-_SHAPES = [{"d": 40, "k": 3}, {"d": 20, "k": 2, "embedding": "directions"}, {"d": 20, "k": 20}]
+_SHAPES: list[dict[str, Any]] = [
+    {"d": 40, "k": 3},
+    {"d": 20, "k": 2, "embedding": "directions"},
+    {"d": 20, "k": 20},
+]
 ONE_CLIMB: list[Task] = [
     ("BBOB", {"function": function, "horizon": 1_000, "noise_std": noise, **shape})
     for function in range(1, 25, 2)

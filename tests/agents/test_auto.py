@@ -46,17 +46,24 @@ def test_it_starts_at_the_default_and_knows_nothing():
     assert agent.gain() == (0, -math.inf, math.inf)
 
 
-def test_it_climbs_and_says_what_mattered_and_how_much():
+def test_it_climbs_and_says_how_much_it_gained():
     agent = fresh()
     actions = ask_and_tell(agent, noisy(hill), 600)
     default_regret = 600 * (1 - hill(agent.problem.start))
     assert sum(1 - hill(x) for x in actions) < 0.3 * default_regret
     assert hill(agent.recommend()) > 0.96
-    assert agent.importance().sum() == pytest.approx(1)
-    assert agent.importance()[ACTIVE].sum() > 0.9
     estimate, low, high = agent.gain()
     assert estimate == pytest.approx(hill(agent.recommend()) - hill(agent.problem.start), abs=0.1)
     assert 0.05 < high - low < 0.2
+
+
+def test_most_of_the_importance_is_on_the_knobs_that_matter():
+    shares = []
+    for seed in range(12):
+        ask_and_tell(agent := fresh(seed=seed), noisy(hill, seed), 600)
+        shares.append(agent.importance())
+    assert np.sum(shares, axis=1) == pytest.approx(1)
+    assert np.mean(shares, axis=0)[ACTIVE].sum() > 0.7  # Chance would give 1/6.
 
 
 def test_pure_noise_shows_no_gain_and_no_knob():
@@ -146,6 +153,26 @@ def test_it_follows_an_optimum_that_moves():
     ask_and_tell(agent, noisy(lambda x: hill(x, peak)), 600)
     assert hill(agent.recommend(), peak) > 0.95
     assert agent.gain().high < 0.3  # The old gain of 0.45 is forgotten.
+
+
+def test_rare_wins_neither_freeze_it_nor_make_it_sure():
+    ends = []
+    for seed in range(4):
+        agent, rng = fresh(d=5, seed=seed), np.random.default_rng(seed)
+        ask_and_tell(agent, lambda x, rng=rng: rng.random() < 0.01 + 0.08 * x[0], 600)
+        assert agent.gain().high - agent.gain().low > 0.05
+        ask_and_tell(agent, lambda x, rng=rng: rng.random() < 0.01 + 0.08 * x[0], 4400)
+        ends.append(agent.recommend()[0])
+    assert np.mean(ends) > 0.65
+
+
+def test_a_default_that_always_fails_has_no_gain_to_compare_with():
+    agent = fresh(d=3)
+    for _ in range(300):
+        x = agent.act()
+        agent.skip(x) if abs(x[0] - 0.5) < 0.05 else agent.update(x, x[0])
+    assert agent.recommend()[0] > 0.9
+    assert agent.gain().low == -math.inf
 
 
 def test_it_leaves_a_plateau():

@@ -60,9 +60,12 @@ class Auto(BaseAgent):
         """Learn from any action, at any time. One outside the set counts as its projection."""
         if self.delegate is not None:
             self.delegate.update(action, reward, obs)
+            self.rounds = self.delegate.rounds
             return
-        self._learn(*self.checked(action, reward))
-        self.pending = None
+        played, reward = self.checked(action, reward)
+        self._learn(played, reward)
+        if self.pending is not None and (played == self.pending).all():
+            self.pending = None
 
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
         """Learn from a log: an action a row, oldest first if the order is known."""

@@ -123,7 +123,8 @@ class Atlas:
         return np.asarray(np.nan_to_num(np.minimum(scores, highest), nan=min(paid[0], -1.0)))
 
     def _merge_neighbors(self) -> None:
-        _, group = spread_out(self.lens.view(self.points), _CAPACITY * 2 // 3)
+        # Not along the directions: merged so, the rows could never again show them to be wrong.
+        _, group = spread_out(self.points[:, self.lens.knobs], _CAPACITY * 2 // 3)
         members = (group == np.unique(group)[:, None]) * self.counts
         rewards = self.offset + self.scale * self._scores() if self.scale else self.rewards
         self.counts = members.sum(axis=1)

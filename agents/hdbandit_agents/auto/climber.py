@@ -149,7 +149,8 @@ class Climber(NamedTuple):
         size_variance = (resting + (2 + resting) / d) / (1 - resting)
         cost = -advantage * excess / size_variance  # the regression of the loss on the size
         rate = 1 / math.sqrt(now["age"])
-        lasting = dot(self.trend, self.trend) / d / max(now["trend_noise"], 0.05) - 1
+        chance = now["trend_noise"]
+        lasting = (dot(self.trend, self.trend) / d - chance) / max(chance, 0.05)
         growth: float = tuning.cost_rate * rate * (tuning.fair_cost * rate - cost)
         return growth + tuning.widening * self._forgetting() * min(lasting, 2.0)
 

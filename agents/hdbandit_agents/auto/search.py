@@ -8,7 +8,7 @@ from hdbandit_agents.auto import scouts
 from hdbandit_agents.auto.atlas import Atlas
 from hdbandit_agents.auto.climber import Climber
 from hdbandit_agents.auto.ledger import SAME_PLACE, Ledger
-from hdbandit_agents.auto.tally import Gain, difference
+from hdbandit_agents.auto.tally import Gain
 from hdbandit_agents.auto.tuning import Tuning
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import Bound
@@ -85,10 +85,7 @@ class Search:
         return relevance.shares(self.gain().low > 0) if relevance else np.zeros(self.actions.d)
 
     def gain(self) -> Gain:
-        """From plays of both places, whose noise had no part in choosing them; else the atlas's."""
-        center = self.ledger.center_estimate() or self.atlas.estimate(self.climber.center)
-        default = self.ledger.default_estimate() or self.atlas.estimate(self.default)
-        return difference(center, default) if center and default else Gain(0, -math.inf, math.inf)
+        return self.ledger.gain(self.atlas)
 
     def _probed(self, normals: Floats, scale: float) -> Floats:
         out = np.empty(len(normals))
