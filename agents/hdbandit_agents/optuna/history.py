@@ -16,6 +16,12 @@ POINT = "hdbandit:point"
 """The system attribute of a trial that holds its proposal, before rounding."""
 
 
+class StudyAuto(Auto):
+    """`Auto` for a few hundred trials in generous ranges: wider probes, and fewer scouts."""
+
+    tuning = Auto.tuning._replace(first_radius=0.16, rest=0.1, stake_share=0.0)
+
+
 class Learner:
     """Feeds finished trials to `Auto`. When the space changes, a new agent takes over its place.
 
@@ -99,7 +105,7 @@ class History:
 
 def _agent(space: Space) -> Auto:
     start = space.join({})
-    agent = Auto(Problem(Cube(len(start)), default=start), seed=0)
+    agent = StudyAuto(Problem(Cube(len(start)), default=start), seed=0)
     agent.act()  # That is the default itself, which trial 0 plays once for all the workers.
     return agent
 
