@@ -13,6 +13,7 @@ from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, inf
 from numba.extending import intrinsic, lower_builtin
 
 from hdbandit_gym.kernels.cache import SourceKeyedCache
+from hdbandit_gym.kernels.dispatch import ByClass
 from hdbandit_gym.kernels.linking import linkable
 from hdbandit_gym.support.sources import is_ours
 
@@ -51,7 +52,8 @@ def _compile(function: Function, inline: bool) -> Function:
         compiled = linkable(function, inline, options)
         compiled._cache = SourceKeyedCache(function)
     else:
-        compiled = numba.njit(forceinline=inline, **options)(function)
+        options |= {"nopython": True, "forceinline": inline}
+        compiled = ByClass(function, targetoptions=options)
     if "self" in inspect.signature(function).parameters:
         _lower_as_method(compiled)
     return cast(Function, compiled)
@@ -60,7 +62,7 @@ def _compile(function: Function, inline: bool) -> Function:
 class Bound:
     """`state.method` with its leading arguments fixed, for a call from Python in every round.
 
-    Numba takes microseconds to work out the type of a NamedTuple, so this does it once. Every
+    It takes microseconds to work out the type of a NamedTuple, so this does it once. Every
     call must therefore pass arguments of the types that the first one passed.
     """
 
@@ -72,8 +74,8 @@ class Bound:
         if self._entry is None:
             state, method, *leading = self._recipe
             entry = getattr(type(state), method)
-            if isinstance(entry, Dispatcher):
-                entry = entry.compile(tuple(map(numba.typeof, (state, *leading, *arguments))))
+            if isinstance(entry, ByClass):
+                entry = entry.entry(state, *leading, *arguments)
             self._entry = partial(entry, state, *leading)
         return self._entry(*arguments)
 

@@ -13,7 +13,8 @@ import numba
 from numba import types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
-from numba.core.registry import CPUDispatcher
+
+from hdbandit_gym.kernels.dispatch import ByClass
 
 
 def linkable(function: Callable[..., Any], inline: bool, options: dict[str, Any]) -> Any:
@@ -25,7 +26,7 @@ def linkable(function: Callable[..., Any], inline: bool, options: dict[str, Any]
     return root
 
 
-class _Root(CPUDispatcher):  # type: ignore[misc]
+class _Root(ByClass):
     @property
     def _numba_type_(self) -> Any:
         return types.Dispatcher(self._twin)
