@@ -170,7 +170,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     def _start_streams(self, seed: int) -> None:
         # In place, as the kernels of a running episode hold the stream.
         self.stream.words[:] = Stream.take_over(generator(seed, Tag.NOISE)).words
-        self._instances = generator(seed, Tag.INSTANCE)
+        self._instances = generator(seed, Tag.RESAMPLED_INSTANCE)
 
     def _begin_episode(self) -> None:
         """Prepare for rounds with the current instance and stream."""

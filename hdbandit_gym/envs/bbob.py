@@ -69,8 +69,10 @@ class BBOBEnv(BanditEnv):
 
     def draw_instance(self, rng: np.random.Generator) -> bbob.BBOBInstance:
         d, k = self.problem.d, self._k
-        index = rng.integers(bbob.N_INSTANCES) if self.resample_instance else self.instance_seed
-        function = bbob.CocoFunction(self._function, k, 1 + int(index) % bbob.N_INSTANCES)
+        index = self.instance_seed
+        if self.resample_instance:  # Benchmarks play the first of COCO's instances.
+            index = int(rng.integers(bbob.N_INSTANCES // 2, bbob.N_INSTANCES))
+        function = bbob.CocoFunction(self._function, k, 1 + index % bbob.N_INSTANCES)
         if self._embedding == "directions":
             return bbob.BBOBInstance(*bbob.embedded(rng, function, orthonormal_rows(rng, k, d)))
         rows = np.arange(d) == np.sort(rng.choice(d, k, replace=False))[:, None]

@@ -204,7 +204,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         self._seeds[i], self._seeded[i] = seed, True
         put(self._batch.streams, i, Stream.take_over(generator(seed, Tag.NOISE)))
         if self._env.resample_instance:
-            self._instance_rngs[i] = generator(seed, Tag.INSTANCE)
+            self._instance_rngs[i] = generator(seed, Tag.RESAMPLED_INSTANCE)
 
     def _seed_list(self, seed: Any) -> list[int | None]:
         if seed is None:

@@ -19,6 +19,7 @@ class Tag(IntEnum):
     NOISE = 0x1D02
     AGENT = 0x1D03
     ACTION_SET = 0x1D04
+    RESAMPLED_INSTANCE = 0x1D05  # Training must never meet an instance that a benchmark plays.
 
 
 def generator(seed: int | None, tag: Tag) -> np.random.Generator:

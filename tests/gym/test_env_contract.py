@@ -95,6 +95,7 @@ def test_only_instance_seed_fixes_the_instance_unless_it_is_resampled(name):
     first = [optimum(resampled, seed) for seed in (5, None, None)]
     assert first == [optimum(resampled, seed) for seed in (5, None, None)]
     assert first[0] != first[1] != first[2]
+    assert first[0] != optimum(make(name, instance_seed=5), 5)  # Training sees no test instance.
     assert resampled.unwrapped.problem == fixed.unwrapped.problem
 
 

@@ -27,9 +27,8 @@ def test_normals_are_normal_into_the_tails():
 
 
 def test_the_streams_of_one_seed_differ():
-    assert (
-        len({generator(0, tag).random() for tag in Tag} | {np.random.default_rng(0).random()}) == 5
-    )
+    firsts = {generator(0, tag).random() for tag in Tag} | {np.random.default_rng(0).random()}
+    assert len(firsts) == len(Tag) + 1
 
 
 @pytest.mark.parametrize("length", range(1, 14))
