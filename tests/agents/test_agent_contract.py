@@ -306,7 +306,7 @@ def test_per_coordinate_bounds_and_unknown_noise(agent_class):
         (lambda: CAB(problem_of("FewVars"), routine="ucb"), "did you mean 'ucb1'"),
         (lambda: CAB(problem_of("FewVars"), resolution=10**6), "too large for memory"),
         (lambda: CAB(problem_of("FewVars", d=100, k=30)), "partitions"),
-        (lambda: CAB(problem_of("FewVars", d=40, k=40)), "too large for memory"),
+        (lambda: CAB(problem_of("FewVars", d=40, k=40), resolution=2), "too large for memory"),
         (lambda: CAB(make("FewVars")), "env.unwrapped.problem"),
         (lambda: CABLP(problem_of("LowRank", horizon=500)), "horizon of at least 5430"),
         (lambda: CABLP(problem_of("LowRank"), step=0.6), "step .* at most 0.5"),

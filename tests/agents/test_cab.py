@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import ask_and_tell, make, mean_regret, problem_of, run
 
-from hdbandit_agents import CAB, Uniform
+from hdbandit_agents import CAB, Center, Uniform
 from hdbandit_agents.continuum.partitions import partition_family, random_family_size
 from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
@@ -112,3 +112,18 @@ def test_adversarial_routines_refuse_rewards_outside_the_unit_interval():
     env = make("FewVars", noise_std=1.0)
     with pytest.raises(ValueError, match=r"reward .* at least 0 and at most 1"):
         rollout(env, CAB(env.unwrapped.problem, routine="exp3"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "most"),
+    [
+        ({"d": 100, "reward": "hartmann6"}, 0.5),
+        ({"d": 100, "k": 5}, 0.8),
+        ({"d": 100, "k": 4}, 0.8),  # The grid has fewer arms than rounds, but not by enough.
+        ({"d": 12, "k": 12}, 1.0),
+    ],
+    ids=str,
+)
+def test_a_grid_too_large_for_the_horizon_is_sampled_and_beats_the_center(arguments, most):
+    ours, center = (mean_regret("FewVars", each, seeds=10, **arguments) for each in (CAB, Center))
+    assert ours < most * center

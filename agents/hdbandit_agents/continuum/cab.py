@@ -15,10 +15,13 @@ from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.support import checks
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Floats, Ints
 
 STOCHASTIC_ROUTINES = ("ucb1", "moss")
 ROUTINES = (*STOCHASTIC_ROUTINES, "exp3", "exp3s", "inf")
+_ROUNDS_PER_ARM = 10  # With fewer, trying each arm costs more than the best one repays.
+_ROUNDS_PER_SAMPLED_ARM = 30
+_SAMPLED_RESOLUTION = 16  # A sample costs no more for being drawn from a fine grid.
 
 
 class PartitionGrid(NamedTuple):
@@ -46,10 +49,15 @@ class PartitionGrid(NamedTuple):
         for block in range(len(self.levels)):
             code, level = divmod(code, self.resolution)
             self.levels[block] = (level + (0.5 if self.centered else 1.0)) / self.resolution
+        self.spread(partition, self.levels, out)
+
+    @kernel
+    def spread(self, partition: int, levels: Floats, out: Floats) -> None:
+        """Give each coordinate the level of its block."""
         blocks = self.family[partition]
         for i in range(len(out)):
             low, high = self.low[i], self.high[i]
-            out[i] = min(low + (high - low) * self.levels[blocks[i]], high)  # It may round up.
+            out[i] = min(low + (high - low) * levels[blocks[i]], high)  # It may round up.
 
     @kernel
     def _locate(self, arm: int) -> tuple[int, int]:
@@ -65,6 +73,31 @@ class PartitionGrid(NamedTuple):
         return partition, rank + rank // (all_ones - 1) + 1  # Step over multiples of 11…1.
 
 
+class SampledGrid(NamedTuple):
+    """The center of the cube, and arms drawn from a grid that has too many to play them all."""
+
+    grid: PartitionGrid
+    partitions: Ints
+    levels: Floats  # a row for each arm
+
+    @classmethod
+    def of(cls, grid: PartitionGrid, count: int, rng: np.random.Generator) -> "SampledGrid":
+        # With many blocks, uniform draws all lie far out. So each has a window around the center.
+        offsets = rng.uniform(0.25, 1, (count, 1)) * (rng.random((count, len(grid.levels))) - 0.5)
+        steps = np.floor(grid.resolution * (0.5 + offsets))
+        levels = (steps + (0.5 if grid.centered else 1.0)) / grid.resolution
+        levels[0] = 0.5
+        return cls(grid, rng.integers(len(grid.family), size=count), levels)
+
+    @property
+    def n_arms(self) -> int:
+        return len(self.levels)
+
+    @kernel
+    def decode(self, arm: int, out: Floats) -> None:
+        self.grid.spread(self.partitions[arm], self.levels[arm], out)
+
+
 def lemma_resolution(rounds: int, d: int, k: int, alpha: float, hardness: int = 1) -> float:
     """M of Lemmas 1 and 2, before rounding. The logarithms are floored, as ln 1 is 0."""
     log_d, log_rounds = math.log(max(d, 2)), math.log(max(rounds, 2))
@@ -77,7 +110,8 @@ class CAB(Agent):
 
     For an α-Hölder reward of k coordinates, the regret is Õ(n^((α+k)/(2α+k))) and grows with d
     only as a power of log d (Theorem 1). The practical preset changes constants and not that
-    rate. Neither holds if more than k coordinates matter, or if the family misses them.
+    rate, and plays a sample of arms while the rounds are too few for the grid. Neither holds if
+    more than k coordinates matter, or if the family misses them.
 
     An argument left at None takes its value from the preset or the problem:
 
@@ -121,6 +155,7 @@ class CAB(Agent):
         self._resolution = None if resolution is None else checks.integer("resolution", resolution)
         factor = default(resolution_factor, 1.0 if paper else 3.0 if stochastic else 1.5)
         self._resolution_factor = checks.real("resolution_factor", factor, above=0, at_most=1e6)
+        self._may_sample = not paper and resolution is None
         self._centered = checks.flag("centered", default(centered, not paper))
         self._doubling = checks.flag("doubling", default(doubling, paper or not problem.horizon))
         self.require(self._doubling or bool(problem.horizon), "a horizon", "or pass doubling=True")
@@ -143,7 +178,8 @@ class CAB(Agent):
             self.rng,
         )
         self.grid = self._lay_grid(self._epoch_length)
-        self._refuse_huge_grid()
+        if not self._may_sample:
+            self._refuse_huge_grid()
         self._epochs: list[ArmPlay] = []
 
     def next_phase(self) -> Phase:
@@ -158,7 +194,8 @@ class CAB(Agent):
         self._epoch_length *= 2
         if (finer := self._lay_grid(rounds)).n_arms <= MAX_ARMS:
             self.grid = finer
-        play = ArmPlay.start(self._start_routine(rounds, self._bonus_scale), self.grid)
+        arms = self._sample(rounds) if self._needs_sample(rounds) else self.grid
+        play = ArmPlay.start(self._start_routine(arms.n_arms, rounds, self._bonus_scale), arms)
         self._epochs = [*self._epochs[-1:], play]
         return Phase(play, rounds if self._doubling else FOREVER)
 
@@ -185,6 +222,15 @@ class CAB(Agent):
             resolution -= 1
         return self._grid_of(resolution)
 
+    def _needs_sample(self, rounds: int) -> bool:
+        fits = self.grid.n_arms <= min(rounds / _ROUNDS_PER_ARM, MAX_ARMS)
+        return self._may_sample and not (fits and self.grid.resolution > 1)
+
+    def _sample(self, rounds: int) -> SampledGrid:
+        count = min(2 + rounds // _ROUNDS_PER_SAMPLED_ARM, MAX_ARMS // self.k)
+        fine = self._grid_of(max(self.grid.resolution, _SAMPLED_RESOLUTION))
+        return SampledGrid.of(fine, count, self.rng)
+
     def _grid_of(self, resolution: int) -> PartitionGrid:
         cube, levels = self.problem.action_set, np.empty(self.k)
         return PartitionGrid(
@@ -200,8 +246,7 @@ class CAB(Agent):
                 f"the limit is {MAX_ARMS:,}; lower resolution or k, or use SparseZoom"
             )
 
-    def _start_routine(self, rounds: int, bonus_scale: float) -> Routine:
-        n_arms = self.grid.n_arms
+    def _start_routine(self, n_arms: int, rounds: int, bonus_scale: float) -> Routine:
         match self.routine:
             case "ucb1":
                 return UCB1.start(n_arms, bonus_scale)
