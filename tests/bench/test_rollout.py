@@ -5,12 +5,22 @@ import numpy as np
 import pytest
 from helpers import make
 
-from hdbandit_agents import CAB, CABLP, SPSA, Center, LinTS, SparseZoom, SubspaceZoom, Uniform
+from hdbandit_agents import (
+    CAB,
+    CABLP,
+    SPSA,
+    CannotPlay,
+    Center,
+    LinTS,
+    SparseZoom,
+    SubspaceZoom,
+    Uniform,
+)
 from hdbandit_agents.base import BaseAgent
 from hdbandit_bench import check_agent, rollout
 from hdbandit_bench.play import loops
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.action_sets import Cube, FiniteSet
 
 
 def test_a_trace_is_the_plain_loop_at_its_checkpoints():
@@ -177,3 +187,14 @@ class Careless(Uniform):
 def test_check_agent_catches_a_broken_contract(agent, complaint):
     with pytest.raises(AssertionError, match=complaint):
         check_agent(agent)
+
+
+def test_an_agent_for_finite_sets_is_checked_on_one():
+    class ForArms(Uniform):
+        def __init__(self, problem, *, seed=None):
+            super().__init__(problem, seed=seed)
+            self.require_sets(FiniteSet)
+
+    check_agent(ForArms)
+    with pytest.raises(CannotPlay, match=r"nothing was checked.* needs a FiniteSet"):
+        check_agent(ForArms, "HDBandit-LinearSphere-v0")

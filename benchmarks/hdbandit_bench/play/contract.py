@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from hdbandit_agents import CannotPlay
 from hdbandit_bench.catalog import build_agent
 from hdbandit_bench.play.episode import problem_and_horizon, rollout
 from hdbandit_gym.support import checks
@@ -16,7 +17,12 @@ from hdbandit_gym.support import checks
 _SAMPLE_ENVS: dict[str, dict[str, Any]] = {
     "HDBandit-FewVars-v0": {"d": 6},
     "HDBandit-LowRank-v0": {"d": 3, "k": 1},
+    "HDBandit-FewVarsAdversarial-v0": {"d": 3},
     "HDBandit-LinearSphere-v0": {"d": 3},
+    "HDBandit-LinearEllipsoid-v0": {"d": 3},
+    "HDBandit-LinearLCH-v0": {"d": 3},
+    "HDBandit-LinearLp-v0": {"d": 3},
+    "HDBandit-LinearFinite-v0": {"d": 3},
     "HDBandit-Clustered-v0": {"d": 3, "n_users": 4, "n_clusters": 2},
 }
 _SAMPLE_HORIZON = 400
@@ -31,9 +37,10 @@ def check_agent(
 ) -> None:
     """Raise an AssertionError if `agent_class(problem, seed=…, **settings)` breaks the contract.
 
-    The agent plays `env`, or else each of four small environments that it does not refuse with a
-    ValueError. `recommend` and `skip` are checked if they exist. With `strict`, `update` must
-    refuse bad input; without, it need only be unchanged by what it does refuse.
+    The agent plays `env`, or else a small environment of each kind that it does not refuse with a
+    ValueError. If it refuses all, that raises `CannotPlay`. `recommend` and `skip` are checked if
+    they exist. With `strict`, `update` must refuse bad input; without, it need only be unchanged
+    by what it does refuse.
     """
     refusals = []
     candidates = list(_environments(env))
@@ -49,7 +56,11 @@ def check_agent(
             refusals.append(str(error))
             continue
         _check_on(each, build, strict)
-    _expect(len(refusals) < len(candidates), f"it refused every problem: {'; '.join(refusals)}")
+    if len(refusals) == len(candidates):
+        raise CannotPlay(
+            "nothing was checked, as the agent refused every problem; pass an env that it plays. "
+            f"It said: {' | '.join(dict.fromkeys(refusals))}"
+        )
 
 
 def _environments(env: gym.Env[Any, Any] | str | None) -> Iterator[gym.Env[Any, Any]]:
