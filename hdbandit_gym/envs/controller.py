@@ -1,6 +1,9 @@
 """HDBandit-Controller-v0."""
 
+import logging
 import math
+from contextlib import suppress
+from importlib import import_module
 from typing import Any, Unpack
 
 import gymnasium as gym
@@ -13,15 +16,16 @@ from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
 
+DEFAULT_STEPS = 100
+
 
 class Controller(Frozen):
     """Plays a task with the action W·features(observation), clipped to the task's action space."""
 
-    def __init__(self, task: str, steps: int, gain: float, degree: int) -> None:
-        self.steps = checks.integer("steps", steps)
+    def __init__(self, task: str, steps: int | None, gain: float, degree: int) -> None:
         self.gain = checks.real("gain", gain, above=0, at_most=1e12)
         self.degree = checks.integer("degree", degree, high=2)
-        self.env = _make(task)
+        self.env = _make(task, None if steps is None else checks.integer("steps", steps))
         observed = math.prod(_box(task, "observation", self.env.observation_space).shape)
         self._actions = _box(task, "action", self.env.action_space)
         if not np.issubdtype(self._actions.dtype, np.floating):
@@ -49,28 +53,37 @@ class Controller(Frozen):
         box, total = self._actions, 0.0
         weights = self.weights(x).reshape(*box.shape, -1)
         observation, _ = self.env.reset(seed=seed)
-        for _step in range(self.steps):
+        while True:
             wanted = weights.dot(self.features(observation)).astype(box.dtype)
             action = np.minimum(np.maximum(wanted, box.low), box.high)  # `clip` is much slower.
             observation, reward, terminated, truncated, _ = self.env.step(action)
             total += float(reward)
             if terminated or truncated:
-                break
-        return total
+                return total
 
 
-def _make(task: str) -> gym.Env[Any, Any]:
+def _make(task: str, steps: int | None) -> gym.Env[Any, Any]:
     rule = f"task must be the ID of a Gymnasium environment, got {checks.brief(task)}"
     if not isinstance(task, str):
         raise ValueError(rule)
     try:
-        return gym.make(task, disable_env_checker=True)
+        _keep_mujoco_from_logging()
+        env = gym.make(task, max_episode_steps=steps, disable_env_checker=True)
+        return env if steps else gym.wrappers.TimeLimit(env, DEFAULT_STEPS)
     except gym.error.DependencyNotInstalled as error:
         if "mujoco" in str(error).lower():
             checks.extra("mujoco", "mujoco")
         raise
     except (gym.error.Error, ImportError) as error:
         raise ValueError(f"{rule}: {error}") from error
+
+
+def _keep_mujoco_from_logging() -> None:
+    """Unless it has a handler, MuJoCo writes its warnings to a file in the working folder."""
+    with suppress(ImportError):
+        mujoco = import_module("mujoco")
+        if mujoco.get_mju_user_warning() is None:
+            mujoco.set_mju_user_warning(logging.getLogger("mujoco").warning)
 
 
 def _box(task: str, role: str, space: gym.Space[Any]) -> Box:
@@ -85,8 +98,9 @@ def _box(task: str, role: str, space: gym.Space[Any]) -> Box:
 class ControllerEnv(TrialEnv):
     """Choose the weights of a controller for a Gymnasium `task`, and get one episode's return.
 
-    The weights are W = `gain`·(2x − 1), and the default is W = 0. An episode has at most `steps`
-    steps. With `degree=2`, the controller also sees the products of the observation's entries.
+    The weights are W = `gain`·(2x − 1), and the default is W = 0. An episode has `steps` steps,
+    unless the task ends it; by default 100, or the task's own limit if that is lower. With
+    `degree=2`, the controller also sees the products of the observation's entries.
     """
 
     distributions = ("mujoco",)
@@ -94,7 +108,7 @@ class ControllerEnv(TrialEnv):
     def __init__(
         self,
         task: str = "Pendulum-v1",
-        steps: int = 100,
+        steps: int | None = None,
         gain: float = 1.0,
         degree: int = 1,
         **common: Unpack[Common],

@@ -96,7 +96,7 @@ def test_a_users_task_may_have_boxes_of_any_shape(monkeypatch):
     def make_for(**arguments):
         spec = gym.envs.registration.EnvSpec("M-v0", Mirror, max_episode_steps=3, kwargs=arguments)
         monkeypatch.setitem(gym.registry, "M-v0", spec)
-        return make("Controller", task="M-v0")
+        return make("Controller", task="M-v0", steps=None)
 
     env = make_for()
     env.reset()
@@ -174,3 +174,22 @@ def test_a_functions_default_is_checked_and_implies_d():
     with pytest.raises(ValueError, match=r"default must have shape \(3,\)"):
         make("Function", default=[0, 0, 0, 0])
     assert problem_of("Lasso", dataset="breast_cancer").default == (0.5,) * 30
+
+
+@pytest.mark.parametrize(("steps", "played"), [(None, 100), (7, 7), (1000, 1000)])
+def test_a_controller_plays_the_steps_that_it_is_given(steps, played):
+    env = make("Controller", steps=steps).unwrapped
+    task, calls = env.controller.env.unwrapped, []
+    step = task.step
+    task.step = lambda action: calls.append(action) or step(action)
+    env.reset(seed=0)
+    env.step(env.problem.start)
+    assert len(calls) == played
+
+
+def test_mujoco_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    env = make("Controller", task="HalfCheetah-v5")
+    env.reset(seed=0)
+    env.step(env.action_space.sample())
+    assert list(tmp_path.iterdir()) == []
