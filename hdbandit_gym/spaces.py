@@ -1,6 +1,7 @@
 """Action spaces and observations, for single and vector environments alike."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,19 +17,23 @@ REWARD_LIMIT = 1e30
 
 
 def action_box(problem: Problem) -> Box:
-    """A plain float32 box around the action set."""
+    """A plain box around the action set: float32, unless that cannot hold or resolve it."""
     actions = problem.action_set
     low, high = actions.low, actions.high
     if not isinstance(actions, Cube | Ball):
         # RL libraries want [−1, 1]. Rounding keeps a reach of 1 + 10⁻¹⁶ from widening the box.
         high = np.maximum(np.maximum(-low, high), 1.0).round(12)
         low = -high
-    lower, upper = -_round_up(-low) + 0, _round_up(high)
+    lower: NDArray[Any] = -_round_up(-low) + 0
+    upper: NDArray[Any] = _round_up(high)
+    with np.errstate(over="ignore"):
+        if (upper - lower > 1.01 * (high - low)).any():
+            lower, upper = low, high
     shape = problem.action_shape
-    return Box(np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), dtype=np.float32)
+    return Box(np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), dtype=lower.dtype.type)
 
 
-@np.errstate(over="ignore")  # Past the range of float32, the box is unbounded.
+@np.errstate(over="ignore")
 def _round_up(bound: Floats) -> NDArray[np.float32]:
     nearest = bound.astype(np.float32)
     return np.where(nearest < bound, np.nextafter(nearest, np.float32(np.inf)), nearest)
@@ -61,6 +66,11 @@ class Observer:
         single = self.problem.n_users is None
         if self.history:
             batch, progress = user_rewards.shape[:-1], rounds / self.problem.horizon
-            parts = user_rewards, played.reshape(*batch, -1), np.reshape(progress, (*batch, 1))
-            return np.concatenate(parts, axis=-1, dtype=np.float32 if single else np.float64)
+            rewards = np.minimum(np.maximum(user_rewards, -REWARD_LIMIT), REWARD_LIMIT)
+            parts = rewards, played.reshape(*batch, -1), np.reshape(progress, (*batch, 1))
+            return np.concatenate(parts, axis=-1, dtype=self._history_type)
         return np.ones(user_rewards.shape, np.float32) if single else user_rewards.copy()
+
+    @cached_property
+    def _history_type(self) -> Any:
+        return np.float64 if self.problem.n_users else action_box(self.problem).dtype

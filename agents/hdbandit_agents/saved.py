@@ -2,6 +2,7 @@
 
 import inspect
 import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from hdbandit_agents.base import CannotPlay
-from hdbandit_agents.global_random import seeded_globals
 from hdbandit_agents.trained import PolicyAgent, history_shape
 from hdbandit_gym import Problem
 from hdbandit_gym.spaces import action_box
 from hdbandit_gym.support import checks
+from hdbandit_gym.support.generators import seeded
 
 
 class SavedPolicy(PolicyAgent):
@@ -46,6 +47,12 @@ class SavedPolicy(PolicyAgent):
                 f"{path} was trained on observations of shape {model.observation_space.shape}, "
                 f"and this problem gives {shapes[0]}, or {shapes[1]} with observe_history"
             )
+        reads_history = model.observation_space.shape == shapes[1]
+        if reads_history and normalization is None and not model.observation_space.is_bounded():
+            raise ValueError(
+                f"{path} was trained behind a wrapper that changes observations, which is not "
+                "saved with it; wrap the environment and use PolicyAgent, or set normalization"
+            )
         super().__init__(
             problem, model, seed=seed, deterministic=deterministic, rescaled=trained != box
         )
@@ -55,14 +62,15 @@ class SavedPolicy(PolicyAgent):
         """The files of statistics under their usual names, which a run's identity must cover."""
         model = _model_file(path)
         names = (
+            re.sub(r"(\d+_steps)?$", r"vecnormalize_\1.pkl", model.stem, count=1),  # a checkpoint's
             f"{model.stem}_vecnormalize.pkl",
             f"{model.stem}/vecnormalize.pkl",
-            "vecnormalize.pkl",
-            "vec_normalize.pkl",
+            *_SHARED_NAMES,
         )
         return [file for name in names if (file := model.parent / name).is_file()]
 
 
+_SHARED_NAMES = "vecnormalize.pkl", "vec_normalize.pkl"
 _SYMMETRIC = {"low": -1, "high": 1}
 
 
@@ -79,14 +87,13 @@ class _Model:
         offered = {"lr_schedule": lambda _: 0.0, "use_sde": data.get("use_sde", False)}
         accepted = inspect.signature(data["policy_class"]).parameters
         settings = {name: value for name, value in offered.items() if name in accepted}
-        with seeded_globals(np.random.default_rng(0)):  # Its first weights are random.
+        with seeded(np.random.default_rng(0)):  # Its first weights are random.
             self._policy = data["policy_class"](
                 self.observation_space, self.action_space, **settings | data["policy_kwargs"]
             )
         self._policy.load_state_dict(weights["policy"])
-        was_normalized = data.get("_last_original_obs") is not None
-        if normalization is True or (normalization is None and was_normalized):
-            normalization = _statistics_beside(file)
+        if normalization is True or (normalization is None and _was_normalized(data)):
+            normalization = _statistics_beside(file, data)
         self._statistics = (
             _statistics(normalization, self.observation_space) if normalization else None
         )
@@ -104,12 +111,40 @@ def _model_file(path: str | Path) -> Path:
     return file
 
 
-def _statistics_beside(model: Path) -> Path:
-    if found := SavedPolicy.files(model):
-        return found[0]
+def _was_normalized(data: dict[str, Any]) -> bool:
+    """The file does not say, but it holds the last observation that the model saw, and a raw one.
+
+    Behind VecNormalize the two differ. An off-policy model keeps a raw one without it too: the
+    observation before the last.
+    """
+    seen, raw = data.get("_last_obs"), data.get("_last_original_obs")
+    if raw is None or "buffer_size" not in data or seen is None:
+        return raw is not None
+    if np.array_equal(seen, raw):
+        return False
+    if not all(map(data["observation_space"].contains, seen)) or seen.dtype != raw.dtype:
+        return True  # VecNormalize gives float32.
+    if seen.dtype == np.float64:
+        return False
+    # A history ends in the share of the horizon gone. It moves on by a round, unless all is reset.
+    steps = (seen - raw)[seen.any(axis=1), -1]
+    rounds = np.round(1 / np.maximum(steps, 1e-12)).clip(1)
+    return seen.shape[1] == 1 or not np.allclose(steps, 1 / rounds, rtol=0, atol=2e-7)
+
+
+def _statistics_beside(model: Path, data: dict[str, Any]) -> Path:
+    """Among several models, a file with a shared name must be from this one's last step."""
+    alone = list(model.parent.glob("*.zip")) in ([], [model])
+    for file in SavedPolicy.files(model):
+        if alone or file not in map(model.with_name, _SHARED_NAMES):
+            return file
+        statistics = _statistics(file, data["observation_space"])
+        if np.array_equal(statistics.normalize_obs(statistics.old_obs), data["_last_obs"]):
+            return file
     raise ValueError(
-        f"{model} was trained behind VecNormalize, and no vecnormalize.pkl lies beside it; "
-        "set normalization to the file that VecNormalize.save wrote, or to False"
+        f"{model} was trained behind VecNormalize, and no file beside it is surely its own, as "
+        f"{model.stem}_vecnormalize.pkl would be; set normalization to the file that "
+        "VecNormalize.save wrote, or to False"
     )
 
 

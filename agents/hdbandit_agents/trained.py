@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.global_random import seeded_globals
 from hdbandit_gym import Problem
 from hdbandit_gym.spaces import Observer, action_box
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.generators import seeded
 
 
 class PolicyAgent(BaseAgent):
@@ -90,7 +90,7 @@ class PolicyAgent(BaseAgent):
             obs = self._own_observation()
         offered = {"deterministic": self._deterministic, "state": self._state}
         keywords = {name: value for name, value in offered.items() if name in self._accepted}
-        with seeded_globals(rng) if self._seeded else nullcontext():
+        with seeded(rng) if self._seeded else nullcontext():
             output, state = self._predict(obs, **keywords), None
         if isinstance(output, tuple) and len(output) == 2 and np.ndim(output[0]):
             output, state = output

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,6 +16,7 @@ from hdbandit_gym.envs.black_box import BlackBoxEnv
 from hdbandit_gym.envs.black_box import EvaluationError as EvaluationError
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.generators import generators_behind, seeded
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,13 @@ class FunctionEnv(BlackBoxEnv):
 
     `k` and `noise_std` only tell agents what you know: no noise is added. With `optimal_value`, a
     round's regret is that value minus the reward, noise included. `default` is the point that you
-    would keep otherwise. `d` is needed only where neither it nor a bound is a list. A function with
-    a parameter `rng` gets a NumPy generator for its noise, which `reset(seed)` fixes.
+    would keep otherwise. `d` is needed only where neither it nor a bound is a list. `reset(seed)`
+    fixes the function's noise, whether it takes a parameter `rng` or has generators of its own.
     """
 
     instance: FunctionInstance
+    _generators: list[Any] | None = None
+    _calls = 0
 
     def __init__(
         self,
@@ -72,16 +75,19 @@ class FunctionEnv(BlackBoxEnv):
     def draw_instance(self, rng: np.random.Generator) -> FunctionInstance:
         return self.instance
 
-    def _start_streams(self, seed: int) -> None:
-        super()._start_streams(seed)
-        self._rng: np.random.Generator | None = None
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_generators": None}  # Copies are not what the function draws from.
 
     def _begin_episode(self) -> None:
-        self._rng = np.random.Generator(np.random.PCG64(int(self.stream.bits())))
+        self._calls = 0
 
     def _evaluate(self, point: Floats) -> tuple[float, float]:
-        if self._rng is None:  # `np_random` was set during the episode.
-            self._begin_episode()
-        extra = {"rng": self._rng} if self._takes_rng else {}
-        best = self.instance.optimal_value
-        return self.instance.mean_reward(point, **extra), math.nan if best is None else best
+        function, best = self.instance.mean_reward, self.instance.optimal_value
+        self._calls += 1
+        # It may make a generator when it is first needed, so look again as the calls double.
+        if self._generators is None or self._calls.bit_count() == 1:
+            self._generators = generators_behind(function)
+        rng = np.random.default_rng(int(self.stream.bits()))
+        with seeded(rng, self._generators):
+            value = function(point, rng=rng) if self._takes_rng else function(point)
+        return value, math.nan if best is None else best

@@ -8,6 +8,7 @@ from learn_a_bandit_algorithm import regrets, train
 from sb3_contrib import TQC, RecurrentPPO
 from sb3_recipes import rescaled
 from stable_baselines3 import PPO, SAC, TD3
+from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from hdbandit_agents import CannotPlay, LinTS
@@ -42,13 +43,56 @@ def path(tmp_path):
     return tmp_path / "model.zip"
 
 
+def trained(algorithm, envs, steps=21, seed=0, **learning):
+    kind = "MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy"
+    on_policy = algorithm in (PPO, RecurrentPPO)
+    settings = {"n_steps": steps, "batch_size": steps} if on_policy else {"learning_starts": 15}
+    return algorithm(kind, envs, seed=seed, **settings).learn(steps, **learning)
+
+
+def normalized(history=True):
+    return VecNormalize(DummyVecEnv([lambda: rescaled(make(observe_history=history))]))
+
+
+@pytest.mark.parametrize("steps", [16, 21])
 @pytest.mark.parametrize("history", [False, True])
 @pytest.mark.parametrize("algorithm", [PPO, SAC, TD3, TQC, RecurrentPPO])
-def test_a_saved_model_plays_as_it_does_in_its_own_library(algorithm, history, path):
+def test_a_saved_model_plays_as_it_does_in_its_own_library(algorithm, history, steps, path):
     envs = DummyVecEnv([lambda: rescaled(make(observe_history=history))])
-    model = algorithm("MlpLstmPolicy" if algorithm is RecurrentPPO else "MlpPolicy", envs, seed=0)
+    model = trained(algorithm, envs, steps)
     model.save(path)
+    trained(SAC, normalized(history)).get_env().save(path.with_name("vecnormalize.pkl"))
     np.testing.assert_allclose(played(path), (played_by_sb3(model, envs) + 1) / 2, atol=1e-6)
+
+
+@pytest.mark.parametrize("history", [False, True])
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_a_checkpoint_finds_its_own_statistics(algorithm, history, tmp_path):
+    envs = normalized(history)
+    trained(algorithm, envs, callback=CheckpointCallback(10, tmp_path, save_vecnormalize=True))
+    for steps in (10, 20):
+        then = VecNormalize.load(tmp_path / f"rl_model_vecnormalize_{steps}_steps.pkl", envs.venv)
+        then.training, path = False, tmp_path / f"rl_model_{steps}_steps.zip"
+        expected = (played_by_sb3(algorithm.load(path), then) + 1) / 2
+        np.testing.assert_allclose(played(path), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, TD3])
+def test_a_file_with_a_shared_name_serves_only_the_model_that_it_is_from(algorithm, tmp_path):
+    for seed in (0, 1):
+        model = trained(algorithm, normalized(), seed=seed)
+        model.save(tmp_path / f"{seed}.zip")
+        model.get_env().save(shared := tmp_path / "vecnormalize.pkl")
+    named = played(tmp_path / "1.zip", normalization=shared)
+    np.testing.assert_array_equal(played(tmp_path / "1.zip"), named)
+    with pytest.raises(ValueError, match="no file beside it is surely its own"):
+        played(tmp_path / "0.zip")
+
+
+def test_a_wrapper_that_was_not_saved_is_not_forgotten(path):
+    PPO("MlpPolicy", gym.wrappers.NormalizeObservation(make(observe_history=True))).save(path)
+    with pytest.raises(ValueError, match="a wrapper that changes observations"):
+        played(path)
 
 
 def test_the_saved_normalization_is_used_and_is_not_forgotten(path):
@@ -89,5 +133,5 @@ def test_wrong_files_are_named(path):
 
 def test_the_recipe_learns_a_bandit_algorithm(path):
     train().save(path)
-    trained = regrets(lambda problem, seed: SavedPolicy(problem, path=path), 100)
-    assert trained.mean() <= 1.5 * regrets(LinTS, 100).mean()
+    learnt = regrets(lambda problem, seed: SavedPolicy(problem, path=path), 100)
+    assert learnt.mean() <= 1.5 * regrets(LinTS, 100).mean()

@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
 from hdbandit_agents.failures import Failures
-from hdbandit_agents.global_random import seeded_globals
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.generators import seeded
 
 
 class Peer(BaseAgent):
@@ -77,7 +77,7 @@ class Peer(BaseAgent):
 
     def own_global_random_state(self) -> AbstractContextManager[None]:
         """For libraries that draw from `np.random`: seed it from this agent, then restore it."""
-        return seeded_globals(self.rng)
+        return seeded(self.rng)
 
     def _learn(self, reward: float) -> None:
         self._failures.end_streak(self.rounds)

@@ -1,10 +1,7 @@
 """Look at an agent in mid-run, and leave the run as it would have been."""
 
-import inspect
-import random
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
@@ -13,6 +10,7 @@ import numpy as np
 from hdbandit_agents.base import Agent, BaseAgent
 from hdbandit_gym import Problem
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.generators import generators_behind, restored
 
 _FREE_OBJECTS = 20_000
 """Copying an object costs less than a round. Past this many, each round pays for one more."""
@@ -48,9 +46,14 @@ class Watcher:
                 return self._projected(self.agent.recommend())
         elif last or self._copied <= _FREE_OBJECTS + rounds:
             # No measure is worth a failed run. `check_agent` reports a faulty `recommend`.
-            with suppress(Exception), _shared_randomness_restored(self.agent):
+            with suppress(Exception), restored(self._shared_generators()):
                 return self._projected(self._copy(last).recommend())
         return None
+
+    def _shared_generators(self) -> list[Any]:
+        """A copy shares those in its class, its module or a closure."""
+        recommend = self.agent.recommend
+        return generators_behind(type(self.agent), getattr(recommend, "__func__", recommend))
 
     def _copy(self, last: bool) -> Any:
         copies: dict[int, Any] = {}
@@ -68,27 +71,3 @@ class Watcher:
         rows = np.reshape(action, (-1, self.problem.d))
         projected = [self.problem.action_set.project(row) for row in rows]
         return np.reshape(projected, self.problem.action_shape)
-
-
-@contextmanager
-def _shared_randomness_restored(agent: Any) -> Iterator[None]:
-    """A copy shares the global generators, and those in its class, its module or a closure."""
-    shared = [value for kind in type(agent).__mro__ for value in vars(kind).values()]
-    if inspect.isfunction(function := getattr(agent.recommend, "__func__", agent.recommend)):
-        shared += [
-            *function.__globals__.values(),
-            *inspect.getclosurevars(function).nonlocals.values(),
-        ]
-    with ExitStack() as restore:
-        restore.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002
-        restore.callback(random.setstate, random.getstate())
-        if torch := sys.modules.get("torch"):
-            restore.callback(torch.set_rng_state, torch.get_rng_state())
-        for each in shared:
-            if isinstance(each, np.random.Generator):
-                restore.callback(setattr, each.bit_generator, "state", each.bit_generator.state)
-            elif isinstance(each, np.random.RandomState):
-                restore.callback(each.set_state, each.get_state())
-            elif type(each) is random.Random:
-                restore.callback(each.setstate, each.getstate())
-        yield
