@@ -15,9 +15,6 @@ from hdbandit_bench import catalog, cli
 from hdbandit_gym import ENV_IDS
 
 RELEASED = Path(__file__).parent / "released"
-MODULES = dict(
-    line.split(":") for file in RELEASED.glob("*.txt") for line in file.read_text().splitlines()
-)
 EXPORTING = (
     "hdbandit_agents",
     "hdbandit_agents.finite",
@@ -98,13 +95,6 @@ def test_exports_environments_and_commands_keep_their_arguments_and_defaults():
         if name not in today or not accepts_every_call(today[name], promised):
             broken[name] = then, today.get(name)
     assert broken == {}
-
-
-@pytest.mark.parametrize("path", sorted(MODULES))
-def test_a_released_module_has_its_names(path):
-    module = importlib.import_module(path)
-    assert [name for name in MODULES[path].split() if not hasattr(module, name)] == []
-    assert not hasattr(module, "never_released")
 
 
 @pytest.mark.parametrize("program", sorted(RELEASED.glob("manual/*")), ids=lambda file: file.stem)

@@ -166,14 +166,7 @@ class Agent(BaseAgent, ABC):
     def act(self, obs: object = None) -> Floats:
         if self.pending is None or self.learns_from_any_action:
             self.phase()
-            if self._failures.streak:
-                actions = self.problem.action_set
-                self.pending = self._failures.stand_in(
-                    self._proposal, actions, self.rounds, self.rng
-                )
-            else:
-                self._act(self._proposal)
-                self.pending = self._proposal
+            self.pending = self._propose()
         return self.pending.copy()
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
@@ -217,6 +210,18 @@ class Agent(BaseAgent, ABC):
         self._lowest_reward = min(self._lowest_reward, lowest_reward)
         self.pending = None
         self.phase()
+
+    @property
+    def avoids_failures(self) -> bool:
+        """Whether `act` may give another action than the policy's."""
+        return self._failures.streak > 0
+
+    def _propose(self) -> Floats:
+        if self._failures.streak:
+            actions = self.problem.action_set
+            return self._failures.stand_in(self._proposal, actions, self.rounds, self.rng)
+        self._act(self._proposal)
+        return self._proposal
 
     def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
         self.phase()

@@ -127,7 +127,7 @@ def compare(
 
 @app.command()
 def run(
-    suite: Annotated[str, typer.Argument(help="quick, standard, outside, or a TOML file.")],
+    suite: Annotated[str, typer.Argument(help="quick, standard, outside, stress, or a TOML file.")],
     agent: Agents = None,
     seeds: Annotated[
         int | None, typer.Option(help="Runs of each agent.", show_default="the suite's")

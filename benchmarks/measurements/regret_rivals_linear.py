@@ -24,9 +24,11 @@ from targets import Figure
 Build = Callable[..., Any]
 ESTC_GRID = [{"exploration": e, "penalty": p} for e in (0.25, 0.5, 1, 2) for p in (1, 2, 3)]
 CLUB_GRID = [
-    *({"alpha": 0.5, "alpha2": alpha2} for alpha2 in (3, 5, 8)),
-    {"alpha": 1, "alpha2": 5},
-    {"alpha": 0.5, "alpha2": 5, "edge_probability": 0.235},  # 3 log N / N
+    *({"alpha": 0.5, "alpha2": alpha2} for alpha2 in (1.3, 1.5, 1.7, 2)),
+    {"alpha": 1, "alpha2": 1.5},
+    {"alpha": 0.5, "alpha2": 1.5, "edge_probability": 0.235},  # 3 log N / N
+    {"alpha": 0.5, "alpha2": 1.7, "edge_probability": 0.235},
+    {"alpha": 0.5, "alpha2": 5, "preset": "paper"},
 ]
 PICTURE = Path(__file__).parents[2] / "docs/pictures/regret_by_dimension.png"
 
@@ -117,8 +119,8 @@ def weak_spots() -> Iterator[Figure]:
 
 def club() -> Iterator[Figure]:
     for separation in (1, 0.2):
-        task = Task("Clustered", {"separation": separation}, seeds=4)
-        ours, rival = task.regrets(ClusterWithoutExplore), task.tuned(CLUB, CLUB_GRID, seeds=1)
+        task = Task("Clustered", {"separation": separation}, seeds=10)
+        ours, rival = task.regrets(ClusterWithoutExplore), task.tuned(CLUB, CLUB_GRID, seeds=3)
         yield _mean(f"`cluster`: {task}", ours)
         yield _mean(f"Over `CLUB`, {rival.keywords}", ours, task.regrets(rival), 1)
         yield _mean("Doing nothing", task.regrets(Default))
@@ -128,7 +130,7 @@ def dimensions() -> Iterator[Figure]:
     """Redraw the manual's picture. `LinTS` stops where its O(d²) rounds get slow."""
     curves: dict[str, dict[int, Floats]] = {"default": {}, "lin-ts": {}, "estc": {}, "dither": {}}
     for d in (10, 30, 100, 300, 1000, 3000):
-        task = Task("LinearSphere", {"d": d, "k": 5, "noise_std": 0.1}, 10_000, seeds=8)
+        task = Task("LinearSphere", {"d": d, "k": 5, "noise_std": 0.1}, 10_000, seeds=10)
         curves["default"][d], curves["dither"][d] = map(task.regrets, (Default, Dither))
         curves["estc"][d] = task.regrets(task.tuned(ESTC, ESTC_GRID, seeds=2))
         if d <= 300:
@@ -146,7 +148,7 @@ def _draw(curves: dict[str, dict[int, Floats]]) -> None:
         axes.plot(list(by_d), values.mean(0), color=record.color, marker=record.marker, label=label)
         low, high = interval(resampled_means(values))
         axes.fill_between(list(by_d), low, high, color=record.color, alpha=0.2, linewidth=0)
-    axes.set_title("Sphere, k = 5, σ = 0.1, 10,000 rounds; 95% bands over 8 instances", size=10)
+    axes.set_title("Sphere, k = 5, σ = 0.1, 10,000 rounds; 95% bands over 10 instances", size=10)
     axes.grid(alpha=0.25)
     axes.legend()
     figure.savefig(PICTURE, dpi=110)

@@ -154,7 +154,8 @@ class _Ellipsoids(ActionSet):
     def __init__(self, matrices: Floats, center: Floats) -> None:
         self.matrices = matrices
         reach = np.sqrt(matrices.diagonal(axis1=1, axis2=2).max(axis=0))
-        inverses = np.ascontiguousarray(np.linalg.inv(matrices), float)
+        units = np.outer(reach, reach)
+        inverses = np.ascontiguousarray(np.linalg.inv(matrices / units) / units, float)
         surface = Surface.around(center, EllipsoidGauge(matrices, inverses))
         super().__init__(surface, center, center - reach, center + reach)
 
@@ -189,12 +190,17 @@ def _positive_definite(name: str, matrix: Floats) -> Floats:
     rule = f"{name} must be symmetric positive definite"
     if matrix.shape[0] != matrix.shape[1]:
         raise ValueError(f"{rule}, got shape {matrix.shape}")
-    if (asymmetry := np.abs(matrix - matrix.T).max()) > 1e-9 * np.abs(matrix).max():
+    if (least := matrix.diagonal().min()) <= 0:
+        raise ValueError(f"{rule}, but its diagonal holds {least:g}")
+    lengths = np.sqrt(matrix.diagonal())
+    unitless = matrix / np.outer(lengths, lengths)  # Each coordinate may have a unit of its own.
+    if np.abs(unitless - unitless.T).max() > 1e-9:
+        asymmetry = np.abs(matrix - matrix.T).max()
         raise ValueError(f"{rule}, but it differs from its transpose by {asymmetry:g}")
-    least, largest = np.linalg.eigvalsh(matrix)[[0, -1]]
-    if least <= 0.999 * largest / MAX_CONDITION:
+    least, largest = np.linalg.eigvalsh(unitless)[[0, -1]]
+    if least <= 0.1 * largest / MAX_CONDITION:
         raise ValueError(
-            f"{rule}, with a condition number up to {MAX_CONDITION:.0e}, "
-            f"but its eigenvalues run from {least:g} to {largest:g}"
+            f"{rule}, with a condition number up to {MAX_CONDITION:.0e} once its diagonal is "
+            f"scaled to 1, but its eigenvalues then run from {least:g} to {largest:g}"
         )
     return (matrix + matrix.T) / 2

@@ -99,6 +99,7 @@ def test_it_learns_from_other_actions_and_needs_the_observation():
     agent = ClusterWithoutExplore(problem_of("Clustered", n_users=2, d=2), seed=0)
     rng = np.random.default_rng(0)
     rows, rewards = rng.normal(size=(6, 2, 2)), rng.normal(size=(6, 2))
+    rows /= np.linalg.norm(rows, axis=2, keepdims=True)
     for action, obs in zip(rows, rewards, strict=True):
         agent.update(action, obs.mean(), obs)
     own = rows[:, 1]

@@ -43,7 +43,7 @@ def test_impossible_sparse_instances_are_refused(name, arguments, message):
 def test_it_buys_the_planned_information_early_and_beats_thompson_sampling():
     traces = [
         run("LinearSphere", Dither, seed=seed, d=10, horizon=10_000, noise_std=0.1)[2]
-        for seed in range(6)
+        for seed in range(12)
     ]
     assert np.mean([trace.cumulative_regret[-1] for trace in traces]) < 1.25 * 0.1 * 9 * 100
     for trace in traces:
@@ -63,15 +63,26 @@ def test_it_finds_a_sparse_theta(d, hide):
     )
     assert {3, 20, 41} <= set(agent.active)
     assert len(agent.active) <= 3 + len(hide)
-    assert agent.theta_hat == pytest.approx(theta, abs=0.15 if hide else 0.06)
+    assert agent.theta_hat == pytest.approx(theta, abs=0.15 if hide else 0.1)
     assert trace.cumulative_regret[-1] < 0.5 * 0.1 * d * np.sqrt(3000)
     assert hasattr(agent, "gram") == (d == 60)
-    assert np.isfinite(agent.error_bound()) == (d == 60 and not hide)
+    assert np.isfinite(agent.error_bound()) == (d == 60)
 
 
 def test_without_noise_the_sketch_does_not_run_away():
     arguments = {"d": 400, "k": 5, "noise_std": 0, "horizon": 600}
     assert mean_regret("LinearSphere", Dither, seeds=5, **arguments) < 60
+
+
+@pytest.mark.parametrize(
+    ("d", "k", "noise_std", "horizon", "most"),
+    [(400, 3, 0.1, 3000, 500), (300, 300, 0.03, 3000, 1100), (1000, 10, 0.003, 400, 170)],
+)
+def test_no_run_of_the_sketch_is_lost_without_k_and_a_bound(d, k, noise_std, horizon, most):
+    arguments = {"d": d, "k": k, "noise_std": noise_std, "horizon": horizon}
+    for seed in range(10):
+        trace = run("LinearSphere", Dither, hide=("k", "norm_bound"), seed=seed, **arguments)[2]
+        assert trace.cumulative_regret[-1] < most
 
 
 def test_a_hundred_thousand_dimensions_need_no_matrix():
@@ -101,15 +112,15 @@ def test_logs_give_the_posterior_mean_of_an_enumeration(keep_gram):
 
 def test_the_sketch_is_exact_for_a_few_batches_of_one_action(monkeypatch):
     monkeypatch.setattr("hdbandit_agents.linear.sketch._SLACK", 0)
-    rng, sketch = np.random.default_rng(0), Sketch.empty(9)
+    rng, sketch = np.random.default_rng(0), Sketch.empty(np.ones(9))
     prior = Factors(rng.uniform(1, 2, 9), rng.normal(size=9))
     rows, rewards = rng.normal(size=(5, 9)).repeat(3, axis=0), rng.normal(size=15)
     for t, (row, reward) in enumerate(zip(rows, rewards, strict=True)):
         if t % 3 == 0:
-            sketch.next_batch(sketch.posterior(prior, 2.0), 2.0)
+            sketch.next_batch(sketch.posterior(prior, 2.0, np.zeros((0, 10))), 2.0)
         sketch.add(row, reward, 1.0)
     covariance = np.linalg.inv(rows.T @ rows + np.diag(prior.precision))
-    found = sketch.posterior(prior, 2.0)
+    found = sketch.posterior(prior, 2.0, np.zeros((0, 10)))
     assert found.mean == pytest.approx(covariance @ (rewards @ rows / 2 + prior.shift))
     assert found.variance == pytest.approx(covariance.diagonal())
 

@@ -91,6 +91,7 @@ def test_the_spectrum_follows_awkward_updates(seed, d):
 def test_inference_is_the_textbooks_from_logs_or_one_by_one(agent_class):
     rng = np.random.default_rng(0)
     rows, rewards = rng.normal(size=(50, 5)), rng.normal(size=50)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
     batch, single = (
         agent_class(problem_of("LinearSphere"), seed=0, regularization=2, delta=0.1)
         for _ in range(2)
@@ -99,10 +100,8 @@ def test_inference_is_the_textbooks_from_logs_or_one_by_one(agent_class):
     for row, reward in zip(rows, rewards, strict=True):
         single.update(row, reward)
     design = rows.T @ rows + 2 * np.eye(5)
-    radius = (
-        np.sqrt(np.log(np.linalg.det(design / 2)) + 2 * np.log(10))
-        + np.sqrt(2) * batch.confidence.norm_bound
-    )
+    radius = np.sqrt(np.log(np.linalg.det(design / 2)) + 2 * np.log(10))
+    radius += np.sqrt(2) * batch.norm_bound
     assert batch.gram == pytest.approx(rows.T @ rows)
     assert batch.theta_hat == pytest.approx(np.linalg.solve(design, rewards @ rows))
     assert batch.error_bound() == pytest.approx(radius / np.sqrt(np.linalg.eigvalsh(design)[0]))
@@ -208,7 +207,7 @@ def test_all_of_albs_confidence_sets_together_spend_at_most_delta(preset):
     agent = ALB(problem_of("LinearSphere", norm_bound=1e3), seed=0, preset=preset, first_epoch=1)
     rng, used = np.random.default_rng(0), set()
     for epoch in range(12):
-        used.add((agent.confidence.regularization, agent.confidence.delta))
+        used.add((agent.regularization, agent.confidence.delta))
         agent.update_batch(rng.normal(size=(2**epoch, 5)), rng.normal(size=2**epoch))
     assert len(used) > 2
     assert 0.025 < sum(delta for _, delta in used) <= 0.05

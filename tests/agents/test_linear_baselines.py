@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import ask_and_tell, make, problem_of
+from helpers import ask_and_tell, make, problem_of, run
 from scipy.sparse.csgraph import connected_components
 from sklearn.linear_model import Lasso
 
@@ -15,7 +15,8 @@ from hdbandit_gym.kernels.streams import Stream
 
 def test_estc_is_algorithm_1():
     n, d, k, rng = 2000, 300, 2, np.random.default_rng(0)
-    agent = ESTC(Problem(Cube(d, -1, 1), horizon=n, k=k, noise_std=1, norm_bound=0.5), seed=0)
+    problem = Problem(Cube(d, -1, 1), horizon=n, k=k, noise_std=1, norm_bound=0.5)
+    agent = ESTC(problem, seed=0, preset="paper")
     r_max, c_min = 0.5 * np.sqrt(d), 1
     n1 = int(np.ceil((n**2 * k**2 * np.log(2 * d) / r_max**2 * 2 / c_min**2) ** (1 / 3)))
     rewards = []
@@ -45,13 +46,41 @@ def test_estc_is_algorithm_1():
     ],
 )
 def test_estc_explores_with_the_best_least_eigenvalue(actions, best):
-    design, _, _, least = best_design(actions)
+    design, _, _, least = best_design(actions, np.ones(actions.d), e_optimal=True)
     stream, points = Stream.drawn_from(np.random.default_rng(0)), np.empty((5000, actions.d))
     for point in points:
         design.draw(stream, point)
     assert actions.contains(points[0])
     assert least == pytest.approx(best, rel=0.02)
     assert np.linalg.eigvalsh(points.T @ points / 5000)[0] == pytest.approx(best, rel=0.1)
+
+
+def test_the_papers_estc_explores_a_sphere_as_it_is():
+    n, d, k = 10**6, 100, 5
+    agent = ESTC(problem_of("LinearSphere", d=d, k=k, horizon=n), preset="paper")
+    r_max, c_min = 1, 1 / d
+    assert agent.explore_rounds == np.ceil(
+        np.cbrt(2 * np.log(2 * d) * (n * k / r_max / c_min) ** 2)
+    )
+
+
+@pytest.mark.parametrize("noise_std", [0, 0.1, 1])
+def test_estc_commits_to_an_estimate(noise_std):
+    for seed in range(8):
+        arguments = {"d": 100, "k": 5, "noise_std": noise_std, "horizon": 20_000}
+        agent, instance, _ = run("LinearSphere", ESTC, seed=seed, **arguments)
+        assert agent.recommend() @ instance.theta > (0.9 if noise_std < 1 else 0.6)
+
+
+def test_estc_needs_no_long_search_for_an_ellipsoids_design():
+    actions = problem_of("LinearEllipsoid", d=500).action_set
+    best = 1 / np.sum(1 / np.linalg.eigvalsh(actions.matrix))
+    assert best_design(actions, np.ones(500), e_optimal=True).least == pytest.approx(best)
+
+
+def test_club_as_it_comes_keeps_clusters_together():
+    agent, _, _ = run("Clustered", CLUB, d=2, n_users=12, n_clusters=2, horizon=5000)
+    assert 2 <= agent.labels.max() + 1 <= 4
 
 
 def test_estc_names_what_it_lacks():
@@ -64,7 +93,7 @@ def test_estc_names_what_it_lacks():
 def test_club_is_figure_1():
     env = make("Clustered", d=2, n_users=6, n_clusters=2, separation=1.8, horizon=150)
     alpha, alpha2 = 0.7, 1.5
-    agent = CLUB(env.unwrapped.problem, seed=0, alpha=alpha, alpha2=alpha2)
+    agent = CLUB(env.unwrapped.problem, seed=0, preset="paper", alpha=alpha, alpha2=alpha2)
     angles = np.linspace(0, 2 * np.pi, 5000)
     circle = np.column_stack([np.cos(angles), np.sin(angles)])
     matrices, vectors = np.array([np.eye(2)] * 6), np.zeros((6, 2))

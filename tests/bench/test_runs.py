@@ -338,7 +338,7 @@ def test_the_whole_file_is_validated_before_anything_runs(folder, text, message)
 def test_built_in_suites_cover_the_families_and_are_fair(name):
     matches = [match for listed in read_suite(name).values() for match in listed]
     envs = {match.task.env for match in matches}
-    assert len(envs) == {"quick": 5, "standard": 11, "outside": 4}[name]
+    assert len(envs) == {"quick": 5, "standard": 11, "outside": 4, "stress": 1}[name]
     doing_nothing = {match.task.label for match in matches if match.entrant.name == "default"}
     assert doing_nothing == {match.task.label for match in matches}
     untuned = {match.entrant.name for match in matches if not match.entrant.candidates}

@@ -8,15 +8,10 @@ import math
 import numpy as np
 
 from hdbandit_agents.base import Phase, default, is_paper
-from hdbandit_agents.linear.base import (
-    LinearAgent,
-    checked_confidence,
-    reach,
-    scaled_regularization,
-)
-from hdbandit_agents.linear.ellipsoids import EllipsoidOracle
+from hdbandit_agents.linear.base import LinearAgent
+from hdbandit_agents.linear.ellipsoids import Rim
 from hdbandit_agents.linear.optimism import Optimism
-from hdbandit_agents.linear.regression import Confidence
+from hdbandit_agents.linear.regression import Confidence, scaled_regularization
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
@@ -50,21 +45,23 @@ class ALB(LinearAgent):
         super().__init__(problem, seed=seed)
         paper = is_paper(preset)
         regularization = default(regularization, 1.0 if paper else None)
-        self._given = checked_confidence(self, noise_std, norm_bound, regularization, delta)
+        self.assume(noise_std, norm_bound, regularization, delta)
+        self._given = self.confidence
         self._follows_bound = regularization is None
         self._epoch_length = checks.integer(
             "first_epoch", default(first_epoch, 100 if paper else 8)
         )
         self._keep_data = checks.flag("keep_data", default(keep_data, not paper))
         self._monotone = checks.flag("monotone", default(monotone, not paper))
-        self.norm_estimates = [self._given.norm_bound]
-        self.begin(self._epoch_confidence())
+        self.norm_estimates = [self.norm_bound]
+        self.confidence = self._epoch_confidence()
+        self.begin()
         self._dropped = self.evidence
 
-    def recommend(self) -> Floats:
+    def estimates(self) -> Floats:
         # An epoch that has just begun knows less than the one whose data it dropped.
         evidence = max(self.evidence, self._dropped, key=lambda each: np.trace(each.gram))
-        return self.problem.action_set.argmax(evidence.estimate(self.regularization))
+        return evidence.fit(self.confidence.regularization).estimate
 
     def next_phase(self) -> Phase:
         if self.rounds:
@@ -76,26 +73,29 @@ class ALB(LinearAgent):
             self._epoch_length *= 2  # line 6
             if not self._keep_data:
                 self._dropped = self.evidence
-                self.begin(self.confidence)
-        policy = Optimism.on(self.problem.action_set, self.evidence, self.confidence, self.rng)
+                self.begin()
+        actions = self.problem.action_set
+        policy = Optimism.on(actions, self.evidence, self.confidence_in_play(), self.rng)
         return Phase(policy, self._epoch_length)
 
     def _epoch_confidence(self) -> Confidence:
-        noise_std, regularization, first_bound, delta = self._given
-        bound = self.norm_estimates[-1]
+        noise_std, regularization, _, delta = self._given
+        first_bound, bound = self.norm_bound, self.norm_estimates[-1]
         if self._follows_bound:
             # The radius holds for a λ fixed in advance, so λ is on a ladder whose rungs share δ.
             rung = int(math.log(first_bound / bound, 4)) if 0 < bound < first_bound else 0
-            length = reach(self.problem.action_set)
-            regularization = scaled_regularization(noise_std, first_bound * 0.25**rung, length)
+            regularization = scaled_regularization(
+                noise_std, first_bound * 0.25**rung, self.problem.action_set
+            )
             delta /= (rung + 1) * (rung + 2)
         if not self._keep_data:
             delta /= 2 ** len(self.norm_estimates)
-        return Confidence(noise_std, regularization, bound, delta)
+        return Confidence.of(noise_std, regularization, bound, delta)
 
     def _largest_norm(self) -> float:
-        """The largest ‖θ‖ in the ellipsoid is the optimistic value on the unit sphere."""
-        d = self.problem.d
-        sphere = np.eye(d)[None], np.zeros(d)
-        oracle = EllipsoidOracle.of(*sphere, self.evidence, self.regularization, self.rng)
-        return oracle.best(self.confidence_radius, self.new_stream(), np.empty(d))
+        """The largest ‖θ‖ in the confidence ellipsoid."""
+        _, axes, basis = np.linalg.svd(self.fit().root)
+        estimate, axes = basis @ self.theta_hat, self.confidence_radius * axes
+        unit = float(max(axes[0], *np.abs(estimate))) or 1.0  # In this unit no square overflows.
+        rim = Rim(estimate / unit, axes / unit, *np.empty((4, len(axes))))
+        return unit * rim.farthest(self.new_stream())

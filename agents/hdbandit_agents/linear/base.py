@@ -1,4 +1,4 @@
-"""What the linear agents share: their constants, learning from logs, and inference about θ."""
+"""What the linear agents share: their assumptions, learning from logs, and inference about θ."""
 
 import math
 
@@ -6,110 +6,141 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Agent, Policy, default, suited_agent
-from hdbandit_agents.linear.regression import Confidence, Evidence
+from hdbandit_agents.linear.detours import Detours
+from hdbandit_agents.linear.logs import checked_log, require_played
+from hdbandit_agents.linear.regression import Confidence, Evidence, Fit, scaled_regularization
+from hdbandit_agents.linear.shape import reach
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
-NOISE_FLOOR = 1e-4
-"""σ counts as at least this share of the rewards, so that a noiseless problem is still explored."""
 
-
-def checked_confidence(
-    agent: Agent,
-    noise_std: float | None,
-    norm_bound: float | None,
-    regularization: float | None,
-    delta: float,
-    *,
-    needs_bound: bool = True,
-) -> Confidence:
-    """Check a linear agent's arguments. Those that are None come from its problem."""
-    problem = agent.problem
-    alternative = f"{suited_agent(problem)} can play this problem"
-    linear = problem.structure in (None, "linear") and not problem.adversarial
-    agent.require(linear, f"a linear reward, got structure={problem.structure!r}", alternative)
-
-    noise_std = default(noise_std, problem.noise_std)
-    norm_bound = default(norm_bound, problem.norm_bound)
-    agent.require(
-        noise_std is not None, "noise_std, in the problem or as an argument", "Uniform does not"
-    )
-    if needs_bound:
-        agent.require(
-            norm_bound is not None, "norm_bound, in the problem or as an argument", "LinTS does not"
-        )
-    noise_std = checks.real("noise_std", noise_std, at_least=0)
-    bound = math.inf if norm_bound is None else checks.real("norm_bound", norm_bound, at_least=0)
-    scaled = scaled_regularization(noise_std, bound, reach(problem.action_set))
-    return Confidence(
-        noise_std,
-        checks.real("regularization", default(regularization, scaled), above=0),
-        bound,
-        checks.real("delta", delta, above=0, below=1),
-    )
-
-
-def reach(actions: ActionSet) -> float:
-    """The unit of actions: the largest size of a coordinate."""
-    return float(np.abs([actions.low, actions.high]).max()) or 1.0
-
-
-def scaled_regularization(noise_std: float, norm: float, reach: float = 1.0) -> float:
-    """σ²/‖θ‖², which weighs the prior against the noise. λ = 1 suits σ = ‖θ‖ alone.
-
-    Its limits keep V invertible, and finite.
-    """
-    ratio = noise_std / norm if norm else reach
-    return min(max(ratio, NOISE_FLOOR * reach), reach / NOISE_FLOOR**2) ** 2
-
-
-def floored_noise(noise_std: float, norm: float) -> float:
-    """σ, kept above zero for rewards of size `norm`."""
-    return max(noise_std, NOISE_FLOOR * float(norm)) or 1.0
-
-
-def checked_log(actions: ArrayLike, rewards: ArrayLike, d: int) -> tuple[Floats, Floats]:
-    if np.size(rewards) == 0 and np.size(actions) == 0:
-        return np.zeros((0, d)), np.zeros(0)
-    rows = checks.array("actions", actions, (None, d))
-    return rows, checks.array("rewards", rewards, (len(rows),))
-
-
-class LogLearner(Agent):
-    """A single-user agent that learns from any action at any time."""
+class LinearLearner(Agent):
+    """Learns from any action of the set at any time, and steers around those that keep failing."""
 
     learns_from_any_action = True
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        self.units = reach(problem.action_set)
+        self._detours: list[Detours] = []  # one for each user, from the first failure on
+
+    def assume(
+        self,
+        noise_std: float | None,
+        norm_bound: float | None,
+        regularization: float | None,
+        delta: float,
+        *,
+        needs_bound: bool = True,
+    ) -> None:
+        """Set `confidence` and `norm_bound`. Arguments that are None come from the problem."""
+        problem = self.problem
+        alternative = f"{suited_agent(problem)} can play this problem"
+        linear = problem.structure in (None, "linear") and not problem.adversarial
+        self.require(linear, f"a linear reward, got structure={problem.structure!r}", alternative)
+
+        noise_std = default(noise_std, problem.noise_std)
+        bound = default(norm_bound, problem.norm_bound)
+        where = "in the problem or as an argument"
+        self.require(noise_std is not None, f"noise_std, {where}", "Auto does not")
+        self.require(bound is not None or not needs_bound, f"norm_bound, {where}", "LinTS does not")
+        noise_std = checks.real("noise_std", noise_std, at_least=0)
+        bound = math.inf if bound is None else checks.real("norm_bound", bound, at_least=0)
+        weights = scaled_regularization(noise_std, bound, problem.action_set)
+        if regularization is not None:
+            weights[:] = checks.real("regularization", regularization, above=0)
+        delta = checks.real("delta", delta, above=0, below=1)
+        self.norm_bound, self.confidence = bound, Confidence.of(noise_std, weights, bound, delta)
+        self._tightens = regularization is None and self.confidence.is_loose
+
+    def estimates(self) -> Floats:
+        """θ̂, or a multiple of it, with a row for each user if there are users."""
+        raise NotImplementedError
+
+    def recommend(self) -> Floats:
+        thetas = self._rows(self.estimates())
+        best = [self.problem.action_set.argmax(theta) for theta in thetas]
+        for user, detours in enumerate(self._detours):
+            best[user] = detours.best(best[user], thetas[user], tolerated=1)
+        return np.reshape(best, self._shape)
+
+    def checked(self, action: ArrayLike, reward: float) -> tuple[Floats, float]:
+        played, reward = super().checked(action, reward)
+        if self.pending is None or played.tobytes() != self.pending.tobytes():
+            require_played(self._rows(played), self.problem.action_set)
+        return played, reward
+
+    def skip(self, action: ArrayLike | None = None) -> None:
+        """Say that an action, or else the latest proposal, could not be evaluated."""
+        failed = self.pending if action is None else checks.array("action", action, self._shape)
+        in_a_row = self._failures.streak > 0
+        super().skip(action)
+        if failed is not None:
+            rows = self._rows(failed)
+            self._detours = self._detours or [Detours(self.problem.action_set) for _ in rows]
+            for detours, row in zip(self._detours, rows, strict=True):
+                detours.failed(self.problem.action_set.project(row), in_a_row)
+
+    @property
+    def avoids_failures(self) -> bool:
+        return bool(self._detours)
+
+    def _propose(self) -> Floats:
+        if not self._detours:
+            return super()._propose()
+        self._act(self._proposal)
+        aim = getattr(self._policy, "theta", None)  # what the policy has just maximized
+        thetas = self._rows(self.estimates() if aim is None else aim)
+        users = list(zip(self._detours, self._rows(self._proposal), thetas, strict=True))
+        if not self._failures.streak:
+            chosen = [each.around(x, theta, self.rng) for each, x, theta in users]
+            return np.reshape(chosen, self._shape)
+        safe = [each.best(x, theta, tolerated=0) for each, x, theta in users]
+        if any(each.strikes(row[None]) for each, row in zip(self._detours, safe, strict=True)):
+            return super()._propose()
+        return np.reshape(safe, self._shape)
+
+    def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
+        for user, detours in enumerate(self._detours):
+            detours.succeeded(self._rows(action)[user])
+        super()._learn(action, feedback, reward)
+
+    def _rows(self, array: Floats) -> Floats:
+        return array.reshape(-1, self.problem.d)
+
+
+class LogLearner(LinearLearner):
+    """An agent for a single user, which also learns from logs."""
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
         self.require_sets(ActionSet)
 
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
-        """Learn from logged rows, as `update` would from each in turn."""
-        rows, outcomes = checked_log(actions, rewards, self.problem.d)
+        """Learn from logged rows, as `update` would from each in turn. They may lie anywhere."""
+        self.learn_log(*checked_log(actions, rewards, self.problem.action_set))
+
+    def learn_log(self, rows: Floats, rewards: Floats) -> None:
         while len(rows):
             policy, room = self.phase()
-            _replay(policy, rows[:room], outcomes[:room])
-            self.advance(len(rows[:room]), False, outcomes[:room].min())
-            rows, outcomes = rows[room:], outcomes[room:]
+            _replay(policy, rows[:room], rewards[:room])
+            self.advance(len(rows[:room]), False, rewards[:room].min())
+            rows, rewards = rows[room:], rewards[room:]
 
 
 class LinearAgent(LogLearner):
     """An agent that estimates θ by ridge regression."""
 
-    confidence: Confidence
-
-    def begin(self, confidence: Confidence) -> None:
+    def begin(self) -> None:
         """Start with no data."""
         d = self.problem.d
         what = f"the d × d matrices of {type(self).__name__}, at d={d},"
         checks.size(what, 20 * d**2, "lower d, or use Dither without keep_gram")
-        self.confidence = confidence
         self.evidence = Evidence.empty(d)
-        self._eigenvalues = self.rounds, np.zeros(d)
+        self._fitted: tuple[int, Confidence, Fit] | None = None
 
     @property
     def gram(self) -> Floats:
@@ -119,39 +150,48 @@ class LinearAgent(LogLearner):
     @property
     def lambda_min(self) -> float:
         """The least eigenvalue of `gram`, and exactly 0 where that is singular up to rounding."""
-        values = self._gram_eigenvalues()
-        return float(values[0]) if values[0] > 1e-14 * values[-1] else 0.0
+        gram = self.evidence.gram
+        lengths = np.sqrt(gram.diagonal().clip(1e-300))
+        values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
+        if values[0] <= 1e-14 * values[-1]:
+            return 0.0
+        return float(np.linalg.norm((vectors / np.sqrt(values)).T / lengths, 2) ** -2)
 
     @property
     def theta_hat(self) -> Floats:
-        return self.evidence.estimate(self.regularization)
+        return self.fit().estimate.copy()
 
     @property
-    def regularization(self) -> float:
-        return self.confidence.regularization
+    def regularization(self) -> float | Floats:
+        """λ, or one for each coordinate where they differ."""
+        weights = self.confidence.regularization
+        return weights.copy() if np.ptp(weights) else float(weights[0])
 
     @property
     def confidence_radius(self) -> float:
         """β. With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round, for V = gram + λI."""
-        return self.confidence.radius(self._information())
+        confidence = self.confidence.tightened(self.fit()) if self._tightens else self.confidence
+        return confidence.radius(self.fit().information)
 
     def error_bound(self) -> float:
         """A bound on ‖θ̂ − θ‖₂ that holds in every round with probability 1 − δ: β / √λ_min(V)."""
-        return self.confidence_radius / math.sqrt(self.lambda_min + self.regularization)
+        return self.confidence_radius * float(np.linalg.norm(self.fit().root, 2))
 
-    def recommend(self) -> Floats:
-        return self.problem.action_set.argmax(self.theta_hat)
+    def estimates(self) -> Floats:
+        return self.theta_hat
 
-    def _information(self) -> float:
-        """log det(V/λ)"""
-        return float(np.log1p(self._gram_eigenvalues() / self.regularization).sum())
+    def fit(self) -> Fit:
+        """It is computed once a round at most, however many measures need it."""
+        fitted = self._fitted
+        if not (fitted and fitted[0] == self.rounds and fitted[1] is self.confidence):
+            fit = self.evidence.fit(self.confidence.regularization)
+            fitted = self._fitted = self.rounds, self.confidence, fit
+        return fitted[2]
 
-    def _gram_eigenvalues(self) -> Floats:
-        """They are computed once a round at most, however many measures need them."""
-        gram = self.evidence.gram
-        if self._eigenvalues[0] != self.rounds:
-            self._eigenvalues = self.rounds, np.maximum(np.linalg.eigvalsh(gram), 0)
-        return self._eigenvalues[1]
+    def confidence_in_play(self) -> Confidence:
+        if not self._tightens:
+            return self.confidence
+        return self.confidence.tightened(self.fit(), self.problem.action_set)
 
 
 @kernel

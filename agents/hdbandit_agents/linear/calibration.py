@@ -8,8 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.linear.base import LogLearner, checked_log
+from hdbandit_agents.base import Phase, default
+from hdbandit_agents.linear.base import LinearLearner, LogLearner
+from hdbandit_agents.linear.logs import checked_log
+from hdbandit_agents.linear.shape import obliqueness
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import long_kernel
@@ -39,21 +41,19 @@ class OneRound(NamedTuple):
         return True
 
 
-class Calibrated(Agent):
+class Calibrated(LinearLearner):
     """Plays random actions twice each, and then hands all rounds over to the agent from `build`.
 
     That agent is told the noise level that the repeats showed. For many users it is also told a
     guess of the norm bound, if that is hidden. Neither is certain, so its error bounds are not.
     """
 
-    learns_from_any_action = True
-
     def __init__(
-        self, problem: Problem, build: Callable[..., Agent], *, seed: int | None = None
+        self, problem: Problem, build: Callable[..., LinearLearner], *, seed: int | None = None
     ) -> None:
         super().__init__(problem, seed=seed)
         self.reads_user_rewards = problem.n_users is not None
-        self.agent: Agent | None = None
+        self.agent: LinearLearner | None = None
         self._build = build
         self._log: list[OneRound] = []
         self._round: OneRound | None = None
@@ -67,24 +67,46 @@ class Calibrated(Agent):
             return getattr(self.agent, name, None)
         raise AttributeError(name)
 
-    def recommend(self) -> Floats:
-        if self.agent:
-            return self.agent.recommend()
+    def estimates(self) -> Floats:
         moments = np.zeros((self.problem.n_users or 1, self.problem.d))
         for action, rewards in self._log:
-            moments += rewards[:, None] * action
-        return np.reshape([self.problem.action_set.argmax(each) for each in moments], self._shape)
+            moments += rewards[:, None] * (action / self.units)
+        return moments / self.units
 
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
         """Learn from a single user's logged rows."""
         self.require(not self.reads_user_rewards, "a single user for logs", "call update")
-        rows, outcomes = checked_log(actions, rewards, self.problem.d)
+        rows, outcomes = checked_log(actions, rewards, self.problem.action_set)
         if isinstance(self.agent, LogLearner):
-            self.agent.update_batch(rows, outcomes)
+            self.agent.learn_log(rows, outcomes)
         else:
             self._log += map(OneRound, rows[:, None], outcomes[:, None])
             self._round = None
         super().advance(len(rows), True, outcomes.min(initial=math.inf))
+
+    def recommend(self) -> Floats:
+        return self.agent.recommend() if self.agent else super().recommend()
+
+    def skip(self, action: ArrayLike | None = None) -> None:
+        if self.agent:
+            self.agent.skip(action)
+            self.pending = self.agent.pending
+        else:
+            super().skip(action)
+
+    @property
+    def avoids_failures(self) -> bool:
+        return self.agent.avoids_failures if self.agent else super().avoids_failures
+
+    def _propose(self) -> Floats:
+        return self.agent.act() if self.agent else super()._propose()
+
+    def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
+        if self.agent:
+            self.agent.update(action, reward, feedback)
+            super().advance(1, True, reward)
+        else:
+            super()._learn(action, feedback, reward)
 
     def advance(self, rounds: int, done: bool, lowest_reward: float) -> None:
         if self.agent:
@@ -106,19 +128,24 @@ class Calibrated(Agent):
             self.agent = self._hand_over()
             return self.agent.phase()
         users, actions = self.problem.n_users or 1, self.problem.action_set
-        rows = last.action if last and not repeated else map(actions.sample, [self.rng] * users)
+        aims = self.rng.normal(size=(users, actions.d)) / self.units
+        rows = last.action if last and not repeated else map(actions.argmax, aims)
         self._round = OneRound(np.array(list(rows)), np.zeros(users))
         return Phase(self._round, 1)
 
-    def _hand_over(self) -> Agent:
+    def _hand_over(self) -> LinearLearner:
         problem = replace(self.problem, noise_std=self._noise.std)
+        actions, rewards = map(np.concatenate, zip(*self._log, strict=True))
         if problem.n_users and problem.norm_bound is None:
-            # A random action earns about ‖θ‖‖x‖/√d.
-            actions, rewards = map(np.ravel, zip(*self._log, strict=True))
-            typical = math.sqrt(problem.d) * math.hypot(*rewards) / (math.hypot(*actions) or 1)
-            problem = replace(problem, norm_bound=2 * typical)
+            # It errs on the large side, which costs little: a random action earns ‖θ‖‖x‖/√d.
+            lengths = math.hypot(*np.ravel(actions / self.units)) * float(self.units.min())
+            typical = math.sqrt(problem.d) * math.hypot(*rewards) / (lengths or 1)
+            problem = replace(problem, norm_bound=2 * obliqueness(problem.action_set) * typical)
         agent = self._build(problem, seed=int(self.rng.integers(2**63)))
-        for action, rewards in self._log:
-            agent.update(action.reshape(self._shape), rewards.mean(), rewards)
+        if isinstance(agent, LogLearner):
+            agent.learn_log(actions, rewards)
+        else:
+            for action, earned in self._log:
+                agent.update(action, earned.mean(), earned)
         self._log = []
         return agent

@@ -7,14 +7,16 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import Agent, BaseAgent
+from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.linear.base import LinearLearner
 from hdbandit_agents.linear.calibration import Calibrated
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.dither import Dither
+from hdbandit_agents.linear.logs import require_played
+from hdbandit_agents.linear.shape import is_curved, is_round
 from hdbandit_agents.linear.teams import table_size
 from hdbandit_agents.linear.thompson import LinTS
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Cube, FiniteSet
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
@@ -27,12 +29,13 @@ def best_linear_agent(problem: Problem, seed: int | None = None) -> BaseAgent:
         return Separately(problem, seed=seed)
     if problem.n_users:
         return _informed(ClusterWithoutExplore, problem, seed)
-    if isinstance(problem.action_set, FiniteSet | Cube) and problem.d <= MAX_THOMPSON_DIMENSION:
+    actions = problem.action_set
+    if problem.d <= MAX_THOMPSON_DIMENSION and not (is_curved(actions) and is_round(actions)):
         return _informed(LinTS, problem, seed)
     return _informed(Dither, problem, seed)
 
 
-def _informed(build: Callable[..., Agent], problem: Problem, seed: int | None) -> Agent:
+def _informed(build: Callable[..., LinearLearner], problem: Problem, seed: int | None) -> BaseAgent:
     if problem.noise_std is None or (problem.n_users and problem.norm_bound is None):
         return Calibrated(problem, build, seed=seed)
     return build(problem, seed=seed)
@@ -54,9 +57,15 @@ class Separately(BaseAgent):
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         rows, _ = self.checked(action, reward)
+        require_played(rows, self.problem.action_set)  # before any user has learnt
         for agent, row, earned in zip(self._agents, rows, self._user_rewards(obs), strict=True):
             agent.update(row, earned)
         self.rounds += 1
+
+    def skip(self, action: ArrayLike | None = None) -> None:
+        rows = None if action is None else checks.array("action", action, self._shape)
+        for user, agent in enumerate(self._agents):
+            agent.skip(None if rows is None else rows[user])
 
     def recommend(self) -> Floats:
         return np.array([agent.recommend() for agent in self._agents])

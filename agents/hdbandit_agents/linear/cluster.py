@@ -6,10 +6,9 @@ import numpy as np
 
 from hdbandit_agents.base import FOREVER, Phase, default, is_paper
 from hdbandit_agents.linear import grouping
-from hdbandit_agents.linear.base import checked_confidence, floored_noise, reach
-from hdbandit_agents.linear.regression import Evidence
+from hdbandit_agents.linear.regression import Confidence, Evidence, floored_noise
+from hdbandit_agents.linear.shape import outline
 from hdbandit_agents.linear.teams import Exploring, TeamAgent
-from hdbandit_agents.linear.teams import Teams as Teams
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Ints
@@ -35,8 +34,8 @@ class ClusterWithoutExplore(TeamAgent):
       all users are clustered correctly with probability 1 − δ.
     - a number: EDGE-CLUSTER at that distance, such as half a known separation.
     - `"confidence"`, the practical preset: a χ² test on the users' confidence sets. Unless
-      `cluster_at` is given, it first clusters when the typical user knows its θ to a quarter of the
-      norm bound. This rule is a heuristic.
+      `cluster_at` is given, it first clusters when the typical user knows its θ to a quarter of its
+      length. This rule is a heuristic.
 
     `labels` is the current partition, and None before the first.
     """
@@ -61,8 +60,7 @@ class ClusterWithoutExplore(TeamAgent):
         super().__init__(problem, seed=seed)
         paper = is_paper(preset)
         regularization = default(regularization, 1.0 if paper else None)
-        self.confidence = checked_confidence(self, noise_std, norm_bound, regularization, delta)
-        self._tightens = regularization is None
+        self.assume(noise_std, norm_bound, regularization, delta)
 
         threshold = default(threshold, "lemma" if paper or gamma is not None else "confidence")
         self._threshold = (
@@ -80,53 +78,59 @@ class ClusterWithoutExplore(TeamAgent):
         self._next_look = checks.integer("cluster_at", default(cluster_at, first_look))
 
         self.labels: Ints | None = None
-        self._alone = np.arange(len(self._users.moment))
-        self._form_teams(self._alone, self.confidence)
+        self._team_of = np.arange(len(self._users.moment))
+        self._form_teams(self._team_of, self.confidence)
 
     def next_phase(self) -> Phase:
         horizon = default(self.problem.horizon, FOREVER)
         if self.rounds == self._next_look:
-            if self._tightens:
-                bounds = map(self.confidence.tightened, map(Evidence, *self._users))
-                self.confidence = max(bounds, key=lambda each: each.norm_bound)
             if self.labels is not None or self.rounds == horizon or self._ready():
                 self._regroup()
-            else:
-                self._form_teams(self._alone, self.confidence)
             self._next_look = (
                 horizon if self.rounds < horizon < 2 * self.rounds else 2 * self.rounds
             )
+        self._form_teams(self._team_of, self._confidence_in_play())
         rounds = self._next_look - self.rounds
         if self._explore and self.labels is None:
+            self._formed = None  # The learners do not see the random rounds.
             geometry = self.problem.action_set.geometry
             return Phase(Exploring(self._users, geometry, self.new_stream()), rounds)
+        if self._tightens:
+            rounds = min(rounds, max(self.rounds, self.problem.d))
         return Phase(self._teams, rounds)
+
+    def _confidence_in_play(self) -> Confidence:
+        given = self.confidence
+        bias, factor = given.bias, 1.0 if self.labels is None else self._optimism
+        if self._tightens:
+            fits = (each.fit(given.regularization) for each in map(Evidence, *self._users))
+            bias = max(given.tightened(fit, self.problem.action_set).bias for fit in fits)
+        return given._replace(noise_std=factor * given.noise_std, bias=factor * bias)
 
     def _ready(self) -> bool:
         if not self._waits_until_ready:
             return True
-        noise_std, regularization, norm_bound, _ = self.confidence
-        _, covariances = grouping.estimates_and_covariances(self._users, regularization)
-        error = noise_std * math.sqrt(np.median(np.trace(covariances, axis1=1, axis2=2)))
-        return error <= _READY_ERROR * norm_bound
+        estimates, covariances = self._estimates_of(self._users)
+        # θ counts only as far as it shows in rewards.
+        points = outline(self.problem.action_set, self.units) / self.units
+        points = points * math.sqrt(self.problem.d / len(points))
+        variance = np.median(np.sum(covariances * (points.T @ points), axis=(1, 2)))
+        size = self._reward_size(estimates @ points.T)
+        return bool(self.confidence.noise_std**2 * variance <= (_READY_ERROR * size) ** 2)
 
     def _regroup(self) -> None:
-        noise_std, regularization, norm_bound, delta = self.confidence
-        estimates, _ = grouping.estimates_and_covariances(self._users, regularization)
-        unit = floored_noise(noise_std, np.abs(estimates).max() * reach(self.problem.action_set))
-        users = Evidence(self._users.gram, self._users.moment / unit)
-        if self._explore and self.labels is None:
-            self._formed = None  # The learners have not seen the random rounds.
-        self.labels = alike = grouping.confidence_cluster(users, 1.0, delta, regularization)
+        estimates, _ = self._estimates_of(self._users)
+        unit = floored_noise(self.confidence.noise_std, np.abs(estimates).max())
+        users, regularization = self._unitless(self._users)
+        users = Evidence(users.gram, users.moment / unit)
+        self.labels = alike = grouping.confidence_cluster(
+            users, 1.0, self.confidence.delta, regularization
+        )
         if self._threshold != "confidence":
             eta = self._eta() if isinstance(self._threshold, str) else self._threshold / unit
-            self.labels = grouping.edge_cluster(estimates / unit, eta)
-        self._form_teams(
-            grouping.undisputed(self.labels, alike) if self._pool else self._alone,
-            self.confidence._replace(
-                noise_std=self._optimism * noise_std, norm_bound=self._optimism * norm_bound
-            ),
-        )
+            self.labels = grouping.edge_cluster(estimates / self.units / unit, eta)
+        if self._pool:
+            self._team_of = grouping.undisputed(self.labels, alike)
 
     def _eta(self) -> float:
         """In units of the noise. Each user's bound fails with twice the lemma's δ."""

@@ -1,22 +1,23 @@
-"""Random actions whose second moment has the largest least eigenvalue: E-optimal designs."""
+"""Random actions that tell much about every direction of θ: optimal designs."""
 
 import math
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from scipy.special import softmax
 
-from hdbandit_gym.action_sets import ActionSet, Ellipsoid, EllipsoidUnion, FiniteSet, LpSphere
+from hdbandit_agents.linear.shape import is_symmetric, outline
+from hdbandit_gym.action_sets import ActionSet, LpSphere
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
-_STEPS = 300
+_EFFORT = 1e9  # multiplications, which set the number of steps
+_SHARPNESS = 100  # A mean of the eigenvalues' powers of −100 is close to the least one's.
 
 
-class Design(Protocol):
+class Draws(Protocol):
     def draw(self, stream: Stream, out: Floats) -> None: ...
 
 
@@ -44,46 +45,49 @@ class Lottery(NamedTuple):
         assign(out, self.points[point])
 
 
-def best_design(actions: ActionSet) -> tuple[Design, float, float, float]:
-    """The design, its largest coordinate, its longest action, and that least eigenvalue.
+class Design(NamedTuple):
+    """Its sizes count each coordinate in the unit that was given."""
+
+    draws: Draws
+    largest: float
+    """The largest size of a coordinate."""
+    longest: float
+    least: float
+    """C_min, the least eigenvalue of the second moment."""
+
+
+def best_design(actions: ActionSet, units: Floats, e_optimal: bool) -> Design:
+    """The design with the largest least eigenvalue, or else the largest determinant.
 
     It is optimal on centered cubes, balls and ℓ_p spheres. Elsewhere it is close to the best
-    mixture of the arms, or of the ends of the principal axes.
+    mixture of the set's `outline`.
     """
-    points = _candidates(actions)
-    if points is None:
+    if is_symmetric(actions) and not (isinstance(actions, LpSphere) and actions.p < 2):
         low, high = actions.argmax(-np.ones(actions.d)), actions.argmax(np.ones(actions.d))
-        sizes = np.maximum(np.abs(low), np.abs(high))
-        return Corners(low, high), sizes.max(), math.hypot(*sizes), (high - low).min() ** 2 / 4
-    weights, least = _mixture(points)
-    longest = np.linalg.norm(points, axis=1).max()
-    return Lottery(points, weights.cumsum()), np.abs(points).max(), longest, least
+        sizes = np.maximum(np.abs(low), np.abs(high)) / units
+        least = float(np.min((high - low) / units)) ** 2 / 4
+        return Design(Corners(low, high), sizes.max(), math.hypot(*sizes), least)
+    checks.size(f"a design on {actions}", 10 * actions.d**2, "lower d")
+    points = outline(actions, units).copy()
+    scaled = points / units
+    weights, least = _mixture(scaled, _SHARPNESS * e_optimal)
+    longest = np.linalg.norm(scaled, axis=1).max()
+    return Design(Lottery(points, weights.cumsum()), np.abs(scaled).max(), longest, least)
 
 
-def _candidates(actions: ActionSet) -> Floats | None:
-    """The points to mix, or None where corners are best."""
-    if isinstance(actions, FiniteSet):
-        return actions.points.copy()
-    if isinstance(actions, Ellipsoid | EllipsoidUnion):
-        axes = np.linalg.eigh(actions.matrices)[1].transpose(0, 2, 1).reshape(-1, actions.d)
-    elif isinstance(actions, LpSphere) and actions.p < 2:
-        checks.size(f"the axes of {actions}", 10 * actions.d**2, "lower d")
-        axes = np.eye(actions.d)
-    else:
-        return None
-    return np.array([actions.argmax(sign * axis) for axis in axes for sign in (1, -1)])
-
-
-def _mixture(points: Floats) -> tuple[Floats, float]:
-    """Exponentiated gradient ascent on a softened least eigenvalue. It keeps the best step."""
+def _mixture(points: Floats, sharpness: float) -> tuple[Floats, float]:
+    """The multiplicative algorithm for Kiefer's criteria, from the determinant's on."""
     count, d = points.shape
-    scores, best = np.zeros(count), (np.full(count, 1 / count), 0.0)
-    for step in range(1, 1 + _STEPS * (count >= d)):
-        weights = softmax(scores)
-        values, vectors = np.linalg.eigh((points.T * weights) @ points)
-        if values[0] <= 1e-14 * values[-1]:
-            break
-        best = max(best, (weights, float(values[0])), key=lambda each: each[1])
-        gains = (points @ vectors) ** 2 @ softmax(-math.sqrt(step) * 3 * values / values[0])
-        scores += gains / gains.max() / math.sqrt(step)
-    return best
+    if count < d:
+        return np.full(count, 1 / count), 0.0
+    # That is the optimum where the points lie along orthogonal axes.
+    weights = np.sum(points**2, axis=1).clip(1e-300) ** -float(sharpness > 0) * points.any(axis=1)
+    steps = int(np.clip(_EFFORT / (d * d * (count + 5 * d)), 2, 300))
+    for power in np.linspace(sharpness / steps, sharpness, steps):
+        used = weights / (weights.sum() or 1.0)
+        values, vectors = np.linalg.eigh((points.T * used) @ points)
+        if values[0] <= 1e-15 * values[-1]:
+            return used, 0.0
+        gains = (points @ vectors) ** 2 @ (values[0] / values) ** (1 + power)
+        weights = used * np.maximum(gains / gains.max(), 1e-30) ** (1 / (1 + power))
+    return used, float(values[0])

@@ -1,6 +1,7 @@
 """Dither: buy the information that the horizon is worth, early, and then play greedily."""
 
 import math
+import zlib
 from functools import partial
 from typing import NamedTuple
 
@@ -8,10 +9,11 @@ import numpy as np
 from scipy.linalg import solve_triangular
 
 from hdbandit_agents.base import Phase, default
-from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise, reach
-from hdbandit_agents.linear.looks import looks
-from hdbandit_agents.linear.regression import Evidence
-from hdbandit_agents.linear.sketch import Sketch
+from hdbandit_agents.linear.base import LinearAgent
+from hdbandit_agents.linear.looks import Curvature, Looks, looks
+from hdbandit_agents.linear.regression import Evidence, floored_noise
+from hdbandit_agents.linear.shape import MAX_MATRIX_DIMENSION, is_curved, is_round, is_symmetric
+from hdbandit_agents.linear.sketch import Log, Sketch
 from hdbandit_agents.linear.sparsity import Belief, Factors, Normal, infer
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
@@ -22,6 +24,7 @@ from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 MAX_GRAM_DIMENSION = 200
+_STEPS_AFTER_A_LOG = 10
 _BATCH_SHARE = 32  # A batch adds this fraction of the rounds so far. More plans take more time.
 
 
@@ -38,13 +41,24 @@ def _add_with_random_signs(theta: Floats, moves: Floats, stream: Stream) -> None
                 add_scaled(theta, sign, moves[i])
 
 
+@long_kernel
+def _add_draws(theta: Floats, draws: Floats, chances: Floats, stream: Stream) -> None:
+    for i in range(len(draws)):
+        factor = stream.normal() if stream.uniform() < chances[i] else 0.0
+        if draws.ndim == 1:
+            theta[i] += factor * draws[i]
+        else:
+            add_scaled(theta, factor, draws[i])
+
+
 class Dithering(NamedTuple):
-    """Plays the best action for θ̂, moved by each of `moves` with a random sign."""
+    """Plays the best action for θ̂ plus its looks, which count each coordinate in its unit."""
 
     data: Evidence | Sketch
     largest_reward: Floats
     estimate: Floats
-    moves: Floats  # a row for each, or else one length for each axis
+    looks: Looks
+    units: Floats
     geometry: Geometry
     stream: Stream
     theta: Floats
@@ -52,7 +66,10 @@ class Dithering(NamedTuple):
     @long_kernel
     def act(self, out: Floats) -> None:
         assign(self.theta, self.estimate)
-        _add_with_random_signs(self.theta, self.moves, self.stream)
+        _add_with_random_signs(self.theta, self.looks.moves, self.stream)
+        _add_draws(self.theta, self.looks.draws, self.looks.chances, self.stream)
+        for i in range(len(out)):
+            self.theta[i] /= self.units[i]
         self.geometry.argmax(self.theta, out)
 
     @long_kernel
@@ -71,7 +88,9 @@ class Dither(LinearAgent):
     the number of others, which is learnt, and `active` lists them. No regret bound is proved.
 
     With `keep_gram`, the default up to d = 200, a round takes O(d²). Without, it takes O(d), there
-    is no `gram`, and `error_bound()` is infinite.
+    is no `gram`, and `error_bound()` is infinite. On a set that is thin along a slant, or far from
+    the origin, coordinates cannot be tested one by one. There it takes θ for dense. On those sets
+    and at corners, `keep_gram` is the default up to d = 2,236.
     """
 
     def __init__(
@@ -88,23 +107,33 @@ class Dither(LinearAgent):
         super().__init__(problem, seed=seed)
         d = problem.d
         self._k = checks.integer("k", default(k, default(problem.k, d)), high=d)
-        self.confidence = checked_confidence(
-            self, noise_std, norm_bound, None, delta, needs_bound=False
-        )
+        self.assume(noise_std, norm_bound, None, delta, needs_bound=False)
+        actions = problem.action_set
+        # The sketch and the sparse prior need actions that differ in uncorrelated ways.
+        uncorrelated = is_round(actions)
+        suits_sketch = uncorrelated and (is_symmetric(actions) or is_curved(actions))
+        most = MAX_GRAM_DIMENSION if suits_sketch else MAX_MATRIX_DIMENSION
         self._data: Evidence | Sketch
-        if checks.flag("keep_gram", default(keep_gram, d <= MAX_GRAM_DIMENSION)):
-            self.begin(self.confidence)
+        if checks.flag("keep_gram", default(keep_gram, d <= most)):
+            self.begin()
             self._data = self.evidence
         else:
-            self._data = Sketch.empty(d)
+            self._data = Sketch.empty(self.units)
+        self._is_dense = not uncorrelated and isinstance(self._data, Evidence)
+        self._log = Log(d)
+        self._proposed: set[int] = set()
         self._largest_reward = np.zeros(1)
         self._last: Belief | None = None
-        self._last_unit = 1.0
+        self._last_unit, self._planned_at = 1.0, 0
 
     @property
     def theta_hat(self) -> Floats:
         """The posterior mean."""
-        return self._noise_std() * self._belief().normal.mean
+        if self._is_dense:
+            return super().theta_hat
+        # One more pass, as correlated coordinates may each have laid claim to the same residual.
+        noise_std = self._noise_std()
+        return noise_std * self._posterior(self._belief().sites, noise_std).mean / self.units
 
     @property
     def active(self) -> Ints:
@@ -115,12 +144,12 @@ class Dither(LinearAgent):
         """The ridge estimate's bound, plus the distance from there to `theta_hat`."""
         if isinstance(self._data, Sketch):
             return math.inf
-        ridge = self.evidence.estimate(self.regularization)
-        return super().error_bound() + math.dist(ridge, self.theta_hat)
+        return super().error_bound() + math.dist(self.fit().estimate, self.theta_hat)
 
     def next_phase(self) -> Phase:
         actions, rounds, horizon = self.problem.action_set, self.rounds, self.problem.horizon
         belief = self._belief()
+        self._planned_at = rounds
         if self._largest_reward[0]:
             self._last, self._last_unit = belief, self._noise_std()
         batch = 1 + rounds // _BATCH_SHARE
@@ -128,37 +157,79 @@ class Dither(LinearAgent):
             self._data.next_batch(belief.normal, self._noise_std())
             batch += 7 if rounds else 0
         left = horizon - rounds if horizon and rounds < horizon else 2 * (rounds + batch)
+        curvature = Curvature(actions, self.units, belief.normal.mean)
         policy = Dithering(
             self._data,
             self._largest_reward,
             belief.normal.mean,
-            looks(belief, actions, left, batch, self.rng),
+            looks(belief, curvature, left, batch, self.rng),
+            self.units,
             actions.geometry,
             self.new_stream(),
             np.empty(actions.d),
         )
         return Phase(policy, batch)
 
+    def learn_log(self, rows: Floats, rewards: Floats) -> None:
+        self._keep(rows, rewards)
+        self.advance(len(rows), len(rows) > 0, rewards.min(initial=math.inf))
+
+    def _propose(self) -> Floats:
+        proposal = super()._propose()
+        if isinstance(self._data, Sketch):
+            self._proposed.add(_fingerprint(proposal))
+        return proposal
+
+    def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
+        if isinstance(self._data, Evidence) or _fingerprint(action) in self._proposed:
+            self._proposed.discard(_fingerprint(action))
+            super()._learn(action, feedback, reward)
+        else:
+            self._keep(action[None], np.array([reward]))
+            self.advance(1, False, reward)
+
+    def _keep(self, rows: Floats, rewards: Floats) -> None:
+        """Take in actions that are not its own. They may be correlated, so a sketch will not do."""
+        if isinstance(self._data, Sketch):
+            self._log.add(rows / self.units, rewards)
+        else:
+            self._data.gram[:] += rows.T @ rows
+            self._data.moment[:] += rewards @ rows
+        self._largest_reward[0] = np.abs(rewards).max(initial=self._largest_reward[0])
+
     def _noise_std(self) -> float:
         """The unit of all that is planned: σ, kept above zero."""
-        return floored_noise(self.confidence.noise_std, self._largest_reward[0])
+        unseen = 10 if self._is_dense else 1  # Where the set is thin, θ may be long and not show.
+        return floored_noise(self.confidence.noise_std, unseen * self._largest_reward[0])
 
     def _belief(self) -> Belief:
         d, noise_std = self.problem.d, self._noise_std()
-        length = reach(self.problem.action_set)
+        if self._is_dense:
+            estimate, root, _ = self.fit()
+            normal = Normal.of(estimate * self.units / noise_std, (root * self.units).T)
+            return Belief(normal, np.ones(d), Factors(np.zeros(d), np.zeros(d)), math.inf, d)
         # A random action earns about ‖θ‖/√d, so the rewards bound ‖θ‖ where nothing else does.
-        seen = 3 * math.sqrt(d) * max(float(self._largest_reward[0]) / noise_std, 1.0) / length
-        limit = min(seen, self.confidence.norm_bound / noise_std) if self.rounds else seen
+        seen = 3 * math.sqrt(d) * max(float(self._largest_reward[0]) / noise_std, 1.0)
+        bound = self.norm_bound / noise_std if self.rounds else math.inf
+        limits = np.clip(bound * self.units, 1e-6, seen) ** 2
         posterior = partial(self._posterior, noise_std=noise_std)
-        last = self._last and self._last.in_units(min(noise_std / self._last_unit, 1e6))
-        return infer(posterior, last, d, self._k, max(limit, 1e-6 / length) ** 2)
+        belief = self._last and self._last.in_units(min(noise_std / self._last_unit, 1e6))
+        if self.rounds - self._planned_at > 8 + self.rounds // 16:  # A log has come since.
+            for _ in range(_STEPS_AFTER_A_LOG):
+                belief = infer(posterior, belief, self._k, limits)
+        return infer(posterior, belief, self._k, limits)
 
     def _posterior(self, prior: Factors, noise_std: float) -> Normal:
         if isinstance(self._data, Sketch):
-            return self._data.posterior(prior, noise_std)
-        gram, moment = self._data
+            return self._data.posterior(prior, noise_std, self._log.rows())
+        gram = self._data.gram / np.outer(self.units, self.units)
+        moment = self._data.moment / self.units
         precision = gram + np.diag(prior.precision + 1e-13 * np.trace(gram))
         root = solve_triangular(np.linalg.cholesky(precision), np.eye(len(gram)), lower=True).T
-        variance = np.sum(root**2, axis=1)
-        mean = root @ ((moment / noise_std + prior.shift) @ root)
-        return Normal(mean, variance, root / np.sqrt(variance)[:, None])
+        return Normal.of(root @ ((moment / noise_std + prior.shift) @ root), root)
+
+
+def _fingerprint(action: Floats) -> int:
+    """It survives the rounding to float32."""
+    with np.errstate(over="ignore"):
+        return zlib.crc32(action.astype(np.float32).tobytes())

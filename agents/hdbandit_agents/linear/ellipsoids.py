@@ -134,22 +134,20 @@ class EllipsoidOracle(NamedTuple):
         matrices: Floats,
         center: Floats,
         evidence: Evidence,
-        regularization: float,
+        regularization: Floats,
         rng: np.random.Generator,
     ) -> "EllipsoidOracle":
-        d, design = len(center), evidence.design(regularization)
-        turn = orthonormal_rows(rng, d, d)  # Equal eigenvalues get random eigenvectors.
-        spectra = []
+        d, units = len(center), np.sqrt(matrices.diagonal(axis1=1, axis2=2).max(axis=0))
+        turn = orthonormal_rows(rng, d, d) / units  # Equal eigenvalues get random eigenvectors.
+        design, spectra = turn @ evidence.design(regularization) @ turn.T, []
+        floor = np.min(regularization / units**2) / d  # Rounding must not make one negative.
         for matrix in matrices:
-            values, vectors = scipy.linalg.eigh(turn @ design @ turn.T, turn @ matrix @ turn.T)
-            floor = regularization / np.trace(matrix)  # Rounding must not make one negative.
+            values, vectors = scipy.linalg.eigh(design, turn @ matrix @ turn.T)
             spectra.append(Spectrum.of(np.maximum(values, floor), vectors.T @ turn))
         offset = None
         if center.any():
             offset = Offset(center, Spectrum.of(np.empty(d), np.eye(d)), *map(np.empty, [d] * 3))
-        information = np.log(evidence.spectrum(regularization)[0] / regularization).sum(
-            keepdims=True
-        )
+        information = np.array([evidence.fit(regularization).information])
         rim = Rim(*map(np.empty, [d] * 6))
         return cls(stack(spectra), rim, offset, evidence.moment.copy(), information)
 

@@ -61,13 +61,15 @@ def pooled(users: Evidence, labels: Ints) -> Evidence:
     return totals
 
 
-def estimates_and_covariances(stacked: Evidence, regularization: float) -> tuple[Floats, Floats]:
-    covariances = np.asarray(np.linalg.inv(stacked.design(regularization)), float)
+def estimates_and_covariances(stacked: Evidence, regularization: Floats) -> tuple[Floats, Floats]:
+    values, vectors = np.linalg.eigh(stacked.design(regularization))
+    values = np.maximum(values, 1e-13 * values[:, -1:])  # Rounding may outweigh a flat prior.
+    covariances = vectors / values[:, None] @ vectors.transpose(0, 2, 1)
     return np.einsum("nij,nj->ni", covariances, stacked.moment), covariances
 
 
 def confidence_cluster(
-    users: Evidence, noise_std: float, delta: float, regularization: float
+    users: Evidence, noise_std: float, delta: float, regularization: Floats
 ) -> Ints:
     """Merge groups for as long as their estimates differ by no more than noise explains.
 
@@ -82,7 +84,7 @@ def confidence_cluster(
 
 
 def _merge_pairs(
-    users: Evidence, labels: Ints, noise_std: float, delta: float, regularization: float
+    users: Evidence, labels: Ints, noise_std: float, delta: float, regularization: Floats
 ) -> Ints | None:
     """Merge disjoint pairs of neighboring groups, the most alike first. None if no pair passes."""
     estimates, covariances = estimates_and_covariances(pooled(users, labels), regularization)
@@ -121,7 +123,7 @@ def _limit(left: Ints, right: Ints, d: int, delta: float) -> Floats:
     return limit
 
 
-def _reassign(users: Evidence, labels: Ints, regularization: float) -> Ints:
+def _reassign(users: Evidence, labels: Ints, regularization: Floats) -> Ints:
     """Move each user to the cluster that fits its data best, which undoes unlucky early merges."""
     centers, _ = estimates_and_covariances(pooled(users, labels), regularization)
     best_fits = [

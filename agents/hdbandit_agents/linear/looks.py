@@ -16,6 +16,7 @@ from hdbandit_gym.support.arrays import Floats
 
 _PROBES = 4
 _SECANT = 2.5  # standard deviations: far enough to see a corner that may well hide a better action
+_FLAT = 0.5  # A move that meets less than this share of the secant's curvature is at a corner.
 _TEST_PRICE = 0.5  # What testing a doubtful coordinate counts for. Less means fewer misses.
 _PACE = 0.5  # Below 1, as the loss falls while the information comes in. Tuned among ¼, ½ and 1.
 
@@ -31,27 +32,65 @@ class Doubts(NamedTuple):
     """That θ has any part in that direction."""
 
 
+class Looks(NamedTuple):
+    """What is added to θ̂ in each round. Each has rows, or else one length for each axis."""
+
+    moves: Floats  # with a random sign each
+    draws: Floats  # with a normal factor each,
+    chances: Floats  # or with none
+
+
+class Curvature(NamedTuple):
+    """Measures H at θ̂, with each coordinate of the actions in its unit."""
+
+    actions: ActionSet
+    units: Floats
+    theta: Floats
+
+    def best(self, thetas: Floats) -> Floats:
+        out = np.empty(thetas.shape)
+        _best_actions(self.actions.geometry, np.ascontiguousarray(thetas / self.units), out)
+        return (out - self.actions.center) / self.units
+
+    def times(self, moves: Floats) -> Floats:
+        """H times each row of `moves`, as a secant, which also sees a corner close by."""
+        return (self.best(self.theta + moves) - self.best(self.theta - moves)) / 2
+
+
 def looks(
-    belief: Belief, actions: ActionSet, rounds_left: float, batch: int, rng: np.random.Generator
-) -> Floats:
-    """The moves to add to θ̂, with random signs, in each round of the next batch."""
+    belief: Belief, curvature: Curvature, rounds_left: float, batch: int, rng: np.random.Generator
+) -> Looks:
+    """What to try in each round of the next batch."""
     doubts = _axes if belief.normal.correlation is None else _principal_directions
-    directions, loss, chance = doubts(belief, actions, rng)
+    directions, loss, chance = doubts(belief, curvature, rng)
     # The information that pays for itself, over the information at hand.
     price = _TEST_PRICE + (1 - _TEST_PRICE) * chance
     worth = loss * np.sqrt(rounds_left / (chance * price))
     wanted = worth > 1
-    squares = np.zeros(len(loss))
+    sizes = np.zeros(len(loss))
     if wanted.any():
-        loss, chance, worth = loss[wanted], chance[wanted], worth[wanted]
-        needed = (worth - 1) * chance / loss**2 / batch
-        mean = belief.normal.mean
-        value = float(mean @ (actions.argmax(mean) - actions.center))
-        budget = _pace(float(loss @ (1 - 1 / worth)), value)
-        squares[wanted] = needed * min(budget / float(needed @ loss), 1)
+        needed = (worth[wanted] - 1) * chance[wanted] / loss[wanted] ** 2 / batch
+        value = float(curvature.best(curvature.theta[None])[0] @ curvature.theta)
+        budget = _pace(float(loss[wanted] @ (1 - 1 / worth[wanted])), value)
+        sizes[wanted] = np.sqrt(needed * min(budget / float(needed @ loss[wanted]), 1))
+    # At a corner, a small move buys nothing. There it draws from the posterior, as Thompson does.
+    flat = _nearby_loss(curvature, directions, sizes.clip(1e-3, _SECANT), rng) <= _FLAT * abs(loss)
     if directions.ndim == 1:
-        return np.sqrt(squares) * directions
-    return np.sqrt(squares[wanted, None]) * directions[wanted]
+        draws = directions * flat / np.sqrt(chance)
+        return Looks(sizes * directions, draws[: flat.any() * len(flat)], chance)
+    draws = directions[flat] / np.sqrt(chance[flat, None])
+    return Looks(sizes[wanted, None] * directions[wanted], draws, chance[flat])
+
+
+def _nearby_loss(
+    curvature: Curvature, directions: Floats, sizes: Floats, rng: np.random.Generator
+) -> Floats:
+    """ξᵀHξ for each direction, as moves of these sizes meet it."""
+    if directions.ndim == 2:
+        shifts = curvature.times(sizes[:, None] * directions) / sizes[:, None]
+        return np.asarray(np.sum(shifts * directions, axis=1))
+    moves = rng.choice([-1.0, 1.0], (1, len(sizes))) * 1e-3 * directions
+    return np.where(curvature.times(moves)[0] == 0, 0, np.inf)
 
 
 def _pace(avoidable: float, value: float) -> float:
@@ -62,36 +101,27 @@ def _pace(avoidable: float, value: float) -> float:
     return 2 * value * error * (error + math.hypot(1, error))
 
 
-def _principal_directions(belief: Belief, actions: ActionSet, _: np.random.Generator) -> Doubts:
+def _principal_directions(belief: Belief, curvature: Curvature, rng: np.random.Generator) -> Doubts:
     """The directions that are independent under the posterior, and whose costs add up."""
-    mean, variance, correlation = belief.normal
+    _, variance, correlation = belief.normal
     assert correlation is not None
     root = correlation.T * np.sqrt(variance)
     weighted = root / belief.inclusion**0.25
-    stakes = weighted @ _responses(actions, mean, _SECANT * weighted).T / _SECANT
+    stakes = weighted @ curvature.times(_SECANT * weighted).T / _SECANT
     values, vectors = np.linalg.eigh((stakes + stakes.T) / 2)
     directions = vectors.T @ root
     share = np.sum(directions**2, axis=1) / np.sum((vectors.T @ weighted) ** 2, axis=1)
     return Doubts(directions, values * share, share**2)
 
 
-def _axes(belief: Belief, actions: ActionSet, rng: np.random.Generator) -> Doubts:
+def _axes(belief: Belief, curvature: Curvature, rng: np.random.Generator) -> Doubts:
     """The coordinates, with H's diagonal from random probes (Hutchinson's estimator)."""
     mean, variance, _ = belief.normal
     moves = rng.choice([-1.0, 1.0], (_PROBES, len(mean))) * math.sqrt(variance.mean())
-    curvature = np.mean(_responses(actions, mean, moves) / moves, axis=0)
+    diagonal = np.mean(curvature.times(moves) / moves, axis=0)
     # Moving all coordinates at once lengthens θ̂, and H falls in proportion to that length.
-    curvature *= math.sqrt(1 + variance.sum() / (mean @ mean + 1e-6 * variance.sum()))
-    return Doubts(np.sqrt(variance), curvature * variance, belief.inclusion)
-
-
-def _responses(actions: ActionSet, theta: Floats, moves: Floats) -> Floats:
-    """H times each row of `moves`, as a secant, which also sees a corner close by."""
-    ahead, behind = np.empty((2, *moves.shape))
-    _best_actions(actions.geometry, np.ascontiguousarray(theta + moves), ahead)
-    _best_actions(actions.geometry, np.ascontiguousarray(theta - moves), behind)
-    responses: Floats = (ahead - behind) / 2
-    return responses
+    diagonal *= math.sqrt(1 + variance.sum() / (mean @ mean + 1e-6 * variance.sum()))
+    return Doubts(np.sqrt(variance), diagonal * variance, belief.inclusion)
 
 
 @long_kernel

@@ -1,7 +1,7 @@
 """OFUL (Abbasi-Yadkori, Pál and Szepesvári, 2011)."""
 
 from hdbandit_agents.base import FOREVER, Phase
-from hdbandit_agents.linear.base import LinearAgent, checked_confidence
+from hdbandit_agents.linear.base import LinearAgent
 from hdbandit_agents.linear.optimism import Optimism
 from hdbandit_gym import Problem
 
@@ -27,11 +27,10 @@ class OFUL(LinearAgent):
         noise_std: float | None = None,
     ) -> None:
         super().__init__(problem, seed=seed)
-        self.begin(checked_confidence(self, noise_std, norm_bound, regularization, delta))
-        self._tightens = regularization is None and self.confidence.is_floored
+        self.assume(noise_std, norm_bound, regularization, delta)
+        self.begin()
 
     def next_phase(self) -> Phase:
-        if self._tightens:
-            self.confidence = self.confidence.tightened(self.evidence)
-        policy = Optimism.on(self.problem.action_set, self.evidence, self.confidence, self.rng)
-        return Phase(policy, max(self.rounds, self.problem.d) if self._tightens else FOREVER)
+        actions = self.problem.action_set
+        policy = Optimism.on(actions, self.evidence, self.confidence_in_play(), self.rng)
+        return Phase(policy, max(self.rounds, actions.d) if self._tightens else FOREVER)

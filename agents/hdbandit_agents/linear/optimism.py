@@ -36,7 +36,7 @@ class Radius(Protocol):
     """The size of the confidence ellipsoid, given log det(V/λ)."""
 
     @property
-    def regularization(self) -> float: ...
+    def regularization(self) -> Floats: ...
     def radius(self, information: float) -> float: ...
 
 
@@ -155,14 +155,14 @@ class AscentOracle(NamedTuple):
 
 
 def _oracle(
-    actions: ActionSet, evidence: Evidence, regularization: float, rng: np.random.Generator
+    actions: ActionSet, evidence: Evidence, regularization: Floats, rng: np.random.Generator
 ) -> Oracle:
     d = actions.d
     if isinstance(actions, Ellipsoid | EllipsoidUnion):
         return EllipsoidOracle.of(actions.matrices, actions.center, evidence, regularization, rng)
     if isinstance(actions, Sphere | Ball) or (isinstance(actions, LpSphere) and actions.p == 2):
         return EllipsoidOracle.of(np.eye(d)[None], actions.center, evidence, regularization, rng)
-    posterior = Posterior.of(evidence, regularization, rng)
+    posterior = Posterior.of(evidence.fit(regularization), rng)
     if isinstance(actions, FiniteSet):
         return FiniteOracle(posterior, posterior.information, actions.points)
     return AscentOracle(

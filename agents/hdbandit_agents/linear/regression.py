@@ -1,14 +1,39 @@
-"""Ridge regression, a round at a time."""
+"""Ridge regression, a round at a time. The regularizer Λ is diagonal, and is held as a vector."""
 
 import math
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.linear.shape import ROUNDING, farthest, obliqueness, reach
+from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_outer, add_rows, add_scaled, dot, fill, multiply
 from hdbandit_gym.kernels.streams import orthonormal_rows
 from hdbandit_gym.support.arrays import Floats
+
+NOISE_FLOOR = 1e-4
+"""σ counts as at least this share of the rewards, so that a noiseless problem is still explored."""
+
+
+def scaled_regularization(noise_std: float, norm: float, actions: ActionSet) -> Floats:
+    """σ²/‖θ‖², which weighs the prior against the noise. λ = 1 suits σ = ‖θ‖ alone.
+
+    Where that is too little to keep V invertible, the prior is flat, in each coordinate's unit.
+    """
+    units = reach(actions)
+    ratio = noise_std / norm / float(units.max()) if norm else 1.0
+    if ratio <= NOISE_FLOOR:
+        return (NOISE_FLOOR * units / min(obliqueness(actions), 300)) ** 2
+    # The limits keep Λ finite, and keep a coordinate that is too small to matter from swamping V.
+    limited: Floats = min(ratio, 1 / NOISE_FLOOR**2) * np.minimum(units.max(), 1e6 * units)
+    return limited**2
+
+
+def floored_noise(noise_std: float, norm: float) -> float:
+    """σ, kept above zero for rewards of size `norm`."""
+    return max(noise_std, NOISE_FLOOR * float(norm)) or 1.0
 
 
 class Evidence(NamedTuple):
@@ -27,48 +52,75 @@ class Evidence(NamedTuple):
         add_outer(self.gram, count, x, x)
         add_scaled(self.moment, count * reward, x)
 
-    def design(self, regularization: float) -> Floats:
+    def design(self, regularization: Floats) -> Floats:
         """V, the regularized Gram matrix."""
         return self.gram + regularization * np.eye(self.moment.shape[-1])
 
-    def spectrum(self, regularization: float) -> tuple[Floats, Floats]:
-        """V's eigenvalues, ascending, and its eigenvectors as columns."""
-        values, vectors = np.linalg.eigh(self.gram)
-        return np.maximum(values, 0) + regularization, vectors
+    def fit(self, regularization: Floats) -> "Fit":
+        # With a diagonal of 1, the eigenvalues are as accurate in any units.
+        diagonal = self.gram.diagonal() + regularization
+        lengths = np.sqrt(diagonal)
+        values, vectors = np.linalg.eigh(self.design(regularization) / np.outer(lengths, lengths))
+        values = np.maximum(values, max(np.min(regularization / diagonal), 1e-15))
+        root = (vectors / np.sqrt(values)).T / lengths
+        information = np.log(values).sum() + np.log(diagonal / regularization).sum()
+        return Fit((root @ self.moment) @ root, root, max(float(information), 0.0))
 
-    def estimate(self, regularization: float) -> Floats:
-        rounding = 1e-15 * np.trace(self.gram)
-        design = self.design(max(regularization, rounding))
-        return np.asarray(np.linalg.solve(design, self.moment), float)
+
+class Fit(NamedTuple):
+    estimate: Floats
+    root: Floats
+    """V⁻¹ = rootᵀ · root"""
+    information: float
+    """log det V − log det Λ"""
 
 
 class Confidence(NamedTuple):
     """The constants of the self-normalized bound (Abbasi-Yadkori et al., 2011, Theorem 2)."""
 
     noise_std: float
-    regularization: float
-    norm_bound: float
+    regularization: Floats
+    bias: float  # a bound on ‖θ‖_Λ
     delta: float
+
+    @classmethod
+    def of(
+        cls, noise_std: float, regularization: Floats, norm: float, delta: float
+    ) -> "Confidence":
+        return cls(noise_std, regularization, math.sqrt(regularization.max()) * norm, delta)
 
     @kernel
     def radius(self, information: float) -> float:
-        """β, given log det(V/λ). With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round."""
-        noise = self.noise_std * math.sqrt(information - 2 * math.log(self.delta))
-        return noise + math.sqrt(self.regularization) * self.norm_bound
+        """β, given `Fit.information`. With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round."""
+        return self.noise_std * math.sqrt(information - 2 * math.log(self.delta)) + self.bias
 
     @property
-    def is_floored(self) -> bool:
-        """Whether λ exceeds (σ/b)², so that the norm bound outweighs the noise in the radius."""
-        return math.sqrt(self.regularization) * self.norm_bound > 2 * self.noise_std
+    def is_loose(self) -> bool:
+        """Whether the norm bound outweighs the noise in the radius."""
+        return self.bias > 2 * self.noise_std
 
-    def tightened(self, evidence: Evidence) -> "Confidence":
-        """If λ is floored, lower the norm bound to what the data allow. That risks no more δ."""
-        if not self.is_floored:
+    def tightened(self, fit: Fit, actions: ActionSet | None = None) -> "Confidence":
+        """Lower a loose bias to what the data allow. That risks no more δ.
+
+        With `actions`, it bounds only the part of θ that their rewards depend on.
+        """
+        if not self.is_loose:
             return self
-        values, _ = evidence.spectrum(self.regularization)
-        error = self.radius(np.log(values / self.regularization).sum()) / math.sqrt(values[0])
-        longest = math.hypot(*evidence.estimate(self.regularization)) + error
-        return self._replace(norm_bound=min(self.norm_bound, longest))
+        weights = np.sqrt(self.regularization)
+        _, shares, axes = np.linalg.svd(fit.root * weights)
+        spanned = (actions is None or _is_spanned(axis, actions) for axis in axes / weights)
+        share = next(compress(shares, spanned), shares[-1])
+        if share > 0.9:
+            return self
+        # Solve ‖θ‖_Λ ≤ ‖θ̂‖_Λ + share · (noise + ‖θ‖_Λ).
+        noise = self._replace(bias=0.0).radius(fit.information)
+        bias = (math.hypot(*weights * fit.estimate) + float(share) * noise) / float(1 - share)
+        return self._replace(bias=min(self.bias, bias))
+
+
+def _is_spanned(direction: Floats, actions: ActionSet) -> bool:
+    extent = abs(farthest(actions, direction) @ direction)
+    return bool(extent > 10 * ROUNDING * np.abs(direction) @ reach(actions))
 
 
 class Posterior(NamedTuple):
@@ -76,18 +128,16 @@ class Posterior(NamedTuple):
 
     estimate: Floats
     root: Floats
-    information: Floats  # log det(V/λ)
+    information: Floats
     whitened: Floats
     gain: Floats
 
     @classmethod
-    def of(cls, evidence: Evidence, regularization: float, rng: np.random.Generator) -> "Posterior":
-        values, vectors = evidence.spectrum(regularization)
-        d = len(values)
+    def of(cls, fit: Fit, rng: np.random.Generator) -> "Posterior":
+        d = len(fit.root)
         # Any rotation gives another root. A random one favors no axis when there are ties.
-        root = orthonormal_rows(rng, d, d) @ (vectors / np.sqrt(values)).T
-        information = np.log(values / regularization).sum(keepdims=True)
-        return cls(evidence.estimate(regularization), root, information, np.empty(d), np.empty(d))
+        root, information = orthonormal_rows(rng, d, d) @ fit.root, np.array([fit.information])
+        return cls(fit.estimate.copy(), root, information, np.empty(d), np.empty(d))
 
     @kernel
     def variance(self, x: Floats) -> float:

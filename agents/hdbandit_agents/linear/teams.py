@@ -1,11 +1,13 @@
 """Policies for many users: teams that each act as one learner, and uniform exploration."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Agent, suited_agent
+from hdbandit_agents.base import suited_agent
 from hdbandit_agents.linear import grouping
+from hdbandit_agents.linear.base import LinearLearner
 from hdbandit_agents.linear.optimism import Optimism, Radius
 from hdbandit_agents.linear.regression import Evidence
 from hdbandit_gym import Problem
@@ -92,13 +94,12 @@ def table_size(problem: Problem) -> int:
     return (problem.n_users or 1) * problem.d**2 * (3 + 7 * pieces)
 
 
-class TeamAgent(Agent):
+class TeamAgent(LinearLearner):
     """An agent for many users, who play in teams. `labels` is its partition of them."""
 
-    learns_from_any_action = True
     reads_user_rewards = True
     _teams: Teams
-    _formed: tuple[list[int], Radius] | None = None
+    _formed: list[Any] | None = None
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
@@ -111,17 +112,31 @@ class TeamAgent(Agent):
     @property
     def theta_hat(self) -> Floats:
         """A row for each user: its team's estimate."""
-        team_of, confidence = self._teams.team_of, self._teams.learners.confidence
-        evidence, regularization = grouping.pooled(self._users, team_of), confidence.regularization
-        estimates, _ = grouping.estimates_and_covariances(evidence, np.max(regularization))
-        return estimates[team_of]
+        team_of = self._teams.team_of
+        return self._estimates_of(grouping.pooled(self._users, team_of))[0][team_of] / self.units
 
-    def recommend(self) -> Floats:
-        return np.array([self.problem.action_set.argmax(theta) for theta in self.theta_hat])
+    def estimates(self) -> Floats:
+        return self.theta_hat
 
-    def _form_teams(self, team_of: Ints, confidence: Radius) -> None:
+    def _estimates_of(self, stacked: Evidence) -> tuple[Floats, Floats]:
+        """Estimates and covariances, with each coordinate of the actions in its own unit."""
+        return grouping.estimates_and_covariances(*self._unitless(stacked))
+
+    def _unitless(self, stacked: Evidence) -> tuple[Evidence, Floats]:
+        """The evidence and the regularizer, with each coordinate of the actions in its own unit."""
+        units = self.units
+        evidence = Evidence(stacked.gram / np.outer(units, units), stacked.moment / units)
+        return evidence, self.confidence.regularization / units**2
+
+    def _reward_size(self, estimates: Floats) -> float:
+        """About what a user can earn, by these `_estimates_of`. The norm bound may be loose."""
+        typical = math.hypot(*estimates.ravel()) / math.sqrt(len(estimates))
+        return min(self.norm_bound * float(self.units.max()), 2 * typical)
+
+    def _form_teams(self, team_of: Ints, confidence: Any) -> None:
         """Let new learners take over the users' evidence, unless nothing would change."""
-        if self._formed == (team_of.tolist(), confidence):
+        wanted = [np.asarray(field).tolist() for field in (team_of, *confidence)]
+        if self._formed == wanted:
             return
-        self._formed = team_of.tolist(), confidence
+        self._formed = wanted
         self._teams = Teams.of(self.problem.action_set, self._users, team_of, confidence, self.rng)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import FOREVER, Phase, default, is_paper
-from hdbandit_agents.linear.base import LinearAgent, checked_confidence, floored_noise, reach
-from hdbandit_agents.linear.regression import Evidence, Posterior
+from hdbandit_agents.linear.base import LinearAgent
+from hdbandit_agents.linear.regression import Evidence, Posterior, floored_noise
+from hdbandit_agents.linear.shape import farthest
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.kernels import kernel
@@ -47,8 +48,7 @@ class LinTS(LinearAgent):
     The paper's preset has v = λ = 1, which suits unit noise alone. The practical one has v = σ and
     λ = (σ / `norm_bound`)²: the exact posterior under a Gaussian prior. Its Bayesian regret is
     Õ(d√n); the worst-case bound is proved only for a v about √d times larger. Without a norm
-    bound the prior is flat, and `error_bound()` is infinite. Where there is next to no noise, v
-    follows the size of the rewards.
+    bound the prior is flat. Where there is next to no noise, v follows the size of the rewards.
     """
 
     def __init__(
@@ -67,19 +67,16 @@ class LinTS(LinearAgent):
         if is_paper(preset):
             regularization = default(regularization, 1.0)
             posterior_scale = default(posterior_scale, 1.0)
-        self.begin(
-            checked_confidence(
-                self, noise_std, norm_bound, regularization, delta, needs_bound=False
-            )
-        )
-        self._rescales = posterior_scale is None and self.confidence.is_floored
+        self.assume(noise_std, norm_bound, regularization, delta, needs_bound=False)
+        self.begin()
+        self._rescales = posterior_scale is None and self.confidence.is_loose
         scale = default(posterior_scale, self._floored_noise())
         self.posterior_scale = checks.real("posterior_scale", scale, at_least=0)
 
     def next_phase(self) -> Phase:
         if self._rescales:
             self.posterior_scale = self._floored_noise()
-        posterior = Posterior.of(self.evidence, self.regularization, self.rng)
+        posterior = Posterior.of(self.fit(), self.rng)
         geometry, theta = self.problem.action_set.geometry, np.empty(self.problem.d)
         policy = Sampling(
             self.evidence, posterior, self.posterior_scale, geometry, self.new_stream(), theta
@@ -87,7 +84,9 @@ class LinTS(LinearAgent):
         return Phase(policy, max(self.rounds, 1) if self._rescales else FOREVER)
 
     def _floored_noise(self) -> float:
-        """The floor follows a generous guess of ‖θ‖, as the bound may be far too large."""
+        """The floor follows a generous guess of the rewards' size, as the bound may be loose."""
         unseen = math.sqrt(max(self.problem.d / max(self.rounds, 1), 1))
-        norm = min(self.confidence.norm_bound, 4 * unseen * math.hypot(*self.theta_hat))
-        return floored_noise(self.confidence.noise_std, norm * reach(self.problem.action_set))
+        theta = self.theta_hat
+        guess = 4 * unseen * abs(float(farthest(self.problem.action_set, theta) @ theta))
+        size = min(self.norm_bound * float(self.units.max()), guess)
+        return floored_noise(self.confidence.noise_std, size)

@@ -158,6 +158,7 @@ def can_compile(env: gym.Env[Any, Any], agent: object) -> bool:
         and env.render_mode is None
         and not env.observer.history
         and agent.pending is None
+        and not agent.avoids_failures
         and agent.problem.action_shape == env.problem.action_shape
         # Otherwise `update` has to check each reward.
         and agent.reward_limits[0] <= low
