@@ -117,6 +117,17 @@ def weak_spots() -> Iterator[Figure]:
     yield _mean(f"Told nothing over told all: {task}", untold, task.regrets(Dither))
 
 
+def corners() -> Iterator[Figure]:
+    ellipse = {"matrix": [[1e4, 0], [0, 1]], "theta": [0.01, 1], "noise_std": 0.1}
+    for task in (
+        Task("LinearEllipsoid", ellipse, 5000),
+        Task("LinearFinite", {"noise_std": 0}, 5000),
+        Task("LinearFinite", {"noise_std": 0.01}, 5000),
+    ):
+        yield _mean(f"`Dither`: {task}", task.regrets(Dither))
+        yield _over_thompson(task, most=1.5)
+
+
 def club() -> Iterator[Figure]:
     for separation in (1, 0.2):
         task = Task("Clustered", {"separation": separation}, seeds=10)
@@ -154,4 +165,4 @@ def _draw(curves: dict[str, dict[int, Floats]]) -> None:
     figure.savefig(PICTURE, dpi=110)
 
 
-REGRET = dense, sparse, weak_spots, club, dimensions
+REGRET = dense, sparse, weak_spots, corners, club, dimensions

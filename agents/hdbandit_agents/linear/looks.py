@@ -17,6 +17,7 @@ from hdbandit_gym.support.arrays import Floats
 _PROBES = 4
 _SECANT = 2.5  # standard deviations: far enough to see a corner that may well hide a better action
 _FLAT = 0.5  # A move that meets less than this share of the secant's curvature is at a corner.
+_SELDOM = 0.05  # Draws elsewhere. On a sphere they pay their way, and at a kink they mend a miss.
 _TEST_PRICE = 0.5  # What testing a doubtful coordinate counts for. Less means fewer misses.
 _PACE = 0.5  # Below 1, as the loss falls while the information comes in. Tuned among ¼, ½ and 1.
 
@@ -78,8 +79,8 @@ def looks(
     if directions.ndim == 1:
         draws = directions * flat / np.sqrt(chance)
         return Looks(sizes * directions, draws[: flat.any() * len(flat)], chance)
-    draws = directions[flat] / np.sqrt(chance[flat, None])
-    return Looks(sizes[wanted, None] * directions[wanted], draws, chance[flat])
+    draws, chances = directions / np.sqrt(chance[:, None]), chance * np.where(flat, 1, _SELDOM)
+    return Looks(sizes[wanted, None] * directions[wanted], draws, chances)
 
 
 def _nearby_loss(
