@@ -141,6 +141,7 @@ class LinearAgent(LogLearner):
         checks.size(what, 20 * d**2, "lower d, or use Dither without keep_gram")
         self.evidence = Evidence.empty(d)
         self._fitted: tuple[int, Confidence, Fit] | None = None
+        self._least: tuple[int, float] | None = None
 
     @property
     def gram(self) -> Floats:
@@ -150,12 +151,9 @@ class LinearAgent(LogLearner):
     @property
     def lambda_min(self) -> float:
         """The least eigenvalue of `gram`, and exactly 0 where that is singular up to rounding."""
-        gram = self.evidence.gram
-        lengths = np.sqrt(gram.diagonal().clip(1e-300))
-        values, vectors = np.linalg.eigh(gram / np.outer(lengths, lengths))
-        if values[0] <= 1e-14 * values[-1]:
-            return 0.0
-        return float(np.linalg.norm((vectors / np.sqrt(values)).T / lengths, 2) ** -2)
+        if self._least is None or self._least[0] != self.rounds:
+            self._least = self.rounds, self.evidence.least_eigenvalue()
+        return self._least[1]
 
     @property
     def theta_hat(self) -> Floats:
@@ -175,6 +173,8 @@ class LinearAgent(LogLearner):
 
     def error_bound(self) -> float:
         """A bound on ‖θ̂ − θ‖₂ that holds in every round with probability 1 − δ: β / √λ_min(V)."""
+        if isinstance(shared := self.regularization, float):  # That saves a factorization.
+            return self.confidence_radius / math.sqrt(self.lambda_min + shared)
         return self.confidence_radius * float(np.linalg.norm(self.fit().root, 2))
 
     def estimates(self) -> Floats:

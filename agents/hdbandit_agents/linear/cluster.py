@@ -115,8 +115,8 @@ class ClusterWithoutExplore(TeamAgent):
         points = outline(self.problem.action_set, self.units) / self.units
         points = points * math.sqrt(self.problem.d / len(points))
         variance = np.median(np.sum(covariances * (points.T @ points), axis=(1, 2)))
-        size = self._reward_size(estimates @ points.T)
-        return bool(self.confidence.noise_std**2 * variance <= (_READY_ERROR * size) ** 2)
+        error = self.confidence.noise_std * math.sqrt(max(variance, 0))
+        return error <= _READY_ERROR * self._reward_size(estimates @ points.T)
 
     def _regroup(self) -> None:
         estimates, _ = self._estimates_of(self._users)

@@ -56,6 +56,17 @@ class Evidence(NamedTuple):
         """V, the regularized Gram matrix."""
         return self.gram + regularization * np.eye(self.moment.shape[-1])
 
+    def least_eigenvalue(self) -> float:
+        """Of `gram`, and exactly 0 where that is singular up to rounding."""
+        least, largest = np.linalg.eigvalsh(self.gram)[[0, -1]]
+        if least > 1e-9 * largest:
+            return float(least)
+        lengths = np.sqrt(self.gram.diagonal().clip(1e-300))  # Uneven units may be the cause.
+        values, vectors = np.linalg.eigh(self.gram / np.outer(lengths, lengths))
+        if values[0] <= 1e-14 * values[-1]:
+            return 0.0
+        return float(np.linalg.norm((vectors / np.sqrt(values)).T / lengths, 2) ** -2)
+
     def fit(self, regularization: Floats) -> "Fit":
         # With a diagonal of 1, the eigenvalues are as accurate in any units.
         diagonal = self.gram.diagonal() + regularization
