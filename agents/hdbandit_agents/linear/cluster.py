@@ -34,8 +34,8 @@ class ClusterWithoutExplore(TeamAgent):
       all users are clustered correctly with probability 1 − δ.
     - a number: EDGE-CLUSTER at that distance, such as half a known separation.
     - `"confidence"`, the practical preset: a χ² test on the users' confidence sets. Unless
-      `cluster_at` is given, it first clusters when the typical user knows its θ to a quarter of its
-      length. This rule is a heuristic.
+      `cluster_at` is given, it first clusters when the typical user knows its rewards to a quarter
+      of their size. This rule is a heuristic.
 
     `labels` is the current partition, and None before the first.
     """

@@ -181,8 +181,10 @@ class Dither(LinearAgent):
         return proposal
 
     def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
-        if isinstance(self._data, Evidence) or _fingerprint(action) in self._proposed:
-            self._proposed.discard(_fingerprint(action))
+        if isinstance(self._data, Evidence):
+            super()._learn(action, feedback, reward)
+        elif (fingerprint := _fingerprint(action)) in self._proposed:
+            self._proposed.remove(fingerprint)
             super()._learn(action, feedback, reward)
         else:
             self._keep(action[None], np.array([reward]))

@@ -82,9 +82,9 @@ def is_symmetric(actions: ActionSet) -> bool:
 
 def is_curved(actions: ActionSet) -> bool:
     """Whether a slight change in θ moves each coordinate of the best action. Not so at a corner."""
-    rng = np.random.default_rng(0)
+    rng, units = np.random.default_rng(0), reach(actions)
     for _ in range(8):
-        theta = rng.choice([-1, 1], actions.d) * rng.uniform(1, 2, actions.d) / reach(actions)
+        theta = rng.choice([-1, 1], actions.d) * rng.uniform(1, 2, actions.d) / units
         nudged = theta * (1 + 1e-4 * rng.normal(size=actions.d))
         if np.any((actions.argmax(theta) == actions.argmax(nudged)) & (actions.low < actions.high)):
             return False
