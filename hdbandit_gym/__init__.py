@@ -1,17 +1,11 @@
 """High-dimensional bandits as Gymnasium environments. Importing this registers their IDs."""
 
-from functools import partial
-
 import gymnasium as gym
 
-from hdbandit_gym.support import moved  # First: it must see the modules that changed as they load.
-
-# isort: split
 from hdbandit_gym import action_sets
 from hdbandit_gym.problem import Problem
 
 __all__ = ["ENV_IDS", "Problem", "action_sets"]
-__getattr__ = partial(moved.lookup, __name__)
 
 
 def _register(name: str, module: str, *, native_vector: bool = True) -> str:

@@ -1,7 +1,6 @@
 """The bases of agents. Most play in phases: kernels play each, and plain Python plans the next."""
 
 import math
-from abc import ABC
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
@@ -141,16 +140,11 @@ class BaseAgent:
             )
 
 
-class Agent(BaseAgent, ABC):
+class Agent(BaseAgent):
     """An agent that plays in phases. A subclass writes `next_phase` and `recommend`."""
 
     reads_user_rewards = False
     """Whether the policy learns from each user's reward, which the observation holds."""
-
-    @classmethod
-    def __subclasshook__(cls, other: type) -> Any:
-        """`isinstance(x, Agent)` holds for every agent, with phases or without."""
-        return (cls is Agent and issubclass(other, BaseAgent)) or NotImplemented
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 from hdbandit_bench.play.contract import check_agent
 from hdbandit_bench.play.diagnostics import Checkpoint, Diagnostic, add_diagnostic
 from hdbandit_bench.play.episode import Trace, rollout
-from hdbandit_gym.support import moved
 
 if TYPE_CHECKING:
     from hdbandit_bench.catalog import add_agent
@@ -73,5 +72,5 @@ _LAZY = {
 def __getattr__(name: str) -> Any:
     """Load pandas and Matplotlib only for those who need more than `rollout`."""
     if name not in _LAZY:
-        return moved.lookup(__name__, name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from hdbandit_gym.action_sets import ActionSet, Ellipsoid, Sphere
 from hdbandit_gym.envs import linear
-from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
 from hdbandit_gym.rewards.linear import ClusteredInstance
 from hdbandit_gym.rewards.separation import separated_points, widest_separation
 from hdbandit_gym.support import checks
@@ -85,7 +85,7 @@ class ClusteredEnv(SyntheticEnv):
             "norm_bound": bound,
             "noise_std": noise_std,
         }
-        super().__init__(build_set(linear.action_set_rng(common), d), facts, **common)
+        super().__init__(build_set(action_set_rng(common), d), facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> ClusteredInstance:
         thetas = self._thetas

@@ -13,7 +13,6 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import BlackBoxEnv
-from hdbandit_gym.envs.black_box import EvaluationError as EvaluationError
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.generators import generators_behind, seeded

@@ -16,8 +16,7 @@ from hdbandit_gym.action_sets import (
     Sphere,
 )
 from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
-from hdbandit_gym.envs.base import Common, SyntheticEnv
-from hdbandit_gym.envs.base import action_set_rng as action_set_rng
+from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
 from hdbandit_gym.kernels.streams import orthonormal_rows, unit_vectors
 from hdbandit_gym.rewards.linear import LinearInstance
 from hdbandit_gym.support import checks

@@ -14,7 +14,6 @@ from hdbandit_agents import (
     CABLP,
     OFUL,
     SPSA,
-    Agent,
     CannotPlay,
     LinTS,
     PolicyAgent,
@@ -79,7 +78,6 @@ def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agen
         assert agent_class is not getattr(hdbandit_agents, suited_agent(problem))
         return
     assert agent_name not in MUST_REFUSE.get(name, ())
-    assert isinstance(agents[0], Agent)
     check_agent(agent_class, env, strict=True)
     fast, slow = (
         rollout(env, agent, 2, compiled)

@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.optimize import differential_evolution, minimize
 from scipy.spatial.distance import pdist
 
-from hdbandit_gym.envs.function import EvaluationError
+from hdbandit_gym.envs import EvaluationError
 from hdbandit_gym.rewards.few_variables import FAMILIES
 from hdbandit_gym.rewards.low_rank import SHAPES
 

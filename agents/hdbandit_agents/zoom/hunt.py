@@ -53,7 +53,7 @@ class Hunt:
         noise: NoiseMeter,
         rng: np.random.Generator,
     ) -> None:
-        self.suspects, self._noise, self._rng = rng.permutation(unknown), noise, rng
+        self.suspects, self._noise = rng.permutation(unknown), noise
         self.field = [Trial(anchor.copy()) for _ in range(entrants)]
         for trial in self.field[1:]:
             # The arcsine law favors the ends of each range, where effects tend to be largest.

@@ -68,11 +68,6 @@ def measure(at: Checkpoint, diagnostics: Iterable[Diagnostic]) -> dict[str, floa
     return {column: float(value) for column, value in values.items() if value is not None}
 
 
-def diagnose(agent: Any, instance: Any) -> dict[str, float]:
-    """What an agent shows now, outside a rollout."""
-    return measure(Checkpoint(agent, instance), DIAGNOSTICS.values())
-
-
 def _simple_regret(at: Checkpoint) -> float | None:
     instance = at.instance
     known = at.regret_against == "optimum" and getattr(instance, "optimal_value", None) is not None
@@ -173,6 +168,3 @@ for _built_in in (
     Diagnostic("subspace_error", "Subspace error ‖AᵀA − ÂᵀÂ‖_F", _subspace_error),
 ):
     add_diagnostic(_built_in)
-
-TITLES = {column: each.title for column, each in DIAGNOSTICS.items()}
-"""Those of the built-in diagnostics."""

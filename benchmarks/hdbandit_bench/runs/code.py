@@ -20,7 +20,7 @@ from hdbandit_bench.runs.user_code import Sources
 from hdbandit_gym.support import sources as library
 
 _PLAYERS = re.compile(r"(hdbandit_gym|hdbandit_agents|hdbandit_bench\.peers)(\.|$)")
-_NEVER_PLAYED = {"hdbandit_gym.envs.rendering", "hdbandit_gym.support.moved"}
+_NEVER_PLAYED = {"hdbandit_gym.envs.rendering"}
 
 
 @dataclass
