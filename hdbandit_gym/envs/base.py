@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.envs.arena import NOISES, Arena, Noise
+from hdbandit_gym.envs.round import NOISES, Noise, Round
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.arithmetic import all_finite
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
@@ -195,10 +195,10 @@ class SyntheticEnv(BanditEnv):
         super().__init__(action_set, facts, **common)
         noise_std = checks.real("noise_std", self.problem.noise_std, at_most=1e12)
         noise_model = Noise(NOISES.index(noise), noise_std)
-        self.arena = Arena(action_set.geometry, noise_model, self.played, self.user_rewards)
+        self.rules = Round(action_set.geometry, noise_model, self.played, self.user_rewards)
 
     def _begin_episode(self) -> None:
-        self._step = Bound(self.arena, "step", self.instance.reward, self.stream)
+        self._step = Bound(self.rules, "step", self.instance.reward, self.stream)
 
     def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
         outcome: tuple[float, float, float] = self._step(action, t)

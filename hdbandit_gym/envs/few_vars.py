@@ -6,8 +6,8 @@ from typing import Unpack
 import numpy as np
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.arena import NOISES
 from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.envs.round import NOISES
 from hdbandit_gym.rewards.few_variables import FAMILIES, FewVarsInstance, draw_instance
 from hdbandit_gym.support import checks
 

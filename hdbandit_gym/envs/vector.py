@@ -15,8 +15,8 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.envs.arena import Arena, Noise
 from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, SyntheticEnv, seed_from
+from hdbandit_gym.envs.round import Noise, Round
 from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.support import checks
@@ -48,9 +48,9 @@ class Batch(NamedTuple):
             if resting[i]:
                 continue
             played = self.played[min(i, len(self.played) - 1)]
-            arena = Arena(self.geometry, self.noise, played, self.user_rewards[i])
+            rules = Round(self.geometry, self.noise, played, self.user_rewards[i])
             truth = row(self.truths, i if self.own_truths else 0)
-            outcome = arena.step(truth, row(self.streams, i), actions[i], self.rounds[i])
+            outcome = rules.step(truth, row(self.streams, i), actions[i], self.rounds[i])
             outcomes[0, i], outcomes[1, i], outcomes[2, i] = outcome
             self.rounds[i] += 1
             self.cumulative_regret[i] += outcome[1]
@@ -108,8 +108,8 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         self.instances = [env.instance] * count
         keeps_actions = env.observer.history or env.render_mode is not None
         self._batch = Batch(
-            env.arena.geometry,
-            env.arena.noise,
+            env.rules.geometry,
+            env.rules.noise,
             stack([env.instance.reward] * (count if env.resample_instance else 1)),
             env.resample_instance,
             np.zeros((count if keeps_actions else 1, *env.played.shape)),

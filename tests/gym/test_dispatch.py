@@ -77,12 +77,12 @@ def test_a_copy_of_a_module_and_the_cached_original_keep_their_own_code(tmp_path
     code = """
 import sys, numpy as np, mine
 from hdbandit_gym.action_sets import solids
-from hdbandit_gym.envs.arena import Arena, Noise
+from hdbandit_gym.envs.round import Round, Noise
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.rewards.linear import Linear
 for name in sys.argv[1:]:
-    arena = Arena(globals()[name].Cube(1).geometry, Noise(0, 0.0), np.zeros(1), np.zeros(1))
-    print(arena.step(Linear(np.ones(1), 1.0), Stream(np.ones(4, np.uint64)), np.ones(1), 0)[0])
+    rules = Round(globals()[name].Cube(1).geometry, Noise(0, 0.0), np.zeros(1), np.zeros(1))
+    print(rules.step(Linear(np.ones(1), 1.0), Stream(np.ones(4, np.uint64)), np.ones(1), 0)[0])
 """
 
     def rewards(*modules):

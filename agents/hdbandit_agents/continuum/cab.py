@@ -9,7 +9,7 @@ from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partition_family
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay, Exp3, Routine, TsallisINF
 from hdbandit_agents.finite.arms import MAX_ARMS, Rescaled
-from hdbandit_agents.parts.fence import Fence
+from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -168,7 +168,7 @@ class CAB(Agent):
             bonus_scale = checks.real("bonus_scale", bonus_scale, at_least=0)
         self._bonus_scale = bonus_scale
         self._noise_probes: Probes | None = None
-        self._fence = Fence()
+        self._filter = OutlierFilter()
 
         self.partitions = partition_family(
             checks.choice("family", default(family, "paper" if paper else "smallest"), FAMILIES),
@@ -186,8 +186,8 @@ class CAB(Agent):
         if self._bonus_scale is None:
             if self._noise_probes is None:
                 self._noise_probes = Probes.for_noise(self.problem)
-                return self._fence.around(self._noise_probes.phase)
-            if again := self._fence.replay():
+                return self._filter.around(self._noise_probes.phase)
+            if again := self._filter.replay():
                 return again
             self._bonus_scale = 2 * self._noise_probes.noise_std
         rounds = self._epoch_length

@@ -9,8 +9,8 @@ from hdbandit_agents.base import Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.recovery import GradientProbes, Selector, slope
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
 from hdbandit_agents.finite import MOSS, UCB1, ArmPlay
-from hdbandit_agents.parts.fence import Fence
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
+from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
@@ -114,7 +114,7 @@ class CABLP(Agent):
 
         self._noise = NoiseMeter(problem.noise_std)
         # The range of rewards at one point says nothing of that over the sphere.
-        self._noise_fence, self._fence = Fence(), Fence()
+        self._noise_filter, self._filter = OutlierFilter(), OutlierFilter()
         self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
         self._noise_probes = self._survey = None
         if problem.noise_std is None:
@@ -128,11 +128,11 @@ class CABLP(Agent):
 
     def next_phase(self) -> Phase:
         if self._noise_probes and not self.rounds:
-            return self._noise_fence.around(self._noise_probes.phase)
-        if again := self._noise_fence.replay() or self._fence.replay():
+            return self._noise_filter.around(self._noise_probes.phase)
+        if again := self._noise_filter.replay() or self._filter.replay():
             return again
         if self._survey and not self._survey.played[0]:
-            return self._fence.around(self._survey.phase)
+            return self._filter.around(self._survey.phase)
         if self._probes is None:
             if self._noise_probes:
                 self._noise.add(self._noise_probes)
@@ -141,7 +141,7 @@ class CABLP(Agent):
                 self._scale = _SCALE_PER_SLOPE * typical or 1.0
             self.sizes = self._fit_sizes()
             self._probes = GradientProbes.draw(self.sizes, self.problem.d, self.rng)
-            return self._fence.around(Phase(self._probes, self.sizes.rounds))
+            return self._filter.around(Phase(self._probes, self.sizes.rounds))
 
         self.subspace = self._selector.subspace(self._probes, self.k, self._noise.estimate)
         rounds = max(self._horizon - self.rounds, 1)

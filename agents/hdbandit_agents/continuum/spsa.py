@@ -6,8 +6,8 @@ import numpy as np
 
 from hdbandit_agents.base import Agent, Phase
 from hdbandit_agents.parts.ascent import Climb, unit_lengths
-from hdbandit_agents.parts.fence import Fence
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter, signal
+from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes, standout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
@@ -38,13 +38,13 @@ class SPSA(Agent):
         if reward_scale is not None:
             reward_scale = checks.real("reward_scale", reward_scale, above=0)
         self._scale = reward_scale
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
+        self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._position = problem.start
         self._probes: Probes | None = None
         self._means, self._slopes = np.zeros(0), np.zeros(problem.d)  # from the survey
 
     def next_phase(self) -> Phase:
-        return self._fence.replay() or self._fence.around(self._plan())
+        return self._filter.replay() or self._filter.around(self._plan())
 
     def recommend(self) -> Floats:
         if (probes := self._probes) is None:

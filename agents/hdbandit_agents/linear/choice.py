@@ -13,8 +13,8 @@ from hdbandit_agents.linear.calibration import Calibrated
 from hdbandit_agents.linear.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.dither import Dither
 from hdbandit_agents.linear.logs import require_played
+from hdbandit_agents.linear.pooling import table_size
 from hdbandit_agents.linear.shape import is_curved, is_round
-from hdbandit_agents.linear.teams import table_size
 from hdbandit_agents.linear.thompson import LinTS
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks

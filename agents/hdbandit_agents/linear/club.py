@@ -8,8 +8,8 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from hdbandit_agents.base import Phase, default, is_paper
+from hdbandit_agents.linear.pooling import PoolingAgent, Pools
 from hdbandit_agents.linear.regression import Evidence, Posterior, floored_noise
-from hdbandit_agents.linear.teams import TeamAgent, Teams
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel, row, stack
 from hdbandit_gym.kernels.arithmetic import squared_distance
@@ -31,9 +31,9 @@ class LogRadius(NamedTuple):
 
 
 class Pruning(NamedTuple):
-    """Plays in teams, until the two users of some edge have estimates too far apart."""
+    """Plays in pools, until the two users of some edge have estimates too far apart."""
 
-    teams: Teams
+    pools: Pools
     users: Posterior  # a stack
     units: Floats  # of distance, for each coordinate
     decay: float
@@ -43,17 +43,17 @@ class Pruning(NamedTuple):
 
     @long_kernel
     def act(self, out: Floats) -> None:
-        self.teams.act(out)
+        self.pools.act(out)
 
     @long_kernel
     def update(self, action: Floats, rewards: Floats) -> bool:
-        self.teams.update(action, rewards)
+        self.pools.update(action, rewards)
         for user in range(len(action)):
             row(self.users, user).add(action[user], rewards[user], 1.0)
-        radii: Any = self.teams.learners.confidence  # a stack of LogRadius
+        radii: Any = self.pools.learners.confidence  # a stack of LogRadius
         rounds = radii.rounds[0, 0] + 1
-        for team in range(len(radii.rounds)):
-            radii.rounds[team, 0] = rounds
+        for pool in range(len(radii.rounds)):
+            radii.rounds[pool, 0] = rounds
         limit = ((1 + math.log(1 + rounds)) / (1 + rounds)) ** (2 * self.decay)
         for user in range(len(action)):
             for i in range(len(self.units)):
@@ -66,7 +66,7 @@ class Pruning(NamedTuple):
         return any_cut
 
 
-class CLUB(TeamAgent):
+class CLUB(PoolingAgent):
     """Starts with all users in one graph, and cuts an edge once its two estimates differ too much.
 
     A connected component, of `labels`, pools its data and plays the action with the highest
@@ -121,19 +121,19 @@ class CLUB(TeamAgent):
         unit = noise_std ** (2 * self._decay) * max(self._size, noise_std) ** (1 - 2 * self._decay)
         units, positions = 2 * self._alpha2 * unit / self.units, np.empty(self._shape)
         policy = Pruning(
-            self._teams, self._own, units, self._decay, self._edges, self._cut, positions
+            self._pools, self._own, units, self._decay, self._edges, self._cut, positions
         )
         return Phase(policy, self._next_sizing - self.rounds)
 
     def _regroup(self) -> float:
-        """Let the components that are left be the teams. Return σ, kept above zero."""
+        """Let the components that are left be the pools. Return σ, kept above zero."""
         self._edges = self._edges.compress(self._cut == 0, axis=1)
         self._cut = np.zeros(self._edges.shape[1], np.int64)
         self.labels = self._components()
         noise_std = floored_noise(self.confidence.noise_std, self._size)
         radius = LogRadius(self._alpha * noise_std, self.confidence.regularization, np.zeros(1))
-        self._form_teams(self.labels, radius)
-        cast(LogRadius, self._teams.learners.confidence).rounds[:] = self.rounds
+        self._form_pools(self.labels, radius)
+        cast(LogRadius, self._pools.learners.confidence).rounds[:] = self.rounds
         return noise_std
 
     def _components(self) -> Ints:

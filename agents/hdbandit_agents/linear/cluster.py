@@ -6,9 +6,9 @@ import numpy as np
 
 from hdbandit_agents.base import FOREVER, Phase, default, is_paper
 from hdbandit_agents.linear import grouping
+from hdbandit_agents.linear.pooling import Exploring, PoolingAgent
 from hdbandit_agents.linear.regression import Confidence, Evidence, floored_noise
 from hdbandit_agents.linear.shape import outline
-from hdbandit_agents.linear.teams import Exploring, TeamAgent
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Ints
@@ -18,7 +18,7 @@ _READY_ERROR = 0.25
 _PRACTICAL_OPTIMISM = 0.5
 
 
-class ClusterWithoutExplore(TeamAgent):
+class ClusterWithoutExplore(PoolingAgent):
     """Every user plays OFUL for `cluster_at` rounds, and then the center clusters the estimates.
 
     With `pool`, each cluster then acts as one learner, unless its users' data deny that they share
@@ -69,7 +69,7 @@ class ClusterWithoutExplore(TeamAgent):
             else checks.real("threshold", threshold, at_least=0)
         )
         self._gamma = None if gamma is None else checks.real("gamma", gamma, above=0)
-        self._pool, self._explore = checks.flag("pool", pool), checks.flag("explore", explore)
+        self._pooling, self._explore = checks.flag("pool", pool), checks.flag("explore", explore)
         optimism = default(optimism, 1.0 if paper else _PRACTICAL_OPTIMISM)
         self._optimism = checks.real("optimism", optimism, above=0, at_most=1e6)
         self._waits_until_ready = cluster_at is None and threshold == "confidence"
@@ -78,8 +78,8 @@ class ClusterWithoutExplore(TeamAgent):
         self._next_look = checks.integer("cluster_at", default(cluster_at, first_look))
 
         self.labels: Ints | None = None
-        self._team_of = np.arange(len(self._users.moment))
-        self._form_teams(self._team_of, self.confidence)
+        self._pool_of = np.arange(len(self._users.moment))
+        self._form_pools(self._pool_of, self.confidence)
 
     def next_phase(self) -> Phase:
         horizon = default(self.problem.horizon, FOREVER)
@@ -89,7 +89,7 @@ class ClusterWithoutExplore(TeamAgent):
             self._next_look = (
                 horizon if self.rounds < horizon < 2 * self.rounds else 2 * self.rounds
             )
-        self._form_teams(self._team_of, self._confidence_in_play())
+        self._form_pools(self._pool_of, self._confidence_in_play())
         rounds = self._next_look - self.rounds
         if self._explore and self.labels is None:
             self._formed = None  # The learners do not see the random rounds.
@@ -97,7 +97,7 @@ class ClusterWithoutExplore(TeamAgent):
             return Phase(Exploring(self._users, geometry, self.new_stream()), rounds)
         if self._tightens:
             rounds = min(rounds, max(self.rounds, self.problem.d))
-        return Phase(self._teams, rounds)
+        return Phase(self._pools, rounds)
 
     def _confidence_in_play(self) -> Confidence:
         given = self.confidence
@@ -129,8 +129,8 @@ class ClusterWithoutExplore(TeamAgent):
         if self._threshold != "confidence":
             eta = self._eta() if isinstance(self._threshold, str) else self._threshold / unit
             self.labels = grouping.edge_cluster(estimates / self.units / unit, eta)
-        if self._pool:
-            self._team_of = grouping.undisputed(self.labels, alike)
+        if self._pooling:
+            self._pool_of = grouping.undisputed(self.labels, alike)
 
     def _eta(self) -> float:
         """In units of the noise. Each user's bound fails with twice the lemma's δ."""

@@ -10,7 +10,7 @@ from scipy.linalg import solve_triangular
 
 from hdbandit_agents.base import Phase, default
 from hdbandit_agents.linear.base import LinearAgent
-from hdbandit_agents.linear.looks import Curvature, Looks, looks
+from hdbandit_agents.linear.exploration import Curvature, Perturbation, plan_perturbation
 from hdbandit_agents.linear.regression import Evidence, floored_noise
 from hdbandit_agents.linear.shape import MAX_MATRIX_DIMENSION, is_curved, is_round, is_symmetric
 from hdbandit_agents.linear.sketch import Log, Sketch
@@ -52,12 +52,12 @@ def _add_draws(theta: Floats, draws: Floats, chances: Floats, stream: Stream) ->
 
 
 class Dithering(NamedTuple):
-    """Plays the best action for θ̂ plus its looks, which count each coordinate in its unit."""
+    """Plays the best action for θ̂ plus a perturbation, which counts each coordinate in its unit."""
 
     data: Evidence | Sketch
     largest_reward: Floats
     estimate: Floats
-    looks: Looks
+    perturbation: Perturbation
     units: Floats
     geometry: Geometry
     stream: Stream
@@ -66,8 +66,8 @@ class Dithering(NamedTuple):
     @long_kernel
     def act(self, out: Floats) -> None:
         assign(self.theta, self.estimate)
-        _add_with_random_signs(self.theta, self.looks.moves, self.stream)
-        _add_draws(self.theta, self.looks.draws, self.looks.chances, self.stream)
+        _add_with_random_signs(self.theta, self.perturbation.moves, self.stream)
+        _add_draws(self.theta, self.perturbation.draws, self.perturbation.chances, self.stream)
         for i in range(len(out)):
             self.theta[i] /= self.units[i]
         self.geometry.argmax(self.theta, out)
@@ -162,7 +162,7 @@ class Dither(LinearAgent):
             self._data,
             self._largest_reward,
             belief.normal.mean,
-            looks(belief, curvature, left, batch, self.rng),
+            plan_perturbation(belief, curvature, left, batch, self.rng),
             self.units,
             actions.geometry,
             self.new_stream(),

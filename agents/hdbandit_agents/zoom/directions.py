@@ -9,7 +9,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
 from hdbandit_agents.parts.surrogate import Data, spread_out
-from hdbandit_agents.zoom.tuning import subspace as tuned
+from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_gym.support.arrays import Floats
 
 

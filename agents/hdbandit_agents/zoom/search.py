@@ -10,7 +10,7 @@ from scipy.spatial.distance import cdist
 from hdbandit_agents.base import FOREVER
 from hdbandit_agents.parts.noise import Units, record
 from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, condense
-from hdbandit_agents.zoom.tuning import search as tuned
+from hdbandit_agents.zoom.constants import search as tuned
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import add_outer, add_scaled, assign
 from hdbandit_gym.kernels.streams import unit_vectors
@@ -53,7 +53,7 @@ def _upper_bounds(
         out[i] = _upper_bound(mean[i], variance[i], noise_variance, rounds)
 
 
-class Search(NamedTuple):
+class BatchUCB(NamedTuple):
     """Plays the highest upper bound for a block of rounds, then conditions the pool on the result.
 
     A block is long enough to teach something, and so is short where little is known.
@@ -82,7 +82,7 @@ class Search(NamedTuple):
         blocks: int,
         shortest: int,
         longest: int,
-    ) -> "Search":
+    ) -> "BatchUCB":
         log = np.zeros(blocks, np.int64), np.zeros(blocks, np.int64), np.zeros(blocks), np.zeros(1)
         scratch = np.zeros(2, np.int64), np.empty(d), np.empty(len(pool.mean))
         return cls(pool, placement, units, shortest, max(shortest, longest), *log, *scratch)

@@ -7,13 +7,13 @@ import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
 from hdbandit_agents.parts.ascent import Climb
-from hdbandit_agents.parts.fence import Fence
 from hdbandit_agents.parts.noise import NoiseMeter, Units
+from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.surrogate import Data
-from hdbandit_agents.zoom.hunt import Hunt, Outcome, Trial
-from hdbandit_agents.zoom.search import Search, Zoom
-from hdbandit_agents.zoom.tuning import sparse as tuned
-from hdbandit_agents.zoom.tuning.search import CAUTION
+from hdbandit_agents.zoom.constants import sparse as tuned
+from hdbandit_agents.zoom.constants.search import CAUTION
+from hdbandit_agents.zoom.screening import Outcome, Screening, Trial
+from hdbandit_agents.zoom.search import BatchUCB, Zoom
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.kernels import kernel
@@ -39,10 +39,10 @@ class OnCoordinates(NamedTuple):
 
 
 class SparseZoom(Agent):
-    """Finds the active coordinates one by one (`Hunt`), and searches them globally (`Zoom`).
+    """Finds the active coordinates one by one (`Screening`), and searches them globally (`Zoom`).
 
     It starts from the default or the center. Until it has `k` coordinates, or for good if k is
-    unknown, it keeps hunting for more at its best point. That costs nothing when there are none,
+    unknown, it keeps screening for more at its best point. That costs nothing when there are none,
     and finds weak ones late. Where too many matter for either step, it climbs as `SPSA` does.
 
     A coordinate is admitted only after a test on fresh rewards. The search is a heuristic, with no
@@ -56,13 +56,13 @@ class SparseZoom(Agent):
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
         self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
+        self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._anchor = problem.start
         self._found = np.zeros(0, np.int64)
-        self._task: Hunt | Search | Climb | None = None
+        self._task: Screening | BatchUCB | Climb | None = None
         self._winner, self._to_beat = Trial(self._anchor, -math.inf, 1), math.inf
-        self._hunt_at = 0
-        self._flat_hunts = self._diffuse_hunts = self._climbed = 0
+        self._screening_at = 0
+        self._flat_screenings = self._diffuse_screenings = self._climbed = 0
         self._typical = self._range = 0.0  # of the rewards at random points
         self._forget_search()
 
@@ -73,10 +73,10 @@ class SparseZoom(Agent):
     def recommend(self) -> Floats:
         if isinstance(self._task, Climb):
             return self._task.position.copy()
-        if isinstance(self._task, Hunt) and not self._searched:
+        if isinstance(self._task, Screening) and not self._searched:
             return self._task.leader()
-        to_beat = self._task.to_beat if isinstance(self._task, Search) else self._to_beat
-        winner = self._winner  # The search knows nothing of what the hunts have played.
+        to_beat = self._task.to_beat if isinstance(self._task, BatchUCB) else self._to_beat
+        winner = self._winner  # The search knows nothing of what the screenings have played.
         if winner.mean - CAUTION * self._noise.std / math.sqrt(winner.count) > to_beat:
             return winner.point.copy()
         return self._leader()
@@ -86,25 +86,27 @@ class SparseZoom(Agent):
             self._task.position[:] = action
 
     def next_phase(self) -> Phase:
-        return self._fence.replay() or self._fence.around(self._plan())
+        return self._filter.replay() or self._filter.around(self._plan())
 
     def _plan(self) -> Phase:
         task = self._task
-        if isinstance(task, Hunt):
+        if isinstance(task, Screening):
             if probes := task.next_probes():
                 return probes.phase
-            self._finish_hunt(task)
-        elif isinstance(task, Search):
+            self._finish_screening(task)
+        elif isinstance(task, BatchUCB):
             self._finish_search(task)
         elif isinstance(task, Climb):
             self._anchor, self._climbed = task.position, int(task.played[0])
             self._forget_search()
 
-        if self._diffuse_hunts >= tuned.DIFFUSE_HUNTS:
-            self._diffuse_hunts -= 1  # One more such hunt, and it climbs again.
+        if self._diffuse_screenings >= tuned.DIFFUSE_SCREENINGS:
+            self._diffuse_screenings -= 1  # One more such screening, and it climbs again.
             return self._climb(np.arange(self.problem.d), tuned.CLIMB_LENGTH * self.rounds)
-        if len(self._found) < self.k and (self.rounds >= self._hunt_at or not len(self._found)):
-            self._task = self._start_hunt()
+        if len(self._found) < self.k and (
+            self.rounds >= self._screening_at or not len(self._found)
+        ):
+            self._task = self._start_screening()
             return self._plan()
         if len(self._found) > tuned.MOST_SEARCHED:
             return self._climb(self._found, self.rounds)
@@ -113,44 +115,46 @@ class SparseZoom(Agent):
 
     def _leader(self) -> Floats:
         best = self._anchor.copy()
-        if isinstance(self._task, Search):
+        if isinstance(self._task, BatchUCB):
             self._task.placement.place(self._task.pool.leader, 0, best)
         return best
 
-    def _start_hunt(self) -> Hunt:
-        """Each hunt that finds nothing is followed by one that looks wider and closer."""
+    def _start_screening(self) -> Screening:
+        """Each screening that finds nothing is followed by one that looks wider and closer."""
         d = self.problem.d
-        wanted = tuned.ENTRANTS + tuned.ENTRANTS_PER_FLAT_HUNT * self._flat_hunts
-        entrants = min(wanted, tuned.MOST_ENTRANTS, max(4, _MOST_ENTRIES // d))
-        affordable = int(tuned.RACE_SHARE * self.rounds) // entrants
-        repeats = max(1, min(2 ** min(self._flat_hunts, 40), affordable))
+        wanted = tuned.CANDIDATES + tuned.CANDIDATES_PER_FLAT_SCREENING * self._flat_screenings
+        candidates = min(wanted, tuned.MOST_CANDIDATES, max(4, _MOST_ENTRIES // d))
+        affordable = int(tuned.RACE_SHARE * self.rounds) // candidates
+        repeats = max(1, min(2 ** min(self._flat_screenings, 40), affordable))
         unknown = np.setdiff1d(np.arange(d), self._found, assume_unique=True)
-        return Hunt(
+        return Screening(
             self.problem.action_set,
             self._anchor,
             unknown,
-            entrants,
+            candidates,
             repeats,
             tuned.PATIENCE_SHARE * self.rounds,
             self._noise,
             self.rng,
         )
 
-    def _finish_hunt(self, hunt: Hunt) -> None:
-        if hunt.outcome is Outcome.FLAT:
-            self._flat_hunts += 1
-            self._hunt_at = int(tuned.HUNT_SPACING * self.rounds)
+    def _finish_screening(self, screening: Screening) -> None:
+        if screening.outcome is Outcome.FLAT:
+            self._flat_screenings += 1
+            self._screening_at = int(tuned.SCREENING_SPACING * self.rounds)
             return
-        self._winner = max(self._winner, hunt.high, key=lambda trial: trial.mean)
-        means = np.array([trial.mean for trial in hunt.field])
+        self._winner = max(self._winner, screening.high, key=lambda trial: trial.mean)
+        means = np.array([trial.mean for trial in screening.candidates])
         if not len(self._found):
             self._typical, self._range = means.mean(), 0.0
-        self._range = max(self._range, float(np.ptp(means)), hunt.high.mean - hunt.low.mean)
-        if hunt.outcome is Outcome.DIFFUSE:
-            self._diffuse_hunts += 1
+        self._range = max(
+            self._range, float(np.ptp(means)), screening.high.mean - screening.low.mean
+        )
+        if screening.outcome is Outcome.DIFFUSE:
+            self._diffuse_screenings += 1
             return
-        self._diffuse_hunts = 0
-        new = hunt.suspects[0]
+        self._diffuse_screenings = 0
+        new = screening.suspects[0]
         self._found = np.append(self._found, new)
         if self._searched:  # The search's data hold for the anchor's value of the new coordinate.
             self._points = np.column_stack(
@@ -158,7 +162,7 @@ class SparseZoom(Agent):
             )
             self._zoom = Zoom(self._in_unit_cube(), self.rng)
         else:
-            self._anchor = hunt.best
+            self._anchor = screening.best
             self._forget_search()
 
     def _forget_search(self) -> None:
@@ -167,7 +171,7 @@ class SparseZoom(Agent):
         self._counts = np.zeros(0)
         self._zoom, self._searched = Zoom(self._in_unit_cube(), self.rng), 0
 
-    def _start_search(self) -> Search:
+    def _start_search(self) -> BatchUCB:
         cube, k, noise_std = self.problem.action_set, len(self._found), self._noise.std
         # The scale grows with the best reward, so that a peak as high seems possible elsewhere.
         doubts = tuned.TOP_CAUTION * noise_std / np.sqrt(self._counts)
@@ -191,9 +195,9 @@ class SparseZoom(Agent):
             self._anchor, self._found, np.minimum(low + pool.points * (high - low), high)
         )
         lengths = self._noise.least_repeats, int(tuned.LONGEST_BLOCK_SHARE * self._searched)
-        return Search.start(pool, placement, self.problem.d, units, tuned.BLOCKS, *lengths)
+        return BatchUCB.start(pool, placement, self.problem.d, units, tuned.BLOCKS, *lengths)
 
-    def _finish_search(self, search: Search) -> None:
+    def _finish_search(self, search: BatchUCB) -> None:
         self._noise.add(search)
         counts = np.bincount(search.arms, search.counts)
         played = np.flatnonzero(counts)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.parts.fence import Fence
 from hdbandit_agents.parts.noise import NoiseMeter, Units, deviation
+from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes, standout
 from hdbandit_agents.parts.surrogate import Data
+from hdbandit_agents.zoom.constants import subspace as tuned
+from hdbandit_agents.zoom.constants.search import CAUTION
 from hdbandit_agents.zoom.directions import Ridge, fit_ridge
-from hdbandit_agents.zoom.search import Search, Zoom
-from hdbandit_agents.zoom.tuning import subspace as tuned
-from hdbandit_agents.zoom.tuning.search import CAUTION
+from hdbandit_agents.zoom.search import BatchUCB, Zoom
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube, Geometry
 from hdbandit_gym.kernels import long_kernel
@@ -127,7 +127,7 @@ class SubspaceZoom(Agent):
         self.k = min(
             checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
         )
-        self._noise, self._fence = NoiseMeter(problem.noise_std), Fence()
+        self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         # Points are kept relative to the center, in units of these:
         self._half_widths = (actions.high - actions.low) / 2
         self._points, self._means = np.zeros((0, d)), np.zeros(0)
@@ -137,7 +137,7 @@ class SubspaceZoom(Agent):
         )
         self._misfit, self._dither = 0.0, 1.0
         self._zoom = Zoom(np.zeros(0), self.rng)
-        self._task: Probes | Search | None = None
+        self._task: Probes | BatchUCB | None = None
 
     @property
     def subspace(self) -> Floats | None:
@@ -150,13 +150,13 @@ class SubspaceZoom(Agent):
         if isinstance(probes := self._task, Probes):  # No direction shows yet.
             noise_std = self._noise.including(probes).std
             best = standout(best, *self._rows_with(probes), noise_std)
-        elif isinstance(search := self._task, Search):  # An early fit may be far off.
+        elif isinstance(search := self._task, BatchUCB):  # An early fit may be far off.
             floors = self._means - CAUTION * self._noise.std / np.sqrt(self._counts)
             best = self._points[floors.argmax()] if floors.max() > search.to_beat else best
         return self._absolute(best)
 
     def next_phase(self) -> Phase:
-        return self._fence.replay() or self._fence.around(self._plan())
+        return self._filter.replay() or self._filter.around(self._plan())
 
     def _plan(self) -> Phase:
         rounds = max(self._sized(tuned.FIRST_EPOCH), int(tuned.EPOCH_GROWTH * self.rounds))
@@ -184,7 +184,7 @@ class SubspaceZoom(Agent):
         return self._task.phase
 
     def _leader(self) -> Floats:
-        if not isinstance(self._task, Search):
+        if not isinstance(self._task, BatchUCB):
             return self._chart.home
         leader: Floats = self._task.placement.anchors[self._task.pool.leader]
         return leader
@@ -201,9 +201,9 @@ class SubspaceZoom(Agent):
         actions = self.problem.action_set
         return actions.project(actions.center + self._half_widths * point)
 
-    def _rows_with(self, task: Probes | Search) -> tuple[Floats, Floats, Ints]:
+    def _rows_with(self, task: Probes | BatchUCB) -> tuple[Floats, Floats, Ints]:
         """The points, their mean rewards and their counts, with those of this task."""
-        points = task.placement.log if isinstance(task, Search) else self._relative(task.points)
+        points = task.placement.log if isinstance(task, BatchUCB) else self._relative(task.points)
         means, counts = np.append(self._means, task.means), np.append(self._counts, task.counts)
         return np.vstack([self._points, points]), means, counts
 
@@ -229,7 +229,7 @@ class SubspaceZoom(Agent):
 
     def _search(
         self, ridge: Ridge, units: Units, noise: float, blocks: int, repeats: int
-    ) -> Search:
+    ) -> BatchUCB:
         actions, chart = self.problem.action_set, self._chart
         if len(self._zoom.focus) != len(chart.basis):
             self._zoom = Zoom(np.zeros(len(chart.basis)), self.rng)
@@ -256,4 +256,4 @@ class SubspaceZoom(Agent):
             self.new_stream(),
             np.zeros((blocks, actions.d)),
         )
-        return Search.start(pool, placement, actions.d, units, blocks, repeats, repeats)
+        return BatchUCB.start(pool, placement, actions.d, units, blocks, repeats, repeats)

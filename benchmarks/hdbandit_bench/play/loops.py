@@ -15,7 +15,7 @@ from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 from hdbandit_agents import Agent
 from hdbandit_agents.base import Policy
 from hdbandit_gym.envs import SyntheticEnv
-from hdbandit_gym.envs.arena import Arena
+from hdbandit_gym.envs.round import Round
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.streams import Stream
@@ -63,7 +63,7 @@ class CompiledLoop(StepLoop):
     def _play_chunk(self, stop: int, log: Floats) -> None:
         env: Any = self.env.unwrapped
         user_rewards = env.user_rewards if self.agent.reads_user_rewards else np.empty(())
-        world = env.arena, env.instance.reward, env.stream, user_rewards
+        world = env.rules, env.instance.reward, env.stream, user_rewards
         policy, rounds_left = self.agent.phase()
         start, rounds = self.round, min(stop - self.round, rounds_left, self._chunk)
         totals = self.cumulative_regret, self.cumulative_reward
@@ -115,7 +115,7 @@ def _ctrl_c_held() -> Iterator[None]:
 
 @long_kernel
 def _play(
-    arena: Arena,
+    rules: Round,
     truth: Any,
     stream: Stream,
     user_rewards: Floats,  # with no axis, if the policy learns from the mean reward
@@ -131,7 +131,7 @@ def _play(
     done, lowest = False, math.inf
     while t < stop and not done:
         policy.act(action)
-        reward, regret, distance = arena.step(truth, stream, action, t)
+        reward, regret, distance = rules.step(truth, stream, action, t)
         if len(log):
             assign(log[t], flat_action)
         if user_rewards.ndim == 0:  # Numba compiles only the branch that applies.

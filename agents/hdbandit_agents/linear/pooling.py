@@ -1,4 +1,4 @@
-"""Policies for many users: teams that each act as one learner, and uniform exploration."""
+"""Policies for many users: pools that each act as one learner, and uniform exploration."""
 
 import math
 from typing import Any, NamedTuple
@@ -19,11 +19,11 @@ from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
-class Teams(NamedTuple):
-    """Each user plays the action of its team's OFUL learner, and keeps its own evidence too."""
+class Pools(NamedTuple):
+    """Each user plays the action of its pool's OFUL learner, and keeps its own evidence too."""
 
-    learners: Optimism  # a stack, one for each team
-    team_of: Ints
+    learners: Optimism  # a stack, one for each pool
+    pool_of: Ints
     users: Evidence  # a stack
     proposals: Floats
     counts: Floats
@@ -34,38 +34,38 @@ class Teams(NamedTuple):
         cls,
         actions: ActionSet,
         users: Evidence,
-        team_of: Ints,
+        pool_of: Ints,
         confidence: Radius,
         rng: np.random.Generator,
-    ) -> "Teams":
+    ) -> "Pools":
         learners = [
             Optimism.on(actions, Evidence(gram, moment), confidence, rng)
-            for gram, moment in zip(*grouping.pooled(users, team_of), strict=True)
+            for gram, moment in zip(*grouping.pooled(users, pool_of), strict=True)
         ]
         count = len(learners)
         proposals = np.zeros((count, actions.d))
-        return cls(stack(learners), team_of.copy(), users, proposals, *np.zeros((2, count)))
+        return cls(stack(learners), pool_of.copy(), users, proposals, *np.zeros((2, count)))
 
     @long_kernel
     def act(self, out: Floats) -> None:
-        for team in range(len(self.proposals)):
-            row(self.learners, team).act(self.proposals[team])
+        for pool in range(len(self.proposals)):
+            row(self.learners, pool).act(self.proposals[pool])
         for user in range(len(out)):
-            assign(out[user], self.proposals[self.team_of[user]])
+            assign(out[user], self.proposals[self.pool_of[user]])
 
     @long_kernel
     def update(self, action: Floats, rewards: Floats) -> bool:
-        for user, team in enumerate(self.team_of):
+        for user, pool in enumerate(self.pool_of):
             row(self.users, user).add(action[user], rewards[user], 1.0)
-            if squared_distance(action[user], self.proposals[team]) == 0:
-                self.counts[team] += 1  # The same action many times over is one update.
-                self.totals[team] += rewards[user]
+            if squared_distance(action[user], self.proposals[pool]) == 0:
+                self.counts[pool] += 1  # The same action many times over is one update.
+                self.totals[pool] += rewards[user]
             else:
-                row(self.learners, team).add(action[user], rewards[user], 1.0)
-        for team, count in enumerate(self.counts):
+                row(self.learners, pool).add(action[user], rewards[user], 1.0)
+        for pool, count in enumerate(self.counts):
             if count:
-                row(self.learners, team).add(self.proposals[team], self.totals[team] / count, count)
-                self.counts[team] = self.totals[team] = 0.0
+                row(self.learners, pool).add(self.proposals[pool], self.totals[pool] / count, count)
+                self.counts[pool] = self.totals[pool] = 0.0
         return False
 
 
@@ -94,11 +94,11 @@ def table_size(problem: Problem) -> int:
     return (problem.n_users or 1) * problem.d**2 * (3 + 7 * pieces)
 
 
-class TeamAgent(LinearLearner):
-    """An agent for many users, who play in teams. `labels` is its partition of them."""
+class PoolingAgent(LinearLearner):
+    """An agent for many users, who play in pools. `labels` is its partition of them."""
 
     reads_user_rewards = True
-    _teams: Teams
+    _pools: Pools
     _formed: list[Any] | None = None
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
@@ -111,9 +111,9 @@ class TeamAgent(LinearLearner):
 
     @property
     def theta_hat(self) -> Floats:
-        """A row for each user: its team's estimate."""
-        team_of = self._teams.team_of
-        return self._estimates_of(grouping.pooled(self._users, team_of))[0][team_of] / self.units
+        """A row for each user: its pool's estimate."""
+        pool_of = self._pools.pool_of
+        return self._estimates_of(grouping.pooled(self._users, pool_of))[0][pool_of] / self.units
 
     def estimates(self) -> Floats:
         return self.theta_hat
@@ -133,10 +133,10 @@ class TeamAgent(LinearLearner):
         typical = math.hypot(*estimates.ravel()) / math.sqrt(len(estimates))
         return min(self.norm_bound * float(self.units.max()), 2 * typical)
 
-    def _form_teams(self, team_of: Ints, confidence: Any) -> None:
+    def _form_pools(self, pool_of: Ints, confidence: Any) -> None:
         """Let new learners take over the users' evidence, unless nothing would change."""
-        wanted = [np.asarray(field).tolist() for field in (team_of, *confidence)]
+        wanted = [np.asarray(field).tolist() for field in (pool_of, *confidence)]
         if self._formed == wanted:
             return
         self._formed = wanted
-        self._teams = Teams.of(self.problem.action_set, self._users, team_of, confidence, self.rng)
+        self._pools = Pools.of(self.problem.action_set, self._users, pool_of, confidence, self.rng)

@@ -27,7 +27,7 @@ class Noise(NamedTuple):
         return 1.0 if stream.uniform() < mean else 0.0
 
 
-class Arena(NamedTuple):
+class Round(NamedTuple):
     """The rules of a round, and what the last one left behind."""
 
     geometry: Geometry

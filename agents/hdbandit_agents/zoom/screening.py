@@ -13,7 +13,7 @@ import numpy as np
 
 from hdbandit_agents.parts.noise import NoiseMeter
 from hdbandit_agents.parts.probes import Probes, standout
-from hdbandit_agents.zoom.tuning import sparse as tuned
+from hdbandit_agents.zoom.constants import sparse as tuned
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -35,11 +35,11 @@ class Outcome(Enum):
     DIFFUSE = auto()  # They made one, but no single coordinate carries it.
 
 
-class Hunt:
+class Screening:
     """Call `next_probes` until it returns None, and then read `outcome` and `suspects`.
 
-    The race starts with `entrants` points, played `repeats` times each, and `best` is its winner.
-    The hunt gives up on a gap that needs more than `patience` repeats a point.
+    The race starts with `candidates` points, played `repeats` times each, and `best` is its winner.
+    The screening gives up on a gap that needs more than `patience` repeats a point.
     """
 
     def __init__(
@@ -47,25 +47,25 @@ class Hunt:
         cube: ActionSet,
         anchor: Floats,
         unknown: Ints,
-        entrants: int,
+        candidates: int,
         repeats: int,
         patience: float,
         noise: NoiseMeter,
         rng: np.random.Generator,
     ) -> None:
         self.suspects, self._noise = rng.permutation(unknown), noise
-        self.field = [Trial(anchor.copy()) for _ in range(entrants)]
-        for trial in self.field[1:]:
+        self.candidates = [Trial(anchor.copy()) for _ in range(candidates)]
+        for trial in self.candidates[1:]:
             # The arcsine law favors the ends of each range, where effects tend to be largest.
             share = np.sin(rng.uniform(0, math.pi / 2, len(unknown))) ** 2
             low, high = cube.low[unknown], cube.high[unknown]
             trial.point[unknown] = np.minimum(low + share * (high - low), high)
         self.outcome: Outcome | None = None
         self.best, self._patience = anchor, patience
-        self.high = self.low = self._middle = self.field[0]
+        self.high = self.low = self._middle = self.candidates[0]
         self._fresh: list[Trial] = []
-        self._decide, self._racing = self._race, self.field
-        self._probe(self.field, repeats)
+        self._decide, self._racing = self._race, self.candidates
+        self._probe(self.candidates, repeats)
 
     def next_probes(self) -> Probes | None:
         probes = self._probes
@@ -77,8 +77,8 @@ class Hunt:
         return None if self.outcome else self._probes
 
     def leader(self) -> Floats:
-        """The winner of the race, or the entrant that stands out while it is still run."""
-        if self.field[0].count:
+        """The winner of the race, or the candidate that stands out while it is still run."""
+        if self.candidates[0].count:
             return self.best.copy()
         probes, noise_std = self._probes, self._noise.including(self._probes).std
         return standout(self.best, probes.points, probes.means, probes.counts, noise_std)
@@ -116,7 +116,7 @@ class Hunt:
         error = self._noise.std * math.sqrt(
             1 / middle.count + (1 / self.high.count + 1 / self.low.count) / 4
         )
-        enough = tuned.MOST_LOOKS_AT_SIDE * min(self._repeats_to_decide(), self._patience)
+        enough = tuned.MOST_TESTS_AT_SIDE * min(self._repeats_to_decide(), self._patience)
         if abs(lean) < tuned.SURE_OF_SIDE * error and middle.count < enough:
             doubtful = [end for end in (self.high, self.low) if end.count < middle.count]
             self._probe([middle, *doubtful], self._probes.repeats)
@@ -133,10 +133,10 @@ class Hunt:
         self._halve()
 
     def _confirm(self) -> None:
-        score, looks = self._score(*self._fresh), self._fresh[0].count // self._probes.repeats
+        score, tests = self._score(*self._fresh), self._fresh[0].count // self._probes.repeats
         if score > tuned.CONFIRMED:
             self.outcome = Outcome.FOUND
-        elif looks >= tuned.MOST_LOOKS or score < tuned.LEAST_PROGRESS * math.sqrt(looks - 1):
+        elif tests >= tuned.MOST_TESTS or score < tuned.LEAST_PROGRESS * math.sqrt(tests - 1):
             self.outcome = Outcome.DIFFUSE
         else:
             self._probe(self._fresh, self._probes.repeats)

@@ -15,7 +15,7 @@ _EARLY_RANGES, _RANGES = 1e20, 1e3
 _LARGEST = 1e303  # Sums of such rewards are still finite.
 
 
-class Fenced(NamedTuple):
+class Filtered(NamedTuple):
     """A policy to which a reward far below all earlier ones is the lowest of them.
 
     High rewards pass as they are: they are what the agent is looking for.
@@ -41,7 +41,7 @@ class Fenced(NamedTuple):
         return self.policy.update(action, reward)
 
 
-class Fence:
+class OutlierFilter:
     """Stands between an agent's phases and their rewards."""
 
     def __init__(self) -> None:
@@ -50,7 +50,7 @@ class Fence:
 
     def around(self, phase: Phase) -> Phase:
         self._opening = None if self._seen[3] else phase.policy
-        return Phase(Fenced(phase.policy, self._seen), phase.rounds)
+        return Phase(Filtered(phase.policy, self._seen), phase.rounds)
 
     def replay(self) -> Phase | None:
         """The opening probes again, if a wild reward came too early to be known for one."""

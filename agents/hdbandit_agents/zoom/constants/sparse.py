@@ -1,24 +1,24 @@
 """SparseZoom's constants. Those of the search that both agents share are in `search`."""
 
-# The race that opens a hunt.
-ENTRANTS = 7  # More find a narrow effect sooner, and each is a poor point.
-ENTRANTS_PER_FLAT_HUNT = 2  # The same, after each hunt that saw nothing.
-MOST_ENTRANTS = 32  # Past this, rounds go to repeats, which find weak effects and not narrow ones.
+# The race that opens a screening.
+CANDIDATES = 7  # More find a narrow effect sooner, and each is a poor point.
+CANDIDATES_PER_FLAT_SCREENING = 2  # The same, after each screening that saw nothing.
+MOST_CANDIDATES = 32  # Past this, rounds go to repeats, which find weak effects, not narrow ones.
 RACE_SHARE = 1 / 10  # Of the rounds so far: more sees weaker effects, and delays the search.
-HUNT_SPACING = 1.5  # Growth of the rounds between flat hunts: more is cheaper, and finds later.
+SCREENING_SPACING = 1.5  # Growth of the rounds between flat ones: more is cheaper, and finds later.
 
 # Halving. Gaps are in standard errors.
 WORTH_SPLITTING = 4.0  # More chases less noise, and needs more repeats to start.
 SURE_OF_SIDE = 1.7  # More keeps the wrong half less often, at a cost that goes as the square.
-MOST_LOOKS_AT_SIDE = 3  # More settles closer calls, and is wasted where both halves matter.
+MOST_TESTS_AT_SIDE = 3  # More settles closer calls, and is wasted where both halves matter.
 SAME_REWARD = 2.0  # More pools rewards across steps, and blurs small effects.
 PATIENCE_SHARE = 1 / 60  # Of the rounds so far: more follows weaker gaps, and gives up later.
 PATIENCE_FACTOR = 12  # Times the first gap's repeats: more follows a gap that thins out further.
 
 # Confirmation.
 CONFIRMED = 3.5  # More admits fewer idle coordinates, and takes longer to admit real ones.
-MOST_LOOKS = 8  # More rescues weak coordinates, and gives an idle one more chances.
-LEAST_PROGRESS = 0.8  # Per √look: more drops an idle coordinate sooner, and a weak one too.
+MOST_TESTS = 8  # More rescues weak coordinates, and gives an idle one more chances.
+LEAST_PROGRESS = 0.8  # Per √test: more drops an idle coordinate sooner, and a weak one too.
 
 # Searching the coordinates found.
 MOST_SEARCHED = 8  # More stays global in more dimensions, where that soon costs more than it finds.
@@ -32,6 +32,8 @@ UNITS_TO_TOP = 1.5  # From the typical reward to the best: more expects no highe
 TOP_CAUTION = 2  # Standard errors off that best: more ignores luck, and is slow to see a peak.
 
 # Climbing, where too many coordinates matter.
-DIFFUSE_HUNTS = 3  # Before it climbs: more misses fewer sparse problems, and wastes dense ones.
-CLIMB_LENGTH = 3  # Times the rounds so far: more loses less to hunts, and finds structure later.
+DIFFUSE_SCREENINGS = 3  # Before it climbs: more misses fewer sparse problems, and costs dense ones.
+CLIMB_LENGTH = (
+    3  # Times the rounds so far: more spends less on screening, and finds structure later.
+)
 CLIMB_SCALE = 2.5  # Times the range of rewards: more takes steadier steps, and shorter ones.

@@ -22,7 +22,7 @@ _TEST_PRICE = 0.5  # What testing a doubtful coordinate counts for. Less means f
 _PACE = 0.5  # Below 1, as the loss falls while the information comes in. Tuned among ¼, ½ and 1.
 
 
-class Doubts(NamedTuple):
+class Uncertainty(NamedTuple):
     """Independent directions in which θ is uncertain, each one standard deviation long."""
 
     directions: Floats
@@ -33,7 +33,7 @@ class Doubts(NamedTuple):
     """That θ has any part in that direction."""
 
 
-class Looks(NamedTuple):
+class Perturbation(NamedTuple):
     """What is added to θ̂ in each round. Each has rows, or else one length for each axis."""
 
     moves: Floats  # with a random sign each
@@ -58,12 +58,12 @@ class Curvature(NamedTuple):
         return (self.best(self.theta + moves) - self.best(self.theta - moves)) / 2
 
 
-def looks(
+def plan_perturbation(
     belief: Belief, curvature: Curvature, rounds_left: float, batch: int, rng: np.random.Generator
-) -> Looks:
+) -> Perturbation:
     """What to try in each round of the next batch."""
-    doubts = _axes if belief.normal.correlation is None else _principal_directions
-    directions, loss, chance = doubts(belief, curvature, rng)
+    uncertainty = _axes if belief.normal.correlation is None else _principal_directions
+    directions, loss, chance = uncertainty(belief, curvature, rng)
     # The information that pays for itself, over the information at hand.
     price = _TEST_PRICE + (1 - _TEST_PRICE) * chance
     worth = loss * np.sqrt(rounds_left / (chance * price))
@@ -78,9 +78,9 @@ def looks(
     flat = _nearby_loss(curvature, directions, sizes.clip(1e-3, _SECANT), rng) <= _FLAT * abs(loss)
     if directions.ndim == 1:
         draws = directions * flat / np.sqrt(chance)
-        return Looks(sizes * directions, draws[: flat.any() * len(flat)], chance)
+        return Perturbation(sizes * directions, draws[: flat.any() * len(flat)], chance)
     draws, chances = directions / np.sqrt(chance[:, None]), chance * np.where(flat, 1, _SELDOM)
-    return Looks(sizes[wanted, None] * directions[wanted], draws, chances)
+    return Perturbation(sizes[wanted, None] * directions[wanted], draws, chances)
 
 
 def _nearby_loss(
@@ -102,27 +102,29 @@ def _pace(avoidable: float, value: float) -> float:
     return 2 * value * error * (error + math.hypot(1, error))
 
 
-def _principal_directions(belief: Belief, curvature: Curvature, rng: np.random.Generator) -> Doubts:
+def _principal_directions(
+    belief: Belief, curvature: Curvature, rng: np.random.Generator
+) -> Uncertainty:
     """The directions that are independent under the posterior, and whose costs add up."""
     _, variance, correlation = belief.normal
     assert correlation is not None
     root = correlation.T * np.sqrt(variance)
     weighted = root / belief.inclusion**0.25
-    stakes = weighted @ curvature.times(_SECANT * weighted).T / _SECANT
-    values, vectors = np.linalg.eigh((stakes + stakes.T) / 2)
+    losses = weighted @ curvature.times(_SECANT * weighted).T / _SECANT
+    values, vectors = np.linalg.eigh((losses + losses.T) / 2)
     directions = vectors.T @ root
     share = np.sum(directions**2, axis=1) / np.sum((vectors.T @ weighted) ** 2, axis=1)
-    return Doubts(directions, values * share, share**2)
+    return Uncertainty(directions, values * share, share**2)
 
 
-def _axes(belief: Belief, curvature: Curvature, rng: np.random.Generator) -> Doubts:
+def _axes(belief: Belief, curvature: Curvature, rng: np.random.Generator) -> Uncertainty:
     """The coordinates, with H's diagonal from random probes (Hutchinson's estimator)."""
     mean, variance, _ = belief.normal
     moves = rng.choice([-1.0, 1.0], (_PROBES, len(mean))) * math.sqrt(variance.mean())
     diagonal = np.mean(curvature.times(moves) / moves, axis=0)
     # Moving all coordinates at once lengthens θ̂, and H falls in proportion to that length.
     diagonal *= math.sqrt(1 + variance.sum() / (mean @ mean + 1e-6 * variance.sum()))
-    return Doubts(np.sqrt(variance), diagonal * variance, belief.inclusion)
+    return Uncertainty(np.sqrt(variance), diagonal * variance, belief.inclusion)
 
 
 @long_kernel
