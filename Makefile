@@ -3,7 +3,9 @@ BIN := .venv/bin
 # The CPU build is enough. Where pip would fetch a CUDA build, point PIP_EXTRA_INDEX_URL at PyTorch's CPU wheels.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test test-rl speed
+SUITES ?= standard outside stress $(basename $(notdir $(wildcard benchmarks/suites/*.toml)))
+
+.PHONY: demo test test-rl speed figures claims docs
 
 demo: .venv/installed
 	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=branin \
@@ -22,6 +24,23 @@ test-rl: .venv/installed-rl
 speed: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
 
+figures: $(SUITES:%=play-%) $(if $(filter file,$(origin SUITES)),claims)
+	$(BIN)/python benchmarks/figures.py
+
+play-%: .venv/installed-rl
+	$(BIN)/hdbandit run $(or $(wildcard benchmarks/suites/$*.toml),$*) --out results/$* $(OPTIONS)
+
+play-trained: model.zip
+
+model.zip: | .venv/installed-rl
+	$(BIN)/python examples/learn_a_bandit_algorithm.py
+
+claims: .venv/installed-dev
+	$(BIN)/hdbandit reproduce --out results/claims
+
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --strict
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -33,6 +52,10 @@ $(BIN)/python:
 	$(BIN)/pip install -q -e ".[dev]"
 	touch $@
 
+.venv/installed-docs: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e ".[docs]"
+	touch $@
+
 .venv/installed-rl: .venv/installed-dev
-	$(BIN)/pip install -q "$(TORCH)" -e ".[rl]"
+	$(BIN)/pip install -q "$(TORCH)" -e ".[gp,rl]"
 	touch $@

@@ -15,8 +15,7 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 
-from hdbandit_agents import LinTS, Uniform
-from hdbandit_agents.saved import SavedPolicy
+from hdbandit_agents import LinTS, SavedPolicy, Uniform
 from hdbandit_bench import rollout
 
 ENV_ID = "hdbandit_gym:HDBandit-LinearSphere-v0"

@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from hdbandit_gym.support.sources import PACKAGES, imported_by, sources
+from hdbandit_gym.support.sources import PACKAGES, imported_by, modules_behind, sources
 
 IMPORTS = {module: imported_by(module) for package in PACKAGES for module in sources(package)}
 
@@ -18,3 +18,9 @@ def test_no_package_imports_one_that_builds_on_it():
 
     upward = [(a, b) for a, imported in IMPORTS.items() for b in imported if level(b) > level(a)]
     assert upward == []
+
+
+def test_runs_know_nothing_of_reports():
+    runs = [module for module in IMPORTS if module.startswith("hdbandit_bench.runs.")]
+    assert [each for each in modules_behind(*runs) if ".report" in each] == []
+    assert "hdbandit_bench.runs.runner" in runs

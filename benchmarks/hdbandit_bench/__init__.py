@@ -6,19 +6,21 @@ from typing import TYPE_CHECKING, Any
 from hdbandit_bench.play.contract import check_agent
 from hdbandit_bench.play.diagnostics import Checkpoint, Diagnostic, add_diagnostic
 from hdbandit_bench.play.episode import Trace, rollout
+from hdbandit_bench.registry import AgentRecord, add_agent
 
 if TYPE_CHECKING:
-    from hdbandit_bench.catalog import add_agent
-    from hdbandit_bench.report.aggregates import performance_profiles, regret_ratios
-    from hdbandit_bench.report.bbob import bbob_summary
+    from hdbandit_bench.comparison import compare, run_suite
+    from hdbandit_bench.report.aggregates import (
+        bbob_summary,
+        performance_profiles,
+        regret_ratios,
+        scores,
+    )
     from hdbandit_bench.report.folder import write_report
-    from hdbandit_bench.report.leaderboards import leaderboard
     from hdbandit_bench.report.plots import curve_figure, profile_figure, sweep_figure
-    from hdbandit_bench.report.statistics import paired_differences, scores, summarize
+    from hdbandit_bench.report.summaries import leaderboard, paired_differences, summarize
     from hdbandit_bench.report.sweeps import sweep_exponents
-    from hdbandit_bench.roster import AgentRecord
-    from hdbandit_bench.runs.runner import compare, run_suite
-    from hdbandit_bench.runs.store import load, load_tuning
+    from hdbandit_bench.runs.results import load, load_tuning
 
 __all__ = [
     "AgentRecord",
@@ -48,29 +50,19 @@ __all__ = [
 ]
 
 _LAZY = {
-    "AgentRecord": "roster",
-    "add_agent": "catalog",
-    "compare": "runs.runner",
-    "run_suite": "runs.runner",
-    "load": "runs.store",
-    "load_tuning": "runs.store",
-    "paired_differences": "report.statistics",
-    "scores": "report.statistics",
-    "summarize": "report.statistics",
-    "write_report": "report.folder",
-    "regret_ratios": "report.aggregates",
-    "performance_profiles": "report.aggregates",
-    "leaderboard": "report.leaderboards",
-    "sweep_exponents": "report.sweeps",
-    "bbob_summary": "report.bbob",
-    "curve_figure": "report.plots",
-    "sweep_figure": "report.plots",
-    "profile_figure": "report.plots",
+    "comparison": ("compare", "run_suite"),
+    "runs.results": ("load", "load_tuning"),
+    "report.summaries": ("leaderboard", "paired_differences", "summarize"),
+    "report.aggregates": ("bbob_summary", "performance_profiles", "regret_ratios", "scores"),
+    "report.sweeps": ("sweep_exponents",),
+    "report.plots": ("curve_figure", "profile_figure", "sweep_figure"),
+    "report.folder": ("write_report",),
 }
 
 
 def __getattr__(name: str) -> Any:
     """Load pandas and Matplotlib only for those who need more than `rollout`."""
-    if name not in _LAZY:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_LAZY[name]}"), name)
+    for module, names in _LAZY.items():
+        if name in names:
+            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

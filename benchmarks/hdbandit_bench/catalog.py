@@ -1,7 +1,6 @@
 """The names on the command line, and the arguments that each takes."""
 
 import inspect
-import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -10,30 +9,13 @@ from typing import Any
 import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
-from hdbandit_bench.roster import ROSTER, AgentRecord
+from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import ENV_IDS
+from hdbandit_gym.envs import BanditEnv
 from hdbandit_gym.support import checks
-
-OURS = {name: record.build for name, record in ROSTER.items() if not record.peer}
-PEERS = {name: record.build for name, record in ROSTER.items() if record.peer}
-AGENTS = OURS | PEERS
-"""The built-in agents. `ROSTER` has those that users add too."""
+from hdbandit_gym.support.sources import is_ours
 
 REQUIRED = inspect.Parameter.empty
-
-
-def add_agent(record: AgentRecord) -> None:
-    """Know an agent by name from now on, in place of any other of your own with that name."""
-    if not (isinstance(record, AgentRecord) and callable(record.build)):
-        raise ValueError(
-            f"record must be an AgentRecord(name, build, label), got {checks.brief(record)}"
-        )
-    if record.name in AGENTS or not re.fullmatch(r"[\w.+-]+", str(record.name)):
-        raise ValueError(
-            "an agent's name must be a word such as 'my-agent', and not that of a built-in one; "
-            f"got {checks.brief(record.name)}"
-        )
-    ROSTER[record.name] = record
 
 
 def env_spec(env: object) -> EnvSpec:
@@ -43,19 +25,19 @@ def env_spec(env: object) -> EnvSpec:
         try:
             found = checks.imported("environment", env)
         except ValueError:
-            if module not in sys.modules or not _registered(name):
+            if module not in sys.modules or not registered(name):
                 raise
             found = name
         env = name if name in gym.registry else found
     if callable(env):
         return EnvSpec("Own", env)
-    spec = _registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))
+    spec = registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))
     entry = spec.entry_point
     loaded: Any = load_env_creator(entry) if isinstance(entry, str) else entry
     return replace(spec, entry_point=loaded)
 
 
-def _registered(env_id: object) -> EnvSpec | None:
+def registered(env_id: object) -> EnvSpec | None:
     """As for `gym.make`, an ID without a version means the latest."""
     found = [spec for key, spec in gym.registry.items() if env_id in (key, key.rpartition("-v")[0])]
     return max(found, key=lambda spec: spec.version or 0, default=None)
@@ -63,6 +45,17 @@ def _registered(env_id: object) -> EnvSpec | None:
 
 def env_class(env_id: object) -> Any:
     return env_spec(env_id).entry_point
+
+
+def is_plain_bandit(env: gym.Env[Any, Any], horizon: int) -> bool:
+    """Whether it is one of ours with this horizon, and no wrapper has changed its actions."""
+    inner = env.unwrapped
+    fits = isinstance(inner, BanditEnv) and inner.horizon == horizon
+    return fits and env.action_space == inner.action_space
+
+
+def is_built_in(thing: object) -> bool:
+    return is_ours(str(getattr(thing, "__module__", "")))
 
 
 def env_takes(build: Any, argument: str) -> bool:
@@ -111,7 +104,7 @@ def required(arguments: Mapping[str, Any] | None) -> list[str]:
 
 def default_agents() -> list[str]:
     """Those that play when none is named: no peer, and none that needs a setting."""
-    ours = (record for record in ROSTER.values() if not record.peer)
+    ours = (record for record in AGENTS.values() if not record.peer)
     return [record.name for record in ours if not required(agent_arguments(record.build))]
 
 

@@ -16,16 +16,16 @@ from rich.table import Table
 from rich.text import Text
 
 from hdbandit_bench import catalog
-from hdbandit_bench.roster import ROSTER
-from hdbandit_bench.runs import suites
+from hdbandit_bench.registry import AGENTS
 from hdbandit_bench.runs.arguments import parse_assignments
+from hdbandit_bench.runs.expand import expand, select
+from hdbandit_bench.runs.specs import Cell
+from hdbandit_bench.runs.suite import BUILT_IN, DEFAULT_SEEDS, opened
 from hdbandit_gym import ENV_IDS
 from hdbandit_gym.support import checks
 
 if TYPE_CHECKING:
     import pandas as pd
-
-    from hdbandit_bench.runs.plan import Plan
 
 app = typer.Typer(
     help="Compare agents on high-dimensional bandits.",
@@ -52,6 +52,7 @@ FirstSeed = Annotated[int, typer.Option(help="Tune from 1000, on seeds that repo
 TimeLimit = Annotated[
     float | None, typer.Option(metavar="SECONDS", help="A run that takes longer fails.")
 ]
+_SECONDARY = ["Setting", "Paired gap to the first", "Log-log slope", "Loop"]
 
 
 class _Terminated(KeyboardInterrupt):
@@ -60,12 +61,14 @@ class _Terminated(KeyboardInterrupt):
 
 @app.callback()
 def _import_modules(
+    context: typer.Context,
     modules: Annotated[
         list[str] | None,
-        typer.Option("--import", help="A module that adds agents or diagnostics. Repeatable."),
+        typer.Option("--import", help="A module that adds agents, diagnostics or IDs. Repeatable."),
     ] = None,
 ) -> None:
-    for module in modules or ():
+    context.obj = modules or []
+    for module in context.obj:
         try:
             import_module(module)
         except SystemExit as error:
@@ -77,17 +80,18 @@ def list_everything() -> None:
     """Show the environments, agents and suites, with their arguments."""
     for env_id in ENV_IDS:
         _describe(env_id, catalog.env_class(env_id), catalog.env_arguments(env_id))
-    for name, record in ROSTER.items():
+    for name, record in AGENTS.items():
         arguments = catalog.agent_arguments(record.build) or {}
         arguments.pop("seed", None)
         _describe(name + (" (a peer)" if record.peer else ""), record.build, arguments)
     print("An argument that is None is inferred, or has a default that the manual gives.")
     print("Peers come with the peers extra, and gp with the gp extra.")
-    print("Suites:", ", ".join(suites.BUILT_IN))
+    print("Suites:", ", ".join(BUILT_IN))
 
 
 @app.command()
 def compare(
+    context: typer.Context,
     env: Annotated[
         str, typer.Argument(help="An ID, module:ID or module:Class.")
     ] = "HDBandit-FewVars-v0",
@@ -98,7 +102,7 @@ def compare(
     ] = None,
     seeds: Annotated[
         int, typer.Option(help="Runs of each agent. Seed i plays instance i.")
-    ] = suites.DEFAULT_SEEDS,
+    ] = DEFAULT_SEEDS,
     first_seed: FirstSeed = 0,
     hide: Annotated[str, typer.Option(help="Facts to withhold, such as horizon,k,noise_std.")] = "",
     out: Out = Path("results"),
@@ -111,22 +115,19 @@ def compare(
 
     Without --agent, every built-in agent that can play does so.
     """
-    from hdbandit_bench.report import plots
-    from hdbandit_bench.runs import runner
+    from hdbandit_bench.report.plots import save_plots
 
-    chosen = suites.seed_list(seeds, first_seed)
-    suite = runner.suite_from_flags(
-        env, agent or None, parse_assignments(env_arg or []), horizon, chosen, hide
-    )
-    plan = runner.Plan.make(suite, out, reuse_changed)
-    results = _execute(plan, jobs, scheduler, time_limit)
-    for path in plots.save_plots(results, out):
+    task = {"env": env, "args": parse_assignments(env_arg or []), "horizon": horizon}
+    with opened({"tasks": task, "agents": agent or None, "seeds": seeds, "hide": hide}) as suite:
+        results, failures = _play(expand(suite, first_seed), context)
+    for path in save_plots(results, out):
         print(f"Plot: {path}")
-    _finish(plan)
+    _finish(failures)
 
 
 @app.command()
 def run(
+    context: typer.Context,
     suite: Annotated[str, typer.Argument(help="quick, standard, outside, stress, or a TOML file.")],
     agent: Agents = None,
     seeds: Annotated[
@@ -157,16 +158,13 @@ def run(
     time_limit: TimeLimit = None,
 ) -> None:
     """Run what is missing of a suite. Each --agent joins the suite's own on every task."""
-    from hdbandit_bench.runs import runner
-
-    listed = suites.read_suite(
-        suite, agent or [], seeds, first_seed=first_seed, tuning_seeds=tuning_seeds
-    )
-    listed = suites.selected(listed, only or (), skip or (), task or ())
-    plan = runner.Plan.make(listed if peers else suites.without_peers(listed), out, reuse_changed)
-    _execute(plan, jobs, scheduler, time_limit)
+    with opened(suite) as stated:
+        cells = expand(
+            stated, first_seed, agents=agent or None, seeds=seeds, tuning_seeds=tuning_seeds
+        )
+        _, failures = _play(select(cells, only or (), skip or (), task or (), peers), context)
     print(f"For figures and scores: hdbandit report {out}")
-    _finish(plan)
+    _finish(failures)
 
 
 @app.command()
@@ -194,7 +192,7 @@ def reproduce(
 
     names = [checks.choice("experiment", name, EXPERIMENTS) for name in only or EXPERIMENTS]
     table, page = run_experiments(names, out, jobs)
-    _print_table("The papers' claims", table, wrap=True)
+    _print_table("The papers' claims", table.drop(columns="Experiment"), wrap=True)
     print(f"Figures: {page}")
 
 
@@ -210,17 +208,17 @@ def _describe(name: str, thing: object, arguments: dict[str, Any]) -> None:
     print()
 
 
-def _execute(
-    plan: "Plan", jobs: int | None, scheduler: str | None, time_limit: float | None
-) -> "pd.DataFrame":
-    from hdbandit_bench.report import statistics, tables
+def _play(cells: list[Cell], context: typer.Context) -> tuple["pd.DataFrame", list[str]]:
+    """With the options that `compare` and `run` share. It prints a table for each task."""
+    from hdbandit_bench.report import summaries, tables, tasks
+    from hdbandit_bench.runs.runner import Runner
 
-    _print_notes(plan)
-    stored = len(plan.reused) + len(plan.trials.reused)
-    print(f"{plan.runs_to_play} runs to play, {stored} already stored", flush=True)
+    shared = ("out", "jobs", "scheduler", "time_limit", "reuse_changed")
+    options = {name: context.params[name] for name in shared}
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
-        plan.execute(jobs, scheduler, progress=True, time_limit=time_limit)
+        with Runner(**options, progress=True, imports=context.obj) as runner:
+            results = runner.run(cells)
     except KeyboardInterrupt as blow:
         print(
             "Interrupted. Finished runs are stored, and the same command resumes.", file=sys.stderr
@@ -228,26 +226,15 @@ def _execute(
         raise typer.Exit(143 if isinstance(blow, _Terminated) else 130) from None
     finally:
         signal.signal(signal.SIGTERM, before)
-    _print_notes(plan)
-    results = plan.results()
-    if len(results):
-        for task, rows in statistics.summarize(results).groupby("task", sort=False):
-            table = tables.readable_summary(rows)
-            if _console().width < 130:
-                table = table.drop(
-                    columns=["Seeds", "Paired gap to the best", "Log-log slope"], errors="ignore"
-                )
-            _print_table(task, table)
-    return results
+    for task in tasks.by_task(results):
+        table = tables.summary_table(task, summaries.summarize([task]))
+        narrow = _console().width < 150
+        _print_table(task.label, table.drop(columns=_SECONDARY if narrow else [], errors="ignore"))
+    return results, runner.failures
 
 
 def _terminate(*_: object) -> None:
     raise _Terminated
-
-
-def _print_notes(plan: "Plan") -> None:
-    while plan.notes:
-        print(plan.notes.pop(0), file=sys.stderr)
 
 
 def _print_table(title: str, frame: "pd.DataFrame", wrap: bool = False) -> None:
@@ -266,13 +253,12 @@ def _print_table(title: str, frame: "pd.DataFrame", wrap: bool = False) -> None:
 
 
 def _console() -> Console:
-    return Console(width=None if sys.stdout.isatty() else 160)
+    return Console(width=None if sys.stdout.isatty() else 200)
 
 
-def _finish(plan: "Plan") -> None:
-    for failure in plan.failures:
-        print(failure, file=sys.stderr)
-    if plan.failures:
+def _finish(failures: list[str]) -> None:
+    if failures:
+        print(*failures, sep="\n", file=sys.stderr)
         raise typer.Exit(1)
 
 

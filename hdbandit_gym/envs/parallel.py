@@ -12,6 +12,8 @@ from hdbandit_gym.spaces import REWARD_LIMIT, action_box
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
+__all__ = ["parallel_env"]
+
 if TYPE_CHECKING:
     from pettingzoo import ParallelEnv
 else:

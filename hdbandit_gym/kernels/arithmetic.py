@@ -5,6 +5,8 @@ import math
 from hdbandit_gym.kernels import kernel, lanes, long_kernel
 from hdbandit_gym.support.arrays import Floats
 
+__all__ = ["assign"]
+
 
 @kernel
 def dot(left: Floats, right: Floats) -> float:

@@ -5,6 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+__all__ = ["Floats"]
+
 Floats: TypeAlias = NDArray[np.float64]
 
 

@@ -1,4 +1,4 @@
-"""Every agent in the roster, on every registered environment that it can play."""
+"""Every agent in the registry, on every registered environment that it can play."""
 
 import dataclasses
 from contextlib import suppress
@@ -23,14 +23,15 @@ from hdbandit_agents import (
 from hdbandit_agents.base import suited_agent
 from hdbandit_bench import catalog, check_agent, rollout
 from hdbandit_bench.play.watching import player
+from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
 from hdbandit_gym.envs import SyntheticEnv
 
 OURS = {  # but for those that play a file of the user's
     name: build
-    for name, build in catalog.OURS.items()
-    if catalog.REQUIRED not in (catalog.agent_arguments(build) or {}).values()
+    for name, (_, build, *_, is_peer) in AGENTS.items()
+    if not is_peer and catalog.REQUIRED not in (catalog.agent_arguments(build) or {}).values()
 }
 SMALL = {
     "FewVars": {"d": 5},

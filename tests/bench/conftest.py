@@ -3,9 +3,10 @@ import warnings
 
 import gymnasium as gym
 import pytest
+from commands import MINE
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
-from hdbandit_bench.roster import ROSTER
+from hdbandit_bench.registry import AGENTS
 from hdbandit_bench.runs import job, workers
 
 
@@ -16,7 +17,7 @@ def project(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    registries = [(each, set(each)) for each in (gym.registry, ROSTER, DIAGNOSTICS)]
+    registries = [(each, set(each)) for each in (gym.registry, AGENTS, DIAGNOSTICS)]
     yield tmp_path
     for name, module in list(sys.modules.items()):
         if str(tmp_path) in str(vars(module).get("__file__")):
@@ -27,20 +28,28 @@ def project(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def folder(project):
+    (project / "mine.py").write_text(MINE)
+    (project / "knob.py").write_text("LEVEL = 0.25")
+    sys.path.remove(str(project))  # The current folder is searched anyway.
+    return project
+
+
+@pytest.fixture
 def played(monkeypatch):
     """The runs that were played, here and not in a worker, which takes seconds to start."""
     runs = []
 
-    def play_here(work, *_):
-        for run, arguments in work:
+    def play_here(_, work):
+        for run, parcel in work:
             runs.append(run)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    outcome = job.play(*arguments)
+                    outcome = job.play(parcel, run.seed)
             except job.RunError as error:
                 outcome = error
             yield run, outcome
 
-    monkeypatch.setattr(workers, "play_locally", play_here)
+    monkeypatch.setattr(workers.Workers, "play", play_here)
     monkeypatch.setattr("hdbandit_bench.report.plots.save_plots", lambda *_: [])
     return runs

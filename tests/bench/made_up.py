@@ -1,9 +1,12 @@
-"""Results whose statistics are known."""
+"""Results whose statistics are known, and cells to play."""
 
 import json
 
 import numpy as np
 import pandas as pd
+
+from hdbandit_bench.runs.expand import expand
+from hdbandit_bench.runs.suite import Suite
 
 ROUNDS = np.array([1, 10, 30, 100])
 
@@ -43,3 +46,9 @@ def runs(agent, finals, env="Toy", args=None, power=1.0, horizon=100, settings=N
 
 def together(*frames):
     return pd.concat(frames, ignore_index=True)
+
+
+def cells(env, agents, **arguments):
+    return expand(
+        Suite.checked({"tasks": {"env": env, "args": arguments}, "agents": agents, "horizon": 1})
+    )

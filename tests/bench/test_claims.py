@@ -5,10 +5,11 @@ import pytest
 
 from hdbandit_agents import theorem3_sizes
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
-from hdbandit_bench.report.bootstrap import Estimate
+from hdbandit_bench.report.intervals import Estimate
 from hdbandit_bench.reproduce import continuum
 from hdbandit_bench.reproduce.claims import Claim, bound_exponent, exponent
-from hdbandit_bench.reproduce.measure import Lab
+from hdbandit_bench.reproduce.measure import Lab, at_rounds
+from hdbandit_bench.runs.runner import Runner
 
 
 @pytest.mark.parametrize(
@@ -47,12 +48,8 @@ class Scripted:
     def __init__(self, power):
         self.power = power
 
-    def play(self, env, agent, horizon, **_):
-        self.horizon = horizon
-        return self
-
-    def finals(self):
-        return np.array([1.0, 2.0]) * self.horizon**self.power
+    def regrets(self, env, agent, horizon, **_):
+        return np.array([1.0, 2.0]) * horizon**self.power
 
 
 def test_the_rates_that_theorem_1_allows():
@@ -68,13 +65,15 @@ def test_phase_1_of_theorem_3_is_sublinear_for_k_2_only_by_remark_3(remark3, pow
     assert large.rounds / small.rounds == pytest.approx((10**4 / 2) ** power)
 
 
-def test_a_lab_stores_its_runs_with_their_own_diagnostics(tmp_path):
+def test_a_lab_stores_its_runs_with_their_own_diagnostics(tmp_path, played):
     twice = [Diagnostic("twice", "Twice the round", lambda at: 2 * at.round)]
-    runs = Lab(tmp_path, 1).play("FewVars", "center", 100, seeds=2, diagnostics=twice)
-    assert np.array_equal(runs.at([10, 100], "twice"), [[20, 20], [200, 200]])
+
+    def play():
+        with Runner(tmp_path, 1) as runner:
+            return Lab(runner).play("FewVars", "center", 100, seeds=2, diagnostics=twice)
+
+    runs = play()
+    assert np.array_equal(at_rounds(runs, [10, 100], "twice"), [[20, 20], [200, 200]])
     assert "twice" not in DIAGNOSTICS
-    stored = {path: path.stat().st_mtime_ns for path in (tmp_path / "runs").iterdir()}
-    again = Lab(tmp_path, 1).play("FewVars", "center", 100, seeds=2, diagnostics=twice)
-    assert np.array_equal(again["regret"], runs["regret"])
-    assert stored == {path: path.stat().st_mtime_ns for path in (tmp_path / "runs").iterdir()}
-    assert len(stored) == 2
+    assert play().rows.equals(runs.rows)
+    assert len(played) == 2

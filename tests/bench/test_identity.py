@@ -8,15 +8,15 @@ import sys
 from functools import partial
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pytest
+from made_up import cells
 
 from hdbandit_agents import PolicyAgent
 from hdbandit_bench import Diagnostic, add_diagnostic, compare, load
-from hdbandit_bench.runs import code, provenance, store
+from hdbandit_bench.runs import code
 from hdbandit_bench.runs.job import play
-from hdbandit_bench.runs.runner import suite_from_flags
+from hdbandit_bench.runs.parcel import Parcel
 from hdbandit_gym.support import sources
 
 pytestmark = pytest.mark.usefixtures("project", "played")
@@ -40,7 +40,8 @@ class Const:
 class Fixed:
     LEVEL = 0.5
     def __init__(self, problem, tag=None, path=None):
-        self.level = float(Path(path).read_text()) if path else self.LEVEL
+        file = path and next(Path(path).rglob("*.txt"), Path(path))
+        self.level = float(file.read_text()) if path else self.LEVEL
     def act(self, obs=None):
         return np.full(1, self.level)
     def update(self, action, reward, obs=None):
@@ -85,20 +86,31 @@ def test_values_that_print_alike_are_rows_of_their_own(mine):
     assert set(typed) == {'mine:Fixed,tag="a,b=1"', "mine:Fixed,tag=[[1,2],[3]]"}
 
 
-def test_a_file_counts_by_its_content_and_travels(played):
-    agent, weights = "mine:Fixed,path=weights.txt", Path("weights.txt")
+@pytest.mark.parametrize(
+    ("named", "file"), [("weights.txt", "weights.txt"), ("saved", "saved/step 1/weights.txt")]
+)
+def test_a_file_or_a_folder_counts_by_its_content_and_travels(played, named, file):
+    agent, weights = f"mine:Fixed,path={named}", Path(file)
+    weights.parent.mkdir(parents=True, exist_ok=True)
     weights.write_text("0.25")
     assert rewards(agent) == {agent: 0.25}
     os.utime(weights, (0, 0))
+    weights.with_name(".DS_Store").write_text("A file manager was here.")
     rewards(agent)
     assert len(played) == 1
     weights.write_text("0.75")
     assert after_a_change(agent) == [0.75]
 
-    match = suite_from_flags("HDBandit-Function-v0", [agent], TASK, 1, 1, "")[""][0]
-    parcel = provenance.Parcel.of(match, remote=True)
+    parcel = Parcel.of(*cells("HDBandit-Function-v0", [agent], **TASK), [], [], [], remote=True)
     weights.unlink()
     assert play(parcel, 0)["cumulative_reward"] == [0.75]
+
+
+@pytest.mark.parametrize("tag", ["out", ".", "/"])
+def test_a_word_that_happens_to_name_the_results_or_all_files_is_no_data(played, tag):
+    for _ in range(2):
+        rewards(f"mine:Fixed,tag={tag}")
+    assert len(played) == 1
 
 
 def test_what_a_session_changes_in_a_module_is_played(mine, played):
@@ -172,7 +184,7 @@ def test_a_fingerprint_is_the_same_in_every_process():
         ("hdbandit_gym", set()),
         ("hdbandit_agents", set()),
         ("hdbandit_bench.peers", set()),
-        ("hdbandit_bench.roster", set()),
+        ("hdbandit_bench.registry", set()),
         ("hdbandit_bench.report.tables", set()),
     ],
 )
@@ -180,8 +192,7 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
     def codes():
         code.modules_digest.cache_clear()
         agents = ["cab", "lin-ts", "cma-es", "hct"]
-        listed = suite_from_flags("HDBandit-FewVars-v0", agents, {}, 5, 1, "")[""]
-        return {(match.entrant.name, provenance.code_digest(match)) for match in listed}
+        return {(cell.agent.name, cell.code) for cell in cells("HDBandit-FewVars-v0", agents)}
 
     known = sources.sources(module.partition(".")[0])
     with pytest.MonkeyPatch.context() as patch:
@@ -201,8 +212,7 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
 )
 def test_the_library_behind_a_reward_counts_by_its_version(env, library, monkeypatch):
     def digest():
-        ((match,),) = suite_from_flags(f"HDBandit-{env}-v0", ["default"], {}, 5, 1, "").values()
-        return provenance.code_digest(match)
+        return cells(f"HDBandit-{env}-v0", ["default"])[0].code
 
     before, installed = digest(), code.version
     monkeypatch.setattr(code, "version", lambda name: "99" if name == library else installed(name))
@@ -211,8 +221,8 @@ def test_the_library_behind_a_reward_counts_by_its_version(env, library, monkeyp
 
 def test_a_users_agent_depends_on_the_agent_that_it_extends():
     Path("heir.py").write_text("from hdbandit_agents import CAB\nclass Heir(CAB): pass")
-    match = suite_from_flags("HDBandit-FewVars-v0", ["heir:Heir"], {}, 5, 1, "")[""][0]
-    assert match.entrant.code.modules == {"hdbandit_agents.continuum.cab"}
+    (cell,) = cells("HDBandit-FewVars-v0", ["heir:Heir"])
+    assert cell.agent.code.modules == {"hdbandit_agents.continuum.cab"}
 
 
 def test_no_flipped_bit_loads_as_other_values():
@@ -240,8 +250,8 @@ def test_old_files_new_files_and_own_diagnostics_load_together(played):
     assert levels.fillna(-1).T.to_dict("list") == {
         "alb": [-1, 1],
         "uniform": [-1, 1],
-        "center": [-1, 2],
-        "mine:Fixed": [0.5, 2],
+        "center": [-1, 3],
+        "mine:Fixed": [0.5, 3],
     }
     add_diagnostic(Diagnostic("level", "Level", lambda at: 7))
     after_a_change("center", "mine:Fixed")
@@ -249,11 +259,3 @@ def test_old_files_new_files_and_own_diagnostics_load_together(played):
     add_diagnostic(Diagnostic("horizon", "Horizon", lambda at: 7))
     with pytest.raises(ValueError, match="own column 'horizon'"):
         rewards("center")
-
-
-@pytest.mark.parametrize(
-    ("seeds", "reported"),
-    [([0, 1, 1000, 1001, 2000], 2), ([1000, 1001], 2), ([42, 1234], 2), (np.arange(1200), 1200)],
-)
-def test_tuning_seeds_are_not_reported_beside_the_others(seeds, reported):
-    assert len(store.without_tuning_seeds(pd.DataFrame({"seed": seeds}))) == reported

@@ -7,13 +7,23 @@ import numpy as np
 import pandas as pd
 import pytest
 from made_up import runs, together
+from matplotlib.colors import to_rgb
+from scipy.spatial.distance import pdist
 
-from hdbandit_bench import compare, summarize, write_report
-from hdbandit_bench.report import tex
-from hdbandit_bench.report.leaderboards import Board
-from hdbandit_bench.report.names import proper_names
-from hdbandit_bench.report.plots import curve_figure, styles, sweep_figure
-from hdbandit_bench.runs import store
+from hdbandit_bench import (
+    compare,
+    curve_figure,
+    load,
+    load_tuning,
+    summarize,
+    sweep_figure,
+    write_report,
+)
+from hdbandit_bench.report import folder, tables, tex
+from hdbandit_bench.report.names import agent_names
+from hdbandit_bench.report.plots import styles_of
+from hdbandit_bench.report.ranking import rankings
+from hdbandit_bench.report.tasks import by_task
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -22,7 +32,7 @@ needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex 
 @pytest.fixture
 def report(tmp_path, monkeypatch):
     def written(*frames):
-        monkeypatch.setattr(store, "load", lambda _: together(*frames))
+        monkeypatch.setattr(folder, "load", lambda _: together(*frames))
         return write_report(tmp_path).read_text(encoding="utf-8")
 
     return written
@@ -64,14 +74,28 @@ def test_latex_compiles_and_fits_the_page_alone_or_as_an_input(tmp_path):
         ),
         runs("cab", [1, 2], args={"d": 50}),
     )
-    board = Board.of(results)
     small = [tex.latex("x" * 200, pd.DataFrame({"µs": ["[1]", "*"]}))] * 80
-    tex.write_document([tex.latex(board.caption(), board.readable()), *small], tmp_path / "a.tex")
+    tex.write_document([tex.latex(*tables.board(rankings(results))), *small], tmp_path / "a.tex")
     paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{a}\typeout{AFTER}"
     (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
     assert "Overfull" not in latex_log(tmp_path / "a.tex")
     assert "AFTER" in latex_log(tmp_path / "paper.tex")
     assert (tmp_path / "a.tex").read_text().count(r"\textbf") == 46
+
+
+def test_six_agents_fit_one_table_and_every_part_of_a_wider_one_has_a_caption():
+    def parts(agents):
+        results = together(
+            *(
+                runs(f"Agent number {i}", [1e3, 5e3, 2e4], args={"d": d})
+                for i in range(agents)
+                for d in (1, 2)
+            )
+        )
+        latex = tex.latex(*tables.board(rankings(results)))
+        return latex.count("toprule"), latex.count("caption"), latex.count("continued")
+
+    assert (parts(6), parts(12)) == ((1, 1, 0), (2, 2, 1))
 
 
 def test_the_leaderboard_marks_the_best_and_names_the_settings_of_peers(tmp_path, report):
@@ -82,9 +106,9 @@ def test_the_leaderboard_marks_the_best_and_names_the_settings_of_peers(tmp_path
         runs("tpe", [110, 120, 131]),
     )
     latex = (tmp_path / "leaderboard.tex").read_text()
-    assert re.findall(r"<([bu])>([\d.]+) ±", page) == [("u", "20.7"), ("b", "20")]
+    assert re.findall(r"<([bu])>([\d.]+) ±", page) == [("u", "21"), ("b", "20")]
     assert re.findall(r"\\(textbf|underline){([\d.]+)", latex) == [
-        ("underline", "20.7"),
+        ("underline", "21"),
         ("textbf", "20"),
     ]
     note = "CMA-ES (tuned) is tuned to sigma=0.1. With default settings: TPE."
@@ -122,41 +146,91 @@ def test_a_sweep_is_drawn_with_its_exponent_beside_the_theorems():
     )
     figure = sweep_figure(results, "d")
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[5, 10], [20, 40], [100, 200]]
-    assert figure.legends[0].texts[0].get_text() == "LinTS: exponent 1.00 [1.00, 1.00], theorem 1"
+    assert (
+        figure.legends[0].texts[0].get_text() == "LinTS: exponent 1.00 [1.00, 1.00], in theory ≤ 1"
+    )
     with pytest.raises(ValueError, match="unknown argument 'k'; allowed: d"):
         sweep_figure(results, "k")
-    with pytest.raises(ValueError, match="unknown task None; allowed: Toy d=100"):
+    with pytest.raises(ValueError, match="unknown task None; allowed: Toy d=5"):
         curve_figure(results)
 
 
-def test_an_agent_keeps_its_style_and_its_settings_differ():
-    def looks(*labels):
-        names = [label.split(",")[0] for label in labels]
-        return styles(pd.DataFrame({"agent": labels, "agent_name": names}))
+def styles(*frames):
+    return styles_of(by_task(together(*frames)))
 
+
+def test_an_agent_keeps_its_style_and_its_settings_differ():
     settings = [f"cab,resolution={i}" for i in range(10)]
-    crowd = looks("cab", *settings, "spsa", "mine:A", "mine:B")
-    assert crowd["cab"] == looks("cab")["cab"]
+    crowd = styles(*(runs(label, [1]) for label in ("cab", *settings, "spsa", "mine:A", "mine:B")))
+    assert crowd["cab"] == styles(runs("cab", [1]))["cab"]
     assert len({str(style) for style in crowd.values()}) == 14
     for aspect in ("color", "marker"):
         assert len({crowd[label][aspect] for label in settings}) == 10
 
 
-def test_proper_names_stay_distinct():
-    labels = ["lin-ts,preset=paper", "Ours, tuned", "cma-es", "CMA-ES"]
-    assert list(proper_names(labels).values()) == ["LinTS (preset=paper)", *labels[1:]]
+@pytest.mark.parametrize(
+    "ours", ["auto sparse-zoom subspace-zoom spsa cab cma-es", "auto dither lin-ts oful alb estc"]
+)
+def test_users_agents_stand_apart_from_ours(ours):
+    chosen = styles(*(runs(label, [1]) for label in [*ours.split(), "mine:A", "mine:B"])).values()
+    assert len({style["marker"] for style in chosen}) == 8
+    assert pdist([to_rgb(style["color"]) for style in chosen]).min() > 0.33
 
 
-def test_runs_on_tuning_seeds_are_left_out(tmp_path, report):
-    tuning = runs("spsa", [100, 100, 100])
-    page = report(runs("spsa", [1, 3]), tuning.assign(seed=tuning["seed"] + 1000))
-    assert pd.read_csv(tmp_path / "summary.csv")["mean"].tolist() == [2]
-    assert "3 runs on tuning seeds" in page
+def test_a_suite_gives_titles_and_colors_without_playing_again(project, played):
+    compare(agents=["center"], horizon=20, seeds=2, out="out")
+    agent = {"name": "center", "color": "teal"}
+    compare(agents=[agent], horizon=20, seeds=2, title="Needle", out="out")
+    figure = curve_figure(load("out"))
+    assert (len(played), figure.get_suptitle()) == (2, "Needle: horizon=20")
+    assert figure.axes[0].lines[0].get_color() == "#008080"
+    assert (
+        curve_figure(runs("lab:A", [1]).assign(env="lab:PinEnv")).get_suptitle().startswith("Pin:")
+    )
 
 
-def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path):
+def test_names_are_proper_and_stay_distinct():
+    labels = {
+        "lin-ts,preset=paper": "lin-ts",
+        "lab:Mine (tuned)": "lab:Mine",
+        "cab": "spsa",
+        "cma-es": "cma-es",
+        "CMA-ES": "cma-es",
+    }
+    assert list(agent_names(labels).values()) == [
+        "LinTS (preset=paper)",
+        "Mine (tuned)",
+        "cab",
+        "cma-es",
+        "CMA-ES",
+    ]
+
+
+def test_a_report_removes_what_the_last_one_wrote_and_nothing_else(tmp_path, report):
+    report(runs("default", [1, 2], "BBOB", simple_regret=1.0))
+    for own in ("notes.csv", "figures/mine.png"):
+        (tmp_path / own).touch()
+    report(runs("default", [1, 2]))
+    left = [path.name for path in tmp_path.rglob("*.*")]
+    assert not [name for name in left if "bbob" in name.lower() or "leaderboard_" in name]
+    assert {"notes.csv", "mine.png"} < set(left)
+
+
+def test_format_2_opens_whole_and_stays_beside_a_new_agent(tmp_path, played):
+    shutil.copytree(FORMAT_1.with_name("format_2"), tmp_path, dirs_exist_ok=True)
+    raw = pd.read_parquet(tmp_path / "runs").sort_values(
+        ["agent", "seed", "round"], ignore_index=True
+    )
+    compare("HDBandit-LinearSphere-v0", ["center"], horizon=20, seeds=2, out=tmp_path)
+    old = load(tmp_path).query("format_version == 2").reset_index()
+    pd.testing.assert_frame_equal(old[raw.columns], raw)
+    assert len(load_tuning(tmp_path)) == 2
+    assert "Tuned is tuned to posterior_scale=" in write_report(tmp_path).read_text("utf-8")
+
+
+def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path, played):
     shutil.copytree(FORMAT_1, tmp_path, dirs_exist_ok=True)
-    old = store.load(tmp_path)
+    old = load(tmp_path)
     alone = summarize(old).set_index("agent")["mean"]
     finals = old[old["round"] == old["horizon"]].groupby("agent")["cumulative_regret"].mean()
     assert alone.to_dict() == pytest.approx(finals.to_dict())
@@ -169,4 +243,4 @@ def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path):
     assert mixed.drop("Mine").to_dict() == pytest.approx(alone.to_dict())
     tried = pd.read_csv(tmp_path / "tuning.csv")
     assert f"Mine is tuned to resolution={2 + tried['mean'].argmin()}." in page
-    assert page.count("on 0 of 1 tasks") == page.count("on 1 of 1 tasks") == 1
+    assert page.count("on 0 of 1 task") == page.count("on 1 of 1 task") == 2

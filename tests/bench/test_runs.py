@@ -6,88 +6,18 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
+from commands import COMMAND, hdbandit
 from distributed import LocalCluster
+from made_up import cells
 
-from hdbandit_agents import CAB
-from hdbandit_bench import compare, load, run_suite
-from hdbandit_bench.catalog import PEERS
+from hdbandit_bench import compare, load
 from hdbandit_bench.runs import store
 from hdbandit_bench.runs.job import play
-from hdbandit_bench.runs.provenance import Parcel
-from hdbandit_bench.runs.runner import suite_from_flags
-from hdbandit_bench.runs.suites import BUILT_IN, read_suite
-
-COMMAND = [sys.executable, "-m", "hdbandit_bench"]
-AGENTS = """
-import os, threading, time
-import gymnasium as gym
-import numpy as np
-
-LOCK, UNSEEDED = threading.Lock(), np.random.default_rng()
-
-class Flat:
-    def __init__(self, problem, seed=None, fate=None):
-        self.d, self.fate = problem.d, fate if seed == 1 else None
-    def act(self, obs=None):
-        if self.fate == "raise":
-            raise KeyError("a bug")
-        if self.fate == "die":
-            os._exit(9)
-        if self.fate == "hang":
-            with open("pid.tmp", "w") as file:
-                file.write(str(os.getpid()))
-            os.rename("pid.tmp", "pid")
-            time.sleep(600)
-        if self.fate == "spin":
-            sum(range(10**15))  # It never returns to the interpreter.
-        from knob import LEVEL
-        return np.full(self.d, LEVEL)
-    def update(self, action, reward, obs=None):
-        pass
-
-class Slow(Flat):
-    def update(self, action, reward, obs=None):
-        time.sleep(0.02)
-
-class Buggy(Flat):
-    def __init__(self, problem):
-        np.zeros(3) + np.zeros(problem.d)
-
-class Plain(gym.Env):
-    action_space, observation_space = gym.spaces.Box(0, 1), gym.spaces.Discrete(1)
-    def reset(self, seed=None, options=None):
-        super().reset(seed=seed)
-        return 0, {}
-    def step(self, action):
-        threads = int(os.environ.get("VECLIB_MAXIMUM_THREADS", 0))
-        return 0, threads * float(action[0]), False, False, {}
-
-def function(x, rng):
-    return x[0] + rng.normal()
-
-def stateful(x):
-    with LOCK:
-        return UNSEEDED.normal()
-"""
-
-
-@pytest.fixture
-def folder(project):
-    (project / "mine.py").write_text(AGENTS)
-    (project / "knob.py").write_text("LEVEL = 0.25")
-    sys.path.remove(str(project))  # The current folder is searched anyway.
-    return project
-
-
-def hdbandit(*arguments):
-    return subprocess.run(
-        [*COMMAND, *arguments], capture_output=True, errors="replace", timeout=120
-    )
+from hdbandit_bench.runs.parcel import Parcel
 
 
 def untimed(results):
@@ -257,23 +187,31 @@ def test_a_dask_cluster_gives_the_same_results_and_blames_only_the_run_that_died
     assert remote["cumulative_regret"].isna().all()
 
 
-def test_a_worker_serves_the_next_call_unless_the_environment_has_changed(folder, monkeypatch):
-    script = {"__name__": "__main__", "os": os}
-    exec("def pid(x): return os.getpid()", script)
+def test_losing_the_scheduler_is_one_line(folder, monkeypatch):
+    save = store.Store.save
+    with LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address=None,
+    ) as cluster:
 
-    def worker():
-        arguments = {"function": script["pid"], "low": 0, "high": 1}
-        job = {"env_args": arguments, "horizon": 1, "seeds": 1, "jobs": 1}
-        return compare("HDBandit-Function-v0", ["center"], **job)["cumulative_reward"][0]
+        def save_and_close(*arguments):
+            save(*arguments)
+            cluster.sync(cluster.scheduler.close)
 
-    first = worker()
-    assert worker() == first
-    monkeypatch.setenv("A_SETTING", "1")
-    assert worker() != first
+        monkeypatch.setattr(store.Store, "save", save_and_close)
+        with pytest.raises(ConnectionError, match="lost the Dask scheduler"):
+            compare(
+                agents=["mine:Slow"], horizon=20, out="results", scheduler=cluster.scheduler_address
+            )
+    assert 0 < len(stored()) < 10
 
 
 def test_a_worker_imports_files_that_are_not_on_its_disk(folder):
-    parcel = Parcel.of(suite_from_flags("HDBandit-FewVars-v0", ["mine:Flat"], {}, 5, 1, "")[""][0])
+    parcel = Parcel.of(*cells("HDBandit-FewVars-v0", ["mine:Flat"]), [], [], [], remote=True)
     del sys.modules["mine"]
     for name in ("mine.py", "knob.py"):
         Path(name).unlink()
@@ -288,95 +226,3 @@ def test_each_seed_of_a_users_function_has_its_own_noise(folder, played, functio
         "HDBandit-Function-v0", ["center"], env_args=arguments, horizon=1, seeds=3, jobs=1
     )
     assert results["cumulative_reward"].nunique() == 3
-
-
-def test_partials_are_settings_and_a_buggy_constructor_is_a_failure(folder, played):
-    agents = [partial(CAB, resolution=2), partial(CAB, resolution=3), "mine:Buggy"]
-    with pytest.warns(UserWarning, match=r"failed: mine:Buggy.*mine\.py, line"):
-        results = compare(agents=agents, horizon=5, seeds=1, jobs=1)
-    assert set(results["agent"]) == {"cab,resolution=2", "cab,resolution=3"}
-    with pytest.raises(ValueError, match="two different agents"):
-        compare(agents=[lambda problem: CAB(problem), lambda problem: CAB(problem, k=1)])
-
-
-def test_a_suite_sweeps_and_hides_and_takes_guests(folder, played):
-    Path("suite.toml").write_text(
-        'seeds = [3, 1000]\nhorizon = [10, 20]\nagents = ["center", "cab"]\n'
-        '[[tasks]]\nenv = "HDBandit-FewVars-v0"\nsweep = { d = [3, 4] }\nhide = ["k"]\n'
-    )
-    with pytest.warns(UserWarning, match="skipped cab"):
-        results = run_suite("suite.toml", agents=["mine:Flat"], jobs=1)
-    runs = results.drop_duplicates(["task", "agent", "seed"])
-    assert (len(runs), set(runs["seed"]), set(runs["agent"])) == (
-        16,
-        {3, 1000},
-        {"center", "mine:Flat"},
-    )
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ("sedes = 3", "unknown key 'sedes'"),
-        ("env = 'HDBandit-FewVar-v0'", r"tasks\[1\].env: .*did you mean"),
-        ("env = 'HDBandit-FewVars-v0'\nsweep = { d = [5, -1] }", r"tasks\[1\]: d must be"),
-        ("env = 'HDBandit-FewVars-v0'\nargs = { dd = 5 }", r"tasks\[1\]: .*'dd'"),
-        ("env = 'HDBandit-FewVars-v0'\nagents = ['cab,routine=x']", r"tasks\[1\]: .*routine 'x'"),
-        ("env = 'HDBandit-FewVars-v0'\nseeds = 'ten'", r"tasks\[1\].seeds"),
-        ("env = 'HDBandit-FewVars-v0'\nhorizon = []", r"tasks\[1\].horizon"),
-        ("env = ", "line 4"),
-    ],
-)
-def test_the_whole_file_is_validated_before_anything_runs(folder, text, message):
-    Path("suite.toml").write_text(f"[[tasks]]\nenv = 'HDBandit-FewVars-v0'\n[[tasks]]\n{text}\n")
-    with pytest.raises(ValueError, match=message):
-        run_suite("suite.toml", "results")
-    assert not Path("results").exists()
-
-
-@pytest.mark.parametrize("name", BUILT_IN)
-def test_built_in_suites_cover_the_families_and_are_fair(name):
-    matches = [match for listed in read_suite(name).values() for match in listed]
-    envs = {match.task.env for match in matches}
-    assert len(envs) == {"quick": 5, "standard": 11, "outside": 4, "stress": 1}[name]
-    doing_nothing = {match.task.label for match in matches if match.entrant.name == "default"}
-    assert doing_nothing == {match.task.label for match in matches}
-    untuned = {match.entrant.name for match in matches if not match.entrant.candidates}
-    assert untuned & PEERS.keys() <= {"gp", "bayesianbandits"}  # They fit their own settings.
-
-
-@pytest.mark.parametrize(
-    ("arguments", "suggestion"),
-    [
-        (["compare", "--agent", "cabb"], "'cab'"),
-        (["compare", "--hide", "horizn"], "'horizon'"),
-        (["run", "quik"], "'quick'"),
-    ],
-)
-def test_a_mistyped_name_gets_one_line(folder, arguments, suggestion):
-    done = hdbandit(*arguments)
-    assert done.returncode == 2
-    assert len(done.stderr.splitlines()) == 1
-    assert f"did you mean {suggestion}" in done.stderr
-
-
-def test_list_compare_and_reproduce(folder, monkeypatch):
-    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
-    assert "n_pieces=3, d=None" in hdbandit("list").stdout
-    done = hdbandit(
-        "compare",
-        "--agent",
-        "cab",
-        "--agent",
-        "center",
-        "--horizon",
-        "1000",
-        "--seeds",
-        "2",
-        "--hide",
-        "horizon,noise_std",
-    )
-    assert done.stdout.count("compiled") == 2
-    assert len(list(Path("results").glob("*.png"))) == 1
-    assert "holds" in hdbandit("reproduce", "--only", "conditioning").stdout
-    assert Path("reproduction/figures/conditioning.pdf").exists()

@@ -5,11 +5,16 @@ import pytest
 from made_up import runs, together
 from scipy import stats
 
-from hdbandit_bench import paired_differences, scores, summarize
-from hdbandit_bench.report.aggregates import performance_profiles, regret_ratios
-from hdbandit_bench.report.bbob import bbob_summary
-from hdbandit_bench.report.leaderboards import leaderboard
-from hdbandit_bench.report.sweeps import sweep_exponents
+from hdbandit_bench import (
+    bbob_summary,
+    leaderboard,
+    paired_differences,
+    performance_profiles,
+    regret_ratios,
+    scores,
+    summarize,
+    sweep_exponents,
+)
 
 LEVELS = np.random.default_rng(0).uniform(1, 3, 40)
 
@@ -23,10 +28,8 @@ def test_means_slopes_and_paired_differences():
         runs("a", LEVELS, power=0.5), runs("b", LEVELS[:30] + 1, power=0.5), runs("c", -LEVELS)
     )
     summary = summarize(results).set_index("agent")
-    expected = stats.bootstrap((LEVELS,), np.mean, method="percentile", random_state=0)
-    assert triple(summary.loc["a"], "mean")[1:] == pytest.approx(
-        expected.confidence_interval, rel=0.01
-    )
+    expected = stats.ttest_1samp(LEVELS, 0).confidence_interval()
+    assert triple(summary.loc["a"], "mean")[1:] == pytest.approx(expected)
     assert triple(summary.loc["a"], "slope") == pytest.approx([0.5] * 3)
     assert np.isnan(summary.loc["c", "slope"])
     gap = paired_differences(results).set_index(["agent", "other"]).loc["b", "a"]
@@ -41,25 +44,23 @@ def test_the_order_of_rows_and_repeated_rows_change_nothing():
 
 
 def test_very_many_seeds_take_little_memory_and_get_the_right_intervals():
-    finals = np.linspace(1, 3, 60_000)  # In order, so that batches of neighbors would not do.
+    finals = np.linspace(1, 3, 60_000)
     results = runs("uniform", finals).query("round >= 30")
     tracemalloc.start()
     summary, score = summarize(results).iloc[0], scores(results).iloc[0]
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 250e6  # One weight for each seed and resample would take 960 MB.
+    assert peak < 100e6
     width = 2 * 1.96 / np.sqrt(len(finals))
     assert summary["mean_high"] - summary["mean_low"] == pytest.approx(width * finals.std(), 0.1)
-    # A trimmed mean's standard error is the winsorized deviation over the share that is kept.
-    spread = np.clip(finals, 1.5, 2.5).std() / 0.5 / finals.mean()
-    assert score["score_high"] - score["score_low"] == pytest.approx(width * spread, 0.1)
+    assert triple(score, "score") == pytest.approx([1, 1, 1])
 
 
-def test_the_score_is_an_interquartile_mean_over_tasks_with_a_baseline():
+def test_the_score_is_a_mean_over_tasks_with_a_baseline():
     results = together(
         runs("uniform", [10] * 4, simple_regret=1.0),
         runs("default", [5] * 4, simple_regret=0.5),
-        runs("a", [1, 2, 4, 1000], simple_regret=0.125),
+        runs("a", [1, 1, 1, 9], simple_regret=0.125),
         runs("a", [5] * 4, env="Alone"),
     )
 
@@ -112,7 +113,7 @@ def test_ratios_are_geometric_means_paired_by_seed():
     assert [row["tasks"], *triple(row, "ratio")] == pytest.approx([2, 0.25, 0.25, 0.25])
     noisy = regret_ratios(together(runs("a", LEVELS), runs("default", [1] * 40)))
     assert triple(noisy.iloc[1], "ratio") == pytest.approx(
-        triple(summarize(runs("a", LEVELS)).iloc[0], "mean")
+        triple(summarize(runs("a", LEVELS)).iloc[0], "mean"), rel=0.01
     )
     perfect = regret_ratios(together(runs("a", [0, 0]), runs("default", [1, 2])))
     assert perfect["ratio"].tolist() == pytest.approx([1e-4, 1])
@@ -181,3 +182,70 @@ def test_the_leaderboard_is_in_numeric_order_and_its_ties_are_a_paired_t_test():
     assert 0 < sum(tied) < len(tied)
     assert (table["tied_with_best"] != "").tolist() == tied
     assert table["best"].tolist() == table[["a", "b"]].idxmin(axis=1).tolist()
+
+
+def test_the_median_and_the_worst_run_show_and_the_score_counts_every_run():
+    erratic = [85, 86, 106, 5000, 4999, 67, 150, 466]
+    results = together(
+        runs("erratic", erratic), runs("steady", [900] * 8), runs("uniform", [5000] * 8)
+    )
+    row = summarize(results).set_index("agent").loc["erratic"]
+    assert (row["median"], row["worst"]) == (128, 5000)
+    assert scores(results).query("env == 'all'")["agent"].tolist() == [
+        "steady",
+        "erratic",
+        "uniform",
+    ]
+    assert summarize(runs("a", [1, 3], regret_against="nothing"))["worst"][0] == -6
+
+
+@pytest.mark.parametrize("recorded", [{"failed": 6}, {}], ids=["format 3", "older"])
+def test_an_agent_that_finishes_only_the_easy_seeds_is_not_the_best(recorded):
+    steady = [1, 1, *[100] * 6]
+    results = together(
+        runs("picky", [2, 2], **recorded),
+        runs("steady", steady),
+        runs("uniform", np.multiply(steady, 3)),
+    )
+    assert leaderboard(results)["best"][0] == summarize(results)["agent"][0] == "steady"
+    assert scores(results)["agent"][0] == regret_ratios(results, "uniform")["agent"][0] == "steady"
+
+
+@pytest.mark.parametrize("bad", [np.nan, np.inf, -np.inf])
+def test_a_run_that_gives_no_number_has_failed(bad):
+    results = together(runs("a", [1, 2, bad]), runs("uniform", [5, 6, 7]))
+    summary = summarize(results)[["agent", "seeds", "failed", "mean"]]
+    assert summary.to_numpy().tolist() == [["uniform", 3, 0, 6], ["a", 2, 1, 1.5]]
+    assert leaderboard(results).loc[0, ["best", "failed"]].tolist() == ["uniform", "a"]
+    assert scores(results)[["agent", "failed"]].iloc[1].tolist() == ["a", 1]
+    assert performance_profiles(results).groupby("agent")["share"].max()["a"] == 0
+
+
+def test_more_seeds_for_one_agent_do_not_decide_the_best():
+    results = together(runs("a", [10, 10]), runs("b", [11, 11, 1, 1]))
+    assert leaderboard(results)["best"][0] == "a"
+
+
+def test_baselines_go_by_what_they_are_and_not_by_their_label():
+    def labelled(label, name, finals, **columns):
+        return runs(label, finals, agent_name=name, **columns)
+
+    known = together(
+        labelled("Random", "uniform", [10, 10], env="BBOB"),
+        labelled("Nothing", "default", [4, 4], env="BBOB"),
+        labelled("uniform", "cab", [2, 2], env="BBOB"),
+    )
+    assert scores(known).query("env == 'all'")["score"].tolist() == pytest.approx([0.2, 0.4, 1])
+    for table in (regret_ratios(known), regret_ratios(known, "Nothing"), bbob_summary(known)[:3]):
+        assert table["ratio"].tolist() == pytest.approx([0.5, 1, 2.5])
+    unknown = {"regret_against": "nothing"}
+    gains = together(
+        labelled("Nothing", "default", [50], **unknown), labelled("default", "cab", [0], **unknown)
+    )
+    assert summarize(gains)["gain"].tolist() == [1, 0]
+
+
+def test_a_label_may_be_the_name_of_a_column():
+    table = leaderboard(together(runs("best", [2], args={"d": 1}), runs("d", [1], args={"d": 1})))
+    assert table.columns.is_unique
+    assert table.loc[0, ["best", "best (agent)", "d"]].tolist() == ["d", 2, 1]

@@ -12,6 +12,7 @@ import numpy as np
 from hdbandit_agents import CannotPlay
 from hdbandit_bench.catalog import build_agent
 from hdbandit_bench.play.episode import problem_and_horizon, rollout
+from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 
 _SAMPLE_ENVS: dict[str, dict[str, Any]] = {
@@ -72,12 +73,12 @@ def _environments(env: gym.Env[Any, Any] | str | None) -> Iterator[gym.Env[Any, 
 
 
 def _check_on(env: gym.Env[Any, Any], build: Callable[[], Any], strict: bool) -> None:
-    agent = build()
+    agent, (problem, _) = build(), problem_and_horizon(env)
     _expect(hasattr(agent, "act") and hasattr(agent, "update"), "it must have act and update")
     reference = _play(env, agent)
     if hasattr(agent, "recommend"):
         with suppress(NotImplementedError):
-            _expect_in_set(env, agent.recommend(), "recommend")
+            _expect_in_set(problem, agent.recommend(), "recommend")
 
     def expect_same(actions: Any, complaint: str) -> None:
         _expect(np.array_equal(actions, reference), complaint)
@@ -93,7 +94,7 @@ def _check_on(env: gym.Env[Any, Any], build: Callable[[], Any], strict: bool) ->
 
     agent, obs = build(), env.reset(seed=0)[0]
     agent.act(obs)
-    _expect_in_set(env, agent.act(obs), "a second act")
+    _expect_in_set(problem, agent.act(obs), "a second act")
     if hasattr(agent, "skip"):
         agent.skip()
         _play(env, agent)
@@ -105,10 +106,10 @@ Interruption = Callable[[Any, Any, float, Any], Any]
 def _play(env: gym.Env[Any, Any], agent: Any, halfway: Interruption | None = None) -> Any:
     """The actions of an episode. `halfway` gets the agent once, just before an update."""
     obs, _ = env.reset(seed=0)
-    actions, horizon = [], problem_and_horizon(env)[1]
+    actions, (problem, horizon) = [], problem_and_horizon(env)
     for t in range(horizon):
         action = agent.act(obs)
-        _expect_in_set(env, action, "act")
+        _expect_in_set(problem, action, "act")
         actions.append(np.array(action, float))
         obs, reward, terminated, truncated, _ = env.step(action)
         if halfway and t == horizon // 2:
@@ -153,8 +154,7 @@ def _refuse_bad_input(strict: bool) -> Interruption:
     return refuse
 
 
-def _expect_in_set(env: gym.Env[Any, Any], action: Any, source: str) -> None:
-    problem = env.get_wrapper_attr("problem")
+def _expect_in_set(problem: Problem, action: Any, source: str) -> None:
     shape = problem.action_shape
     _expect(
         np.shape(action) == shape, f"{source} gave shape {np.shape(action)} in place of {shape}"

@@ -13,6 +13,7 @@ from numba.core.event import install_timer
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Checkpoint, Diagnostic, measure
 from hdbandit_bench.play.loops import CompiledLoop, StepLoop, can_compile
 from hdbandit_bench.play.watching import Watcher, player
+from hdbandit_bench.play.wrappers import as_played, attribute, stated_problem
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -44,14 +45,13 @@ def checkpoints(horizon: int) -> Ints:
 
 def problem_and_horizon(env: gym.Env[Any, Any]) -> tuple[Problem, int]:
     """What an environment states, and the most rounds that an episode of it has."""
-    stated = isinstance(env, gym.Env) and env.has_wrapper_attr("problem")
-    if not (stated and isinstance(problem := env.get_wrapper_attr("problem"), Problem)):
+    if not (isinstance(env, gym.Env) and (problem := stated_problem(env))):
         raise ValueError(
             "env must be a Gymnasium environment whose unwrapped.problem is a Problem, "
             f"got {checks.brief(env)}"
         )
     limit = env.spec.max_episode_steps if env.spec else None
-    horizon = getattr(env.unwrapped, "horizon", None) or problem.horizon or limit
+    horizon = attribute(env, "horizon") or problem.horizon or limit
     return problem, checks.integer("the horizon of env's problem", horizon)
 
 
@@ -76,8 +76,8 @@ def rollout(
     checks.size("record_actions=True", math.prod(log_shape), "shorten the horizon")
     log = np.zeros(log_shape)
     wanted = list(DIAGNOSTICS.values() if diagnostics is None else diagnostics)
-    against = getattr(env.unwrapped, "regret_against", "optimum")
-    watcher = Watcher(player(agent), problem)
+    against = attribute(env, "regret_against") or "optimum"
+    watcher = Watcher(player(agent), problem, as_played(env))
     compiled = compiled and can_compile(env, player(agent))
     loop = CompiledLoop(env, player(agent), seed) if compiled else StepLoop(env, agent, seed)
     instance = getattr(env.unwrapped, "instance", None)  # The reset may have drawn a new one.

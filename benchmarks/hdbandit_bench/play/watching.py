@@ -5,9 +5,8 @@ from contextlib import suppress
 from copy import deepcopy
 from typing import Any
 
-import numpy as np
-
 from hdbandit_agents.base import Agent, BaseAgent
+from hdbandit_bench.play.wrappers import Transform
 from hdbandit_gym import Problem
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.generators import generators_behind, restored
@@ -34,20 +33,20 @@ class Watcher:
     be copied only once the run is over.
     """
 
-    def __init__(self, agent: Any, problem: Problem) -> None:
-        self.agent, self.problem = agent, problem
+    def __init__(self, agent: Any, problem: Problem, as_played: Transform | None) -> None:
+        self.agent, self.problem, self._as_played = agent, problem, as_played
         self._copied = 0
 
     def recommendation(self, rounds: int, last: bool) -> Floats | None:
-        if not hasattr(self.agent, "recommend"):
+        if not (self._as_played and hasattr(self.agent, "recommend")):
             return None
         if type(self.agent).__module__.startswith(("hdbandit_agents.", "hdbandit_bench.")):
             with suppress(NotImplementedError):
-                return self._projected(self.agent.recommend())
+                return self._as_played(self.agent.recommend())
         elif last or self._copied <= _FREE_OBJECTS + rounds:
             # No measure is worth a failed run. `check_agent` reports a faulty `recommend`.
             with suppress(Exception), restored(self._shared_generators()):
-                return self._projected(self._copy(last).recommend())
+                return self._as_played(self._copy(last).recommend())
         return None
 
     def _shared_generators(self) -> list[Any]:
@@ -66,8 +65,3 @@ class Watcher:
         finally:
             size = sum(map(sys.getsizeof, copies.values()))
             self._copied += len(copies) + size // _BYTES_PER_OBJECT
-
-    def _projected(self, action: Any) -> Floats:
-        rows = np.reshape(action, (-1, self.problem.d))
-        projected = [self.problem.action_set.project(row) for row in rows]
-        return np.reshape(projected, self.problem.action_shape)

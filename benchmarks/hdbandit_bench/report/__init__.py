@@ -1,1 +1,1 @@
-"""From results to statistics, tables, plots and a page."""
+"""From results to a page: `tasks` → `ranking` → statistics → `tables` and `plots` → `folder`."""

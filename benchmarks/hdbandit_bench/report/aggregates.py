@@ -1,64 +1,56 @@
 """One figure over many tasks: scores, ratios of regret, and performance profiles.
 
-The tasks are taken as fixed, so an interval says what other seeds could change.
+The tasks are taken as fixed, so an interval says what other seeds could change. In each table,
+agents with failed runs come last, and before them those that have played fewer of the tasks.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from hdbandit_bench.report.bootstrap import (
-    MOST_DRAWS,
-    RESAMPLES,
-    Estimate,
-    interval,
-    resampled_means,
-)
-from hdbandit_bench.report.curves import Results, by_task
-from hdbandit_bench.report.ranking import Ranking
+from hdbandit_bench.report.intervals import Estimate, fewest_seeds, means, paired, ratio_of
+from hdbandit_bench.report.names import natural_order, spelled
+from hdbandit_bench.report.ranking import Ranking, rankings
+from hdbandit_bench.report.tasks import Results, Task, by_task
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
-LARGEST_RATIO = 1e4
-"""Either way. Otherwise one regret of zero would decide a geometric mean."""
+BBOB_GROUPS = {
+    "all": range(1, 25),
+    "separable": range(1, 6),
+    "moderate conditioning": range(6, 10),
+    "high conditioning": range(10, 15),
+    "multimodal, global structure": range(15, 20),
+    "multimodal, weak structure": range(20, 25),
+}
+"""The functions of each group, after Hansen, Finck, Ros and Auger (2009)."""
 
 
-def run_scores(ranking: Ranking, baselines: Sequence[str]) -> dict[str, Floats]:
-    """A score for each run on a task: 1 is no better than the baseline, and lower is better."""
-    finals = {agent: own[~np.isnan(own)] for agent, own in ranking.finals.items()}
-    if ranking.is_gain:
-        gains = np.array([own.mean() for own in finals.values()])
-        # The best gain stands in for the optimum. Where there is none to speak of, losses count.
-        unit = max(gains.max(), np.median(np.abs(gains[gains != 0]))) if gains.any() else 1.0
-        return {agent: 1 - own / unit for agent, own in finals.items()}
-    unit = next((finals[agent].mean() for agent in baselines if agent in finals), 0.0)
-    if not ranking.is_regret or unit <= 0:
-        return {}
-    return {agent: own / unit for agent, own in finals.items()}
+def scores(results: Results, measure: str = "regret", baseline: str | None = None) -> pd.DataFrame:
+    """The mean over tasks of an agent's score, where 1 is no better than a baseline, and 0 best.
 
-
-def interquartile_mean(tasks: Sequence[Floats]) -> Estimate:
-    """Of all the runs. They are resampled within each task."""
-    runs, rng = np.hstack(tasks), np.random.default_rng(0)
-    value = stats.trim_mean(runs, 0.25)
-    if len(runs) == len(tasks):
-        return Estimate(value)
-    # Of very many runs only a share is drawn, and the spread is scaled down to match.
-    share = min(1, MOST_DRAWS / len(runs))
-    resampled = np.hstack(
-        [rng.choice(own, (RESAMPLES, math.ceil(share * len(own)))) for own in tasks]
-    )
-    errors = stats.trim_mean(resampled, 0.25, axis=1) - value
-    return Estimate(value, *interval(value + errors * math.sqrt(resampled.shape[1] / len(runs))))
-
-
-def ratio_of(top: Floats, bottom: Floats) -> Estimate:
-    """Of two mean regrets over the same seeds."""
-    return Estimate.of(_ratio(_means(top), _means(bottom)))
+    There is a row for each agent and environment, and one for "all" the tasks that it played.
+    With a known optimum, the score is its mean regret over that of `baseline`: by default
+    `uniform`, or `default` where only that has played. Otherwise it comes from its gain over
+    `default`. A task whose baseline has not played does not count.
+    """
+    tasks, found = by_task(results), dict[tuple[str, str], list[tuple[Floats, int]]]()
+    _check_agent("baseline", baseline, tasks)
+    ranked = rankings(tasks, measure)
+    for ranking in ranked:
+        for agent, score, seeds in _task_scores(ranking, baseline):
+            for env in (ranking.task["env"], "all"):
+                found.setdefault((env, agent), []).append((score, seeds))
+    rows = []
+    for (env, agent), own in found.items():
+        replicates, counts = zip(*own, strict=True)
+        _, lows, highs = Estimate.of(both := np.mean(replicates, axis=0), min(counts))
+        failed = _failed(agent, [each for each in ranked if env in ("all", each.task["env"])])
+        rows.append((env, agent, len(own), both[0, 0], lows.min(), highs.max(), failed))
+    table = _ranked(rows, ["env", "agent", "tasks"], "score")
+    return table.sort_values("env", kind="stable", ignore_index=True)
 
 
 def regret_ratios(results: Results, over: str = "default", measure: str = "regret") -> pd.DataFrame:
@@ -66,62 +58,107 @@ def regret_ratios(results: Results, over: str = "default", measure: str = "regre
 
     A task counts if its optimum is known and both have played it, on the seeds that they share.
     """
-    tasks = dict(by_task(results))
-    checks.choice("over", over, sorted({each["agent"] for own in tasks.values() for each in own}))
-    logs: dict[str, list[Floats]] = {}
-    for ranking in comparable(tasks, measure):
-        for agent, own in ranking.finals.items():
-            pairs = np.column_stack([own, ranking.finals.get(over, own * math.nan)])
-            if len(pairs := pairs[~np.isnan(pairs).any(axis=1)]):
-                logs.setdefault(agent, []).append(np.log(_ratio(*_means(pairs).T)))
-    rows = [
-        (agent, len(each), *Estimate.of(np.exp(np.mean(each, axis=0))))
-        for agent, each in logs.items()
-    ]
-    columns = ["agent", "tasks", "ratio", "ratio_low", "ratio_high"]
-    return pd.DataFrame(rows, columns=columns).sort_values("ratio", ignore_index=True)
+    tasks, pairs = by_task(results), dict[str, list[Floats]]()
+    _check_agent("over", over, tasks)
+    for ranking in (ranked := comparable(tasks, measure)):
+        for agent, pair in _pairs(ranking, ranking.task.find(over)):
+            pairs.setdefault(agent, []).append(pair)
+    rows = [(at, len(own), *ratio_of(*own), _failed(at, ranked)) for at, own in pairs.items()]
+    return _ranked(rows, ["agent", "tasks"], "ratio")
 
 
 def performance_profiles(results: Results, measure: str = "regret") -> pd.DataFrame:
     """The share of an agent's tasks where its mean regret is within `factor` of the best agent's.
 
-    These are the profiles of Dolan and Moré (2002), over the tasks whose optimum is known.
+    These are the profiles of Dolan and Moré (2002), over the tasks whose optimum is known. An agent
+    that fails on a task is within no factor there. The band puts each task at its interval's end.
     """
-    ratios: dict[str, list[Floats]] = {}
+    ratios: dict[str, list[Any]] = {}
     for ranking in comparable(results, measure):
-        means = np.array([_means(own[~np.isnan(own)]) for own in ranking.finals.values()])
-        for agent, own in zip(ranking.finals, _ratio(means, means.min(axis=0)), strict=True):
-            ratios.setdefault(agent, []).append(own)
-    steps = [1.0, *(own[0] for tasks in ratios.values() for own in tasks)]
-    factors = np.geomspace(1, 1.2 * max(steps), 200)
+        over: dict[str, list[Any]] = {agent: [] for agent in ranking.finals}
+        for rival in (agent for agent, count in ranking.failed.items() if not count):
+            for agent, pair in _pairs(ranking, rival):
+                over[agent].append(ratio_of(pair))
+        for agent, own in over.items():
+            if own or ranking.failed[agent]:
+                largest = np.full(3, np.inf) if ranking.failed[agent] else np.max(own, axis=0)
+                ratios.setdefault(agent, []).append(largest)
+    steps = [ratio for own in ratios.values() for ratio, _, _ in own if ratio < np.inf]
+    factors, rows = np.geomspace(1, 1.2 * max(steps, default=1), 200), []
+    for agent, own in ratios.items():
+        within = np.where(np.isnan(own)[..., None], np.nan, np.array(own)[..., None] <= factors)
+        share, high, low = within.mean(axis=0)
+        rows += [(agent, len(own), *point) for point in zip(factors, share, low, high, strict=True)]
+    return pd.DataFrame(rows, columns=["agent", "tasks", "factor", *Estimate().columns("share")])
+
+
+def bbob_summary(results: Results, measure: str = "regret") -> pd.DataFrame:
+    """`regret_ratios` over `default` for each shape: of all its functions, and of each group."""
     rows = []
-    for agent, tasks in ratios.items():
-        # For each resample and factor, the share of tasks. A task with one seed has no resamples.
-        shares = np.zeros((1 + RESAMPLES, len(factors)))
-        for own in tasks:
-            shares += np.where(np.isnan(own), own[0], own)[:, None] <= factors
-        shares /= len(tasks)
-        band = zip(factors, shares[0], *interval(shares[1:]), strict=True)
-        rows += [(agent, len(tasks), *point) for point in band]
-    columns = ["agent", "tasks", "factor", "share", "share_low", "share_high"]
-    return pd.DataFrame(rows, columns=columns)
+    for shape, tasks in bbob_shapes(results).items():
+        for group, functions in BBOB_GROUPS.items():
+            if chosen := [task for task in tasks if task.arguments.get("function", 1) in functions]:
+                ratios = regret_ratios(chosen, "default", measure)
+                rows += [(shape, group, *row) for row in ratios.itertuples(index=False)]
+    keys = ["shape", "group", "agent", "functions"]
+    return pd.DataFrame(rows, columns=[*keys, *Estimate().columns("ratio"), "failed"])
+
+
+def bbob_shapes(results: Results) -> dict[str, list[Task]]:
+    """The BBOB tasks that `default` has played, by all their arguments but the function."""
+    found: dict[str, list[Task]] = {}
+    for task in by_task(results):
+        if task["env"].startswith("HDBandit-BBOB-") and task.playing("default"):
+            shape = {key: value for key, value in task.arguments.items() if key != "function"}
+            found.setdefault(spelled(shape), []).append(task)
+    return {shape: found[shape] for shape in sorted(found, key=natural_order)}
 
 
 def comparable(results: Results, measure: str = "regret") -> list[Ranking]:
-    """The tasks where a ratio of regrets makes sense. Against an adversary they can be negative."""
-    rankings = [Ranking.of(entrants, measure) for _, entrants in by_task(results)]
-    return [
-        ranking
-        for ranking in rankings
-        if ranking.is_regret and np.nanmean(ranking.finals[ranking.best]) > -1e-9
-    ]
+    return [ranking for ranking in rankings(results, measure) if ranking.is_regret]
 
 
-def _means(values: Floats) -> Floats:
-    """The mean, followed by its resamples."""
-    return np.concatenate([values.mean(axis=0, keepdims=True), resampled_means(values)])
+def _task_scores(ranking: Ranking, baseline: str | None) -> Iterator[tuple[str, Floats, int]]:
+    """Each agent's replicates in two columns, whose intervals may differ, and their seeds."""
+    task = ranking.task
+    if ranking.is_gain:
+        gains = {agent: means(own) for agent, own in ranking.finals.items() if ranking.seeds(agent)}
+        table = np.column_stack(list(gains.values()))
+        # The best gain stands in for the optimum. Where there is none to speak of, losses count.
+        moved = table[:, table[0] != 0] if table[0].any() else np.ones_like(table)
+        unit = np.maximum(moved.max(axis=1), np.median(np.abs(moved), axis=1))
+        # The best agent sets the unit, and would seem sure of its score unless that is held fixed.
+        units = np.column_stack([unit, np.full_like(unit, unit[0])])
+        for agent, own in gains.items():
+            yield agent, 1 - own[:, None] / units, ranking.seeds(agent)
+    elif task.against == "optimum":
+        usual = task.playing("uniform") or task.playing("default")
+        for agent, pair in _pairs(ranking, task.find(baseline) if baseline else usual):
+            top, bottom = means(pair).T
+            if bottom[0] > 0:
+                ratio = top / np.where(bottom > 0, bottom, np.nan)
+                yield agent, np.column_stack([ratio, ratio]), fewest_seeds(pair)
 
 
-def _ratio(top: Floats, bottom: Floats) -> Any:
-    floor = np.maximum(np.maximum(top, bottom) / LARGEST_RATIO, np.finfo(float).tiny)
-    return np.maximum(top, floor) / np.maximum(bottom, floor)
+def _pairs(ranking: Ranking, other: str | None) -> Iterator[tuple[str, Floats]]:
+    """Each agent's values beside another's, where they share a seed."""
+    if other in ranking.finals:
+        for agent, own in ranking.finals.items():
+            if fewest_seeds(pair := paired(own, ranking.finals[other])):
+                yield agent, pair
+
+
+def _failed(agent: str, ranked: list[Ranking]) -> int:
+    return sum(ranking.failed.get(agent, 0) for ranking in ranked)
+
+
+def _ranked(rows: list[Any], keys: list[str], name: str) -> pd.DataFrame:
+    table = pd.DataFrame(rows, columns=[*keys, *Estimate().columns(name), "failed"])
+    return table.sort_values(["failed", "tasks", name], ascending=[True, False, True]).reset_index(
+        drop=True
+    )
+
+
+def _check_agent(argument: str, name: str | None, tasks: list[Task]) -> None:
+    if name is not None and not any(task.find(name) for task in tasks):
+        checks.choice(argument, name, sorted({agent for task in tasks for agent in task.agents}))

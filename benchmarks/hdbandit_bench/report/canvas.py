@@ -12,8 +12,11 @@ from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from hdbandit_bench.report.intervals import Estimate
+
 COLUMN_WIDTH = 3.3
 """In inches."""
+_MOST_BANDS = 3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -43,17 +46,23 @@ def panels(title: str, labels: Iterable[tuple[str, str]]) -> tuple[Figure, list[
     return figure, figure.axes
 
 
-def draw_band(
-    axes: Axes, x: ArrayLike, y: ArrayLike, band: tuple[Any, Any], style: Mapping[str, Any]
-) -> None:
-    axes.plot(x, y, **{"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0.7, **style})
-    step: Any = "post" if "drawstyle" in style else None
-    axes.fill_between(x, *band, step=step, color=style["color"], alpha=0.15, linewidth=0)
+def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], lines: int) -> None:
+    """With a band. Among many `lines`, with bars instead, as bands would hide each other."""
+    x, color = np.asarray(x), style["color"]
+    every = max(1, len(x) // 6) if len(x) > 12 else 1
+    marked = slice(len(axes.lines) * every // lines % every, None, every)
+    sizes: dict[str, Any] = {"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0.7}
+    axes.plot(x, y.value, markevery=marked, **sizes, **style)
+    if lines > _MOST_BANDS:
+        axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
+    else:
+        step: Any = "post" if "drawstyle" in style else None
+        axes.fill_between(x, y.low, y.high, step=step, color=color, alpha=0.15, linewidth=0)
 
 
 def fit_scales(axes: Axes, *, log_x: bool = True, log_y: bool = True) -> None:
     """Logarithmic axes, as far as the signs of the lines allow. Call it after drawing them."""
-    points = np.concatenate([np.asarray(line.get_xydata()) for line in axes.lines])
+    points = np.vstack([np.empty((0, 2)), *(line.get_xydata() for line in axes.lines)])
     x, y = points[np.isfinite(points).all(axis=1)].T
     if log_x and len(x) and (x > 0).all():
         axes.set_xscale("log")
@@ -87,7 +96,7 @@ def add_legend(figure: Figure, labels: Iterable[str]) -> None:
     """Below the panels, for the lines of the first. The figure grows to make room."""
     width, height = figure.get_size_inches()
     texts = [textwrap.fill(label, 52) for label in labels]
-    longest = max(len(line) for text in texts for line in text.split("\n"))
+    longest = max((len(line) for text in texts for line in text.split("\n")), default=0)
     columns = max(1, min(len(texts), int(width / (0.055 * longest + 0.45))))
     legend = figure.legend(
         figure.axes[0].lines[: len(texts)],

@@ -1,140 +1,179 @@
 """A results folder as a page, figures and tables."""
 
 import json
-from dataclasses import dataclass, field
+import re
 from pathlib import Path
 
 import pandas as pd
 
-from hdbandit_bench.report import aggregates, bbob, plots, statistics, sweeps, tables, tex
-from hdbandit_bench.report.curves import Tasks, families
-from hdbandit_bench.report.leaderboards import Board
-from hdbandit_bench.report.names import env_names, proper_names, settings_note
-from hdbandit_bench.report.page import Page
-from hdbandit_bench.runs import store
+from hdbandit_bench.report import aggregates, plots, summaries, sweeps, tables, tex
+from hdbandit_bench.report.names import counted
+from hdbandit_bench.report.page import Page, write_csv
+from hdbandit_bench.report.ranking import rankings
+from hdbandit_bench.report.tasks import by_task, families, names_of
+from hdbandit_bench.runs.results import load, load_plans, load_tuning, seeds_tuned_on
+from hdbandit_bench.runs.store import Store
 
 _METHOD = (
-    "Seed i plays instance i, so all agents meet the same instances. Intervals and bands are 95% "
-    "bootstrap intervals over seeds, and run narrow when seeds are few. Ties come from a paired "
-    "t-test at 5%. Every figure is also in figures/, as PNG and PDF."
+    "Seed i plays instance i, so all agents meet the same instances. Intervals, bands and bars are "
+    "95% t-intervals over seeds. Ties come from a paired t-test at 5%. An agent with a failed run "
+    "ranks last. Every figure is also in figures/, as PNG and PDF."
 )
 _SCORE = (
-    "the interquartile mean over an agent's runs, with the number of tasks in parentheses. Lower "
-    "is better. 1 is Uniform's regret, or Default's where only that played, and 0 is none. Where "
-    "the optimum is unknown, 1 is no gain over Default. Compare agents only on the same tasks."
+    "the mean over an agent's tasks, whose number is in parentheses. Lower is better. 1 is "
+    "Uniform's regret, or Default's where only that played, and 0 is none. Where the optimum is "
+    "unknown, 1 is no gain over Default. Compare agents only on the same tasks."
 )
 _RATIO = (
     "over Default's, as a geometric mean over the functions, whose number is in parentheses. "
     "Lower is better."
 )
 _EXPONENT = (
-    "The exponent is the power of the argument that the final regret follows. A theorem's is an "
-    "upper bound for large horizons, without its logarithms."
+    "The exponent is the power of the argument that the final regret follows. Its bound in theory "
+    "is for large horizons, and leaves out logarithms."
 )
-_TUNING = (
-    "Each setting played the tuning seeds, which enter no other figure, and the best was chosen "
-    "for each task. Each task's own table has the means."
-)
+_TUNING = "Each setting played the tuning seeds, and the best was chosen for each task."
 _TASKS = (
-    "A paired gap compares an agent with the best one, seed by seed. The slope is that of the last "
+    "A paired gap compares an agent with the first, seed by seed. The slope is that of the last "
     "tenfold of rounds within a run, and no estimate of how regret grows with the horizon. Times "
     "leave out compilation."
 )
 _MEASURES = {"regret": "Regret", "simple_regret": "Simple regret"}
 _FEW_FUNCTIONS = 6
 """More BBOB functions than this in one shape get its figure in place of their own."""
+_WRITTEN = re.compile(
+    r"(scores|bbob|leaderboard)(_simple_regret)?\.(csv|tex)|tuning\.csv"
+    r"|figures/[A-Za-z0-9-]*-[0-9a-f]{6}(-\w+)?\.(png|pdf)"
+)
+"""The files that one report may have and the next may not."""
 
 
 def write_report(folder: str | Path) -> Path:
     """Write report.html, figures/, and the tables as CSV and LaTeX. Returns the page's path."""
-    folder = Path(folder)
-    stored = store.load(folder)
-    results = store.without_tuning_seeds(stored)
-    tuning, looks = store.load_tuning(folder), plots.styles(results)
-    report = _Report(folder, Page("Bandit benchmark", folder), Board.of(results).tasks, looks)
-    _introduce(report.page, results, _count_runs(stored) - _count_runs(results))
+    report = _Report(Path(folder))
+    for path in [*report.folder.glob("*.*"), *report.folder.glob("figures/*")]:
+        if _WRITTEN.fullmatch(path.relative_to(folder).as_posix()):
+            path.unlink()
+    report.introduce()
+    report.add_gaps()
     report.add_scores()
     report.add_bbob()
     report.add_leaderboard()
     report.add_sweeps()
     report.add_profiles()
-    report.add_tuning(tuning)
-    report.add_tasks(tuning)
-    tex.write_document(report.latex, folder / "summary.tex")
+    report.add_tuning()
+    report.add_tasks()
+    tex.write_document(report.latex, report.folder / "summary.tex")
     return report.page.write("report.html")
 
 
-@dataclass
 class _Report:
-    folder: Path
-    page: Page
-    tasks: Tasks
-    looks: plots.Styles
-    latex: list[str] = field(default_factory=list)
+    def __init__(self, folder: Path) -> None:
+        stored, plans = load(folder), load_plans(Store(folder))
+        by_hand = stored["seed"].isin(seeds_tuned_on(stored, plans))
+        self.results = stored[~by_hand]
+        self.left_out = len(stored[by_hand].drop_duplicates(["task", "agent", "seed"]))
+        plans = plans[plans["seeds"].astype(bool)] if self.left_out else plans
+        self.gaps = plans[plans["failed"] + plans["waiting"] > 0]
+        self.tasks = by_task(_with_absent(self.results, self.gaps))
+        tuning = load_tuning(folder)
+        self.tuning = tuning[_cells(tuning).isin(_cells(self.results))]
+
+        self.names, self.styles = names_of(self.tasks), plots.styles_of(self.tasks)
+        shapes = aggregates.bbob_shapes(self.tasks).values()
+        merged = {task for own in shapes if len(own) > _FEW_FUNCTIONS for task in own}
+        self.drawn = [task for task in self.tasks if task not in merged]
+        self.folder, self.page, self.latex = folder, Page("Bandit benchmark", folder), list[str]()
+
+    def introduce(self) -> None:
+        page, results = self.page, self.results
+        page.paragraph(_METHOD)
+        used = {pair for text in results["versions"].unique() for pair in json.loads(text).items()}
+        page.paragraph(f"Run with {', '.join(' '.join(pair) for pair in sorted(used))}.")
+        if self.left_out:
+            page.paragraph(f"Left out: {counted(self.left_out, 'run')} on tuning seeds, from 1000.")
+        codes = results.groupby(["agent", "task"])["code"].nunique()
+        mixed = [self.names[agent] for agent in codes[codes > 1].index.unique("agent")]
+        if "dependencies" in results:
+            hashes = map(json.loads, results["dependencies"].dropna().unique())
+            parts = pd.DataFrame(hashes).nunique()
+            mixed += list(parts.index[parts > 1])
+        if mixed:
+            page.paragraph(f"Caution: the runs mix versions of the code of {'; '.join(mixed)}.")
+
+    def add_gaps(self) -> None:
+        if self.gaps.empty:
+            return
+        waiting, failed = self.gaps["waiting"].sum(), self.gaps["failed"].sum()
+        self.page.heading("This report is incomplete")
+        note = f"Runs not played yet: {waiting:,}. Runs that failed: {failed:,}."
+        if waiting:
+            note += " A command was interrupted, or is still running. Its tasks have no best agent."
+        errors = self.gaps["errors"].map(lambda own: next(iter(own.values()), ""))
+        table = self.gaps[["task", "agent", "waiting", "failed"]].assign(error=errors)
+        heads = ["Task", "Agent", "Not played", "Failed", "First error"]
+        self._table(note, self._named(table).astype(str).set_axis(heads, axis=1))
 
     def add_scores(self) -> None:
-        scores = {measure: statistics.scores(self.tasks, measure) for measure in _MEASURES}
-        self._csv("scores", scores)
-        if len(scores["regret"]):
-            self.page.heading("Scores across tasks")
-        for measure, rows in scores.items():
-            if len(rows):
-                single = rows["env"].nunique() == 2  # Then "all" would only repeat it.
-                rows = rows[rows["env"] != "all"] if single else rows
-                overall_first = rows.assign(part=rows["env"] != "all").sort_values(
-                    ["part", "env", "tasks", "score"], ascending=[True, True, False, True]
-                )
-                caption = f"Scores by {_MEASURES[measure].lower()}: {_SCORE}"
-                with self.page.folded(_MEASURES[measure], opened=measure == "regret"):
-                    table = tables.crossed(overall_first, "env", "score", "tasks")
-                    self._table(f"{caption} {settings_note(self.tasks)}", table)
+        envs = {task["env"]: task.name for task in self.tasks}
+        envs = envs if len(set(envs.values()) - {"all"}) == len(envs) else {}
+        for measure, title in _MEASURES.items():
+            rows = aggregates.scores(self.tasks, measure)
+            self._csv(rows, "scores", measure)
+            if rows.empty:
+                continue
+            if measure == "regret":
+                self.page.heading("Scores across tasks")
+            overall, parts = rows[rows["env"] == "all"], rows[rows["env"] != "all"]
+            rows = pd.concat([overall, parts]) if parts["env"].nunique() > 1 else parts
+            rows = self._named(rows).replace({"env": envs})
+            with self.page.folded(title, opened=measure == "regret"):
+                caption = f"Scores by {title.lower()}: {_SCORE} {tables.settings_note(self.tasks)}"
+                self._table(caption, tables.crossed(rows, "env", "score", "tasks"))
 
     def add_bbob(self) -> None:
-        if not (shapes := bbob.shapes(self.tasks)):
+        if not (shapes := aggregates.bbob_shapes(self.tasks)):
             return
-        summaries = {measure: bbob.bbob_summary(self.tasks, measure) for measure in _MEASURES}
-        self._csv("bbob", summaries)
         self.page.heading("BBOB")
-        for shape, rows in summaries["regret"].query("group == 'all'").groupby("shape", sort=False):
-            figure = plots.ratio_figure(f"BBOB, {shape}", rows, self.looks)
-            self.page.figure(figure, plots.file_stem(f"BBOB {shape}"), f"Regret on BBOB, {shape}")
-        for measure, summary in summaries.items():
-            with self.page.folded(f"{_MEASURES[measure]}, by group", opened=measure == "regret"):
+        for measure, title in _MEASURES.items():
+            summary = aggregates.bbob_summary(self.tasks, measure)
+            self._csv(summary, "bbob", measure)
+            with self.page.folded(title, opened=measure == "regret"):
                 for shape, rows in summary.groupby("shape", sort=False):
-                    caption = f"BBOB, {shape}: {_MEASURES[measure].lower()} {_RATIO}"
-                    table = tables.crossed(rows, "group", "ratio", "functions")
-                    self._table(f"{caption} {settings_note(shapes[shape])}", table)
+                    name, overall = f"BBOB: {shape}", rows[rows["group"] == "all"]
+                    if measure == "regret":
+                        figure = plots.draw_ratios(name, overall, self.names, self.styles)
+                        self.page.figure(figure, plots.file_stem(name), f"Regret on {name}")
+                    table = tables.crossed(self._named(rows), "group", "ratio", "functions")
+                    note = tables.settings_note(shapes[shape])
+                    self._table(f"{name}. {title} {_RATIO} {note}", table)
 
     def add_leaderboard(self) -> None:
         self.page.heading("Leaderboard")
         for measure, title in _MEASURES.items():
-            if not (whole := Board.of(self.tasks, measure)).tasks:
+            if not (groups := families([each.task for each in rankings(self.tasks, measure)])):
                 continue
-            name, before = _file_name("leaderboard", measure), len(self.latex)
-            tables.write_csv(whole.numbers(), self.folder / f"{name}.csv")
-            with self.page.folded(title, opened=measure == "regret"):
-                for family in families(whole.tasks):
-                    board = Board.of(family, measure)
-                    self._table(board.caption(), board.readable())
+            name = self._csv(summaries.leaderboard(self.tasks, measure), "leaderboard", measure)
+            ranked, before = [rankings(group, measure) for group in groups], len(self.latex)
+            for statistic in tables.STATISTICS:
+                is_first = (measure, statistic) == ("regret", "mean")
+                with self.page.folded(f"{title}: {statistic}", opened=is_first):
+                    for group in ranked:
+                        self._table(*tables.board(group, statistic))
             tex.write_document(self.latex[before:], self.folder / f"{name}.tex")
 
     def add_sweeps(self) -> None:
-        found = sweeps.find_sweeps(self._drawn())
-        exponents = sweeps.exponents_of(found)
-        tables.write_csv(exponents, self.folder / "exponents.csv")
-        if not found:
+        self._csv(exponents := sweeps.sweep_exponents(self.drawn), "exponents")
+        if not (found := sweeps.find_sweeps(self.drawn)):
             return
         self.page.heading("Sweeps")
-        points = [
-            each for sweep in found for line in sweep.lines.values() for each in line.values()
-        ]
-        note = f"{_EXPONENT} {settings_note({'': list(dict.fromkeys(points))})}"
-        self.page.paragraph(note)
+        self.page.paragraph(note := f"{_EXPONENT} {tables.settings_note(self.drawn)}")
         for sweep in found:
-            stem = plots.file_stem(f"sweep {sweep.title}")
-            self.page.figure(plots.draw_sweep(sweep), stem, f"Final regret against {sweep.title}")
+            name = f"sweep {sweep.argument} {sweep.task.label}"
+            figure = plots.draw_sweep(sweep, self.styles)
+            self.page.figure(figure, plots.file_stem(name), f"Final regret against {sweep.title}")
         if len(fitted := exponents.dropna(subset="exponent")):
-            self.latex.append(tex.latex(note, tables.readable_exponents(fitted)))
+            self.latex.append(tex.latex(note, tables.exponent_table(self._named(fitted))))
 
     def add_profiles(self) -> None:
         groups = [own for own in families(self.tasks) if len(aggregates.comparable(own)) > 1]
@@ -145,64 +184,53 @@ class _Report:
                 "best agent's. Higher is better. Tasks with an unknown optimum are left out."
             )
         for tasks in groups:
-            title = f"profile {env_names(tasks)}"
-            self.page.figure(plots.profile_figure(tasks), plots.file_stem(title), title)
+            figure = plots.draw_profiles(tasks, "regret", self.styles)
+            self.page.figure(figure, plots.file_stem(f"profile {tasks[0].label}"), "Profiles")
 
-    def add_tuning(self, tuning: pd.DataFrame) -> None:
-        if len(tuning):
-            tables.write_csv(tuning, self.folder / "tuning.csv")
+    def add_tuning(self) -> None:
+        if len(self.tuning):
+            self._csv(self.tuning, "tuning")
             self.page.heading("Tuning")
-            self._table(_TUNING, tables.readable_choices(tuning))
+            self._table(_TUNING, tables.tuning_table(self._named(self.tuning)))
 
-    def add_tasks(self, tuning: pd.DataFrame) -> None:
-        summary, drawn = statistics.summarize(self.tasks), self._drawn()
-        tables.write_csv(summary, self.folder / "summary.csv")
-        tables.write_csv(statistics.paired_differences(self.tasks), self.folder / "differences.csv")
+    def add_tasks(self) -> None:
+        self._csv(summary := summaries.summarize(self.tasks), "summary")
+        self._csv(summaries.paired_differences(self.tasks), "differences")
         self.page.heading("Each task")
         self.page.paragraph(_TASKS)
-        for task, rows in summary.groupby("task", sort=False):
-            with self.page.folded(task, opened=len(self.tasks) <= 4):
-                for column, title in plots.plotted_columns(self.tasks[task]).items():
-                    if task in drawn:
-                        figure = plots.draw_curves(task, self.tasks[task], column, self.looks)
-                        suffix = "" if column == self.tasks[task][0].measure else f"-{column}"
-                        self.page.figure(figure, plots.file_stem(task) + suffix, f"{title}, {task}")
-                table = tables.readable_summary(rows)
+        for task in self.tasks:
+            with self.page.folded(task.title(), opened=len(self.tasks) <= 4):
+                drawn = task in self.drawn and any(at.played.any() for at in task.agents.values())
+                for column, title in plots.plotted_columns(task).items() if drawn else ():
+                    stem = plots.file_stem(task.label) + f"-{column}" * (column != task.measure)
+                    figure = plots.draw_curves(task, [column], self.styles)
+                    self.page.figure(figure, stem, f"{title}, {task.title()}")
+                table = tables.summary_table(task, summary[summary["task"] == task.label])
                 self.page.table(table)
-                self.latex.append(tex.latex(task, table))
-                if len(tried := tuning[tuning["task"] == task]):
-                    self.page.table(tables.readable_tuning(tried))
+                self.latex.append(tex.latex(task.title(), table))
+                if len(tried := self.tuning[self.tuning["task"] == task.label]):
+                    self.page.table(tables.tuning_table(self._named(tried)))
 
-    def _drawn(self) -> Tasks:
-        """The tasks that get figures of their own."""
-        shapes = [own for own in bbob.shapes(self.tasks).values() if len(own) > _FEW_FUNCTIONS]
-        return {task: own for task, own in self.tasks.items() if all(task not in s for s in shapes)}
+    def _named(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(agent=[self.names.get(agent, agent) for agent in rows["agent"]])
 
     def _table(self, caption: str, table: pd.DataFrame) -> None:
         self.page.paragraph(caption)
         self.page.table(table)
         self.latex.append(tex.latex(caption, table))
 
-    def _csv(self, name: str, by_measure: dict[str, pd.DataFrame]) -> None:
-        for measure, table in by_measure.items():
-            tables.write_csv(table, self.folder / f"{_file_name(name, measure)}.csv")
+    def _csv(self, table: pd.DataFrame, name: str, measure: str = "regret") -> str:
+        stem = name if measure == "regret" else f"{name}_{measure}"
+        write_csv(table, self.folder / f"{stem}.csv")
+        return stem
 
 
-def _file_name(name: str, measure: str) -> str:
-    return name if measure == "regret" else f"{name}_{measure}"
+def _cells(rows: pd.DataFrame) -> pd.MultiIndex:
+    return pd.MultiIndex.from_frame(rows[["task", "agent"]])
 
 
-def _count_runs(results: pd.DataFrame) -> int:
-    return len(results[["task", "agent", "seed"]].drop_duplicates())
-
-
-def _introduce(page: Page, results: pd.DataFrame, left_out: int) -> None:
-    page.paragraph(_METHOD)
-    used = {pair for text in results["versions"].unique() for pair in json.loads(text).items()}
-    page.paragraph(f"Run with {', '.join(f'{name} {version}' for name, version in sorted(used))}.")
-    if left_out:
-        page.paragraph(f"{left_out:,} runs on tuning seeds, from 1000, are left out.")
-    codes = results.groupby(["agent", "task"])["code"].nunique()
-    if mixed := codes[codes > 1].index.unique("agent").tolist():
-        names = ", ".join(proper_names(mixed).values())
-        page.paragraph(f"Caution: the runs of {names} come from more than one version of the code.")
+def _with_absent(results: pd.DataFrame, gaps: pd.DataFrame) -> pd.DataFrame:
+    """With a row of round 0 for each cell that has no run, so that the tables show its gap."""
+    absent = gaps[~_cells(gaps).isin(_cells(results))].filter(results.columns)
+    absent = absent.assign(seed=results["seed"].iloc[0], round=0)
+    return pd.concat([results, absent], ignore_index=True) if len(absent) else results

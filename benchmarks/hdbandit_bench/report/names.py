@@ -1,36 +1,35 @@
-"""Agents, environments and settings as a reader should see them."""
+"""Agents, environments, settings and numbers as a reader should see them."""
 
 import json
+import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from hdbandit_bench.report.curves import Results, by_task
-from hdbandit_bench.roster import ROSTER
+from hdbandit_bench.registry import AGENTS
+from hdbandit_bench.report.intervals import Estimate
 
 
-def proper_name(label: str) -> str:
-    """`lin-ts,preset=paper` is "LinTS (preset=paper)". A name that a user gave stays."""
-    head, *settings = re.split(r",(?=\w+=)", label)
-    name, space, remark = head.partition(" ")
-    head = (ROSTER[name].label if name in ROSTER else name) + space + remark
-    return f"{head} ({', '.join(settings)})" if settings else head
+def agent_names(labels: Mapping[str, str]) -> dict[str, str]:
+    """From each label's agent. `lin-ts,preset=paper` is "LinTS (preset=paper)".
 
-
-def proper_names(labels: Iterable[str]) -> dict[str, str]:
-    """Labels that would come out alike stay as they are."""
-    names = {label: proper_name(label) for label in labels}
+    A label that a user gave stays, and so do labels that would come out alike.
+    """
+    names = {}
+    for label, name in labels.items():
+        head, *settings = re.split(r",(?=\w+=)", label)
+        if head.removesuffix(" (tuned)") == name:
+            proper = AGENTS[name].label if name in AGENTS else name.rpartition(":")[2]
+            head = proper + head.removeprefix(name)
+        names[label] = f"{head} ({', '.join(settings)})" if settings else head
     uses = Counter(names.values())
     return {label: name if uses[name] == 1 else label for label, name in names.items()}
 
 
 def env_name(env: str) -> str:
-    return env.removeprefix("HDBandit-").removesuffix("-v0")
-
-
-def env_names(results: Results) -> str:
-    return ", ".join(sorted({env_name(entrants[0]["env"]) for _, entrants in by_task(results)}))
+    """`HDBandit-FewVars-v0` is "FewVars", and `lab:NeedleEnv` "Needle"."""
+    return re.sub(r"^.*:|^HDBandit-|(?<=\w)(Env)?(-v0)?$", "", env)
 
 
 def shown(value: Any) -> str:
@@ -42,34 +41,35 @@ def spelled(arguments: Mapping[str, Any]) -> str:
     return ", ".join(f"{key}={shown(value)}" for key, value in arguments.items())
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
 def natural_order(text: str) -> list[Any]:
     """A sort key that puts `d=20` before `d=100`."""
     parts = re.split(r"(\d+(?:\.\d+)?(?:e[-+]?\d+)?)", text)
     return [float(part) if i % 2 else part for i, part in enumerate(parts)]
 
 
-def settings_note(results: Results) -> str:
-    """The settings of every peer, and of any other agent whose name does not show them."""
-    used: dict[str, Counter[str]] = {}
-    tuned = set()
-    for _, entrants in by_task(results):
-        for curves in entrants:
-            label, record = curves["agent"], ROSTER.get(curves["agent_name"])
-            unsaid = any(f"{key}=" not in label for key in curves.settings)
-            if curves.is_tuned:
-                tuned.add(label)
-            if unsaid or (record and record.peer and not curves.settings):
-                used.setdefault(label, Counter())[spelled(curves.settings)] += 1
-    notes, untouched = [], []
-    for label, name in proper_names(sorted(used)).items():
-        if list(used[label]) == [""]:
-            untouched.append(name)
-            continue
-        counted = [
-            f"{setting} on {count} task{'s' * (count > 1)}" if len(used[label]) > 1 else setting
-            for setting, count in used[label].most_common()
-        ]
-        notes.append(
-            f"{name} {'is tuned to' if label in tuned else 'plays with'} {'; '.join(counted)}."
-        )
-    return " ".join(notes + [f"With default settings: {', '.join(untouched)}."] * bool(untouched))
+def number(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
+
+
+def bracketed(estimate: Estimate, digits: int | None = None) -> str:
+    value, low, high = (
+        number(v) if digits is None or not abs(v) < 100 else f"{v:z.{digits}f}" for v in estimate
+    )
+    return value if math.isnan(estimate.low) else f"{value} [{low}, {high}]"
+
+
+def plus_minus(estimate: Estimate) -> str:
+    """With half the width of the interval, and as many decimals as that deserves."""
+    margin = (estimate.high - estimate.low) / 2
+    if not margin > 1e-9 * abs(estimate.value):
+        return number(estimate.value)
+    decimals = max(0, 1 - math.floor(math.log10(max(margin, abs(estimate.value) / 100))))
+    if decimals > 5 or abs(estimate.value) >= 1e9:
+        return f"{estimate.value:.3g} ± {margin:.2g}"
+    return f"{estimate.value:z,.{decimals}f} ± {margin:,.{decimals}f}"

@@ -1,15 +1,17 @@
-"""A self-contained HTML page."""
+"""A self-contained HTML page, and the CSV files beside it."""
 
 import base64
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from html import escape
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from hdbandit_bench.report.tex import Best, Tied
+from hdbandit_bench.report.tables import Best, Tied
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222 }
@@ -90,6 +92,15 @@ class Page:
         path = self._folder / name
         path.write_text("\n".join(lines), encoding="utf-8")
         return path
+
+
+def write_csv(table: pd.DataFrame, path: Path) -> None:
+    """A spreadsheet would run text that looks like a formula, unless an apostrophe precedes it."""
+
+    def inert(cell: Any) -> Any:
+        return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+\-@\s]", cell) else cell
+
+    table.map(inert).rename(columns=inert).to_csv(path, index=False)
 
 
 def _cell(cell: object) -> str:

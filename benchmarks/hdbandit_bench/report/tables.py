@@ -1,140 +1,164 @@
-"""Statistics as text, for the terminal, HTML, LaTeX and spreadsheets."""
+"""Statistics as tables of text, which the terminal, HTML and LaTeX all show alike."""
 
 import json
-import math
-import re
-from pathlib import Path
+from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import pandas as pd
 
-from hdbandit_bench.report.bootstrap import Estimate
-from hdbandit_bench.report.names import env_name, proper_names, spelled
-from hdbandit_bench.report.tex import latex as latex
+from hdbandit_bench.registry import AGENTS
+from hdbandit_bench.report.intervals import Estimate, mean_of
+from hdbandit_bench.report.names import bracketed, counted, number, plus_minus, shown, spelled
+from hdbandit_bench.report.ranking import Ranking
+from hdbandit_bench.report.summaries import in_board_order
+from hdbandit_bench.report.tasks import Task, names_of
 
 
-def number(value: float) -> str:
-    if math.isnan(value):
-        return "–"
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e12 else f"{value + 0:.3g}"
+class Best(str):
+    """A cell that is set in bold."""
 
 
-def bracketed(estimate: Estimate, digits: int | None = None) -> str:
-    value, low, high = (
-        number(v) if digits is None or math.isnan(v) else f"{v:z.{digits}f}" for v in estimate
-    )
-    return value if math.isnan(estimate.low) else f"{value} [{low}, {high}]"
+class Tied(str):
+    """A cell that is underlined."""
 
 
-def with_interval(row: Any, name: str, digits: int | None = None) -> str:
-    return bracketed(Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]), digits)
+STATISTICS: dict[str, Callable[[Ranking, str], str]] = {
+    "mean": lambda ranking, agent: plus_minus(mean_of(ranking.finals[agent])),
+    "median": lambda ranking, agent: number(ranking.median(agent)),
+    "worst": lambda ranking, agent: number(ranking.worst(agent)),
+}
 
 
-def plus_minus(estimate: Estimate) -> str:
-    """With half the width of the interval, and as many decimals as that deserves."""
-    margin = (estimate.high - estimate.low) / 2
-    if not margin > 1e-9 * abs(estimate.value):
-        return number(estimate.value)
-    decimals = max(0, 1 - math.floor(math.log10(max(margin, abs(estimate.value) / 100))))
-    if decimals > 5 or abs(estimate.value) >= 1e9:
-        return f"{estimate.value:.3g} ± {margin:.1g}"
-    return f"{estimate.value:z,.{decimals}f} ± {margin:,.{decimals}f}"
+def board(found: list[Ranking], statistic: str = "mean") -> tuple[str, pd.DataFrame]:
+    """A caption, and a table of tasks by agents. It is indexed by what differs between tasks."""
+    found, arguments, agents = in_board_order(found)
+    tasks = [ranking.task for ranking in found]
+    keys = pd.DataFrame(
+        [task.name, *(shown(task.arguments.get(name, "–")) for name in arguments), each.quantity]
+        for task, each in zip(tasks, found, strict=True)
+    ).set_axis(["Environment", *arguments, "Measure"], axis=1)
+    varies = (keys.nunique() > 1).to_numpy()
+    fixed = spelled(keys.iloc[0, 1:-1][~varies[1:-1]].to_dict())
+    index = keys.loc[:, varies]
+    if index.empty or index.duplicated().any():
+        index = pd.DataFrame({"Task": [task.label if tasks[1:] else task.name for task in tasks]})
+    cells = [[_board_cell(ranking, agent, statistic) for agent in agents] for ranking in found]
+    names = names_of(tasks)
+    table = pd.DataFrame(cells, pd.MultiIndex.from_frame(index), map(names.get, agents), object)
+    subject = ", ".join(filter(None, [*keys["Environment"].unique(), fixed]))
+    return f"{subject}: {_method(found, statistic)} {settings_note(tasks)}".strip(), table
 
 
-def readable_summary(summary: pd.DataFrame) -> pd.DataFrame:
+def summary_table(task: Task, summary: pd.DataFrame) -> pd.DataFrame:
     """One task's rows of `summarize`. A column that says nothing on this task is left out."""
-    rows, names = summary.to_dict("records"), proper_names(summary["agent"])
+    names = names_of([task])
     table = pd.DataFrame(
         {
             "Agent": names[row["agent"]],
             "Setting": row["setting"] if "=" not in row["agent"] and row["setting"] else "–",
             "Seeds": str(row["seeds"]),
+            "Failed": str(row["failed"] or "–"),
             "Gain a round over Default": with_interval(row, "gain"),
             f"{row['measure'].capitalize()} [95%]": with_interval(row, "mean"),
-            "Paired gap to the best": with_interval(row, "behind_best") if rank else "best",
+            "Median": number(row["median"]),
+            "Worst": number(row["worst"]),
+            "Paired gap to the first": with_interval(row, "behind_best") if rank else "–",
             "Simple regret": with_interval(row, "simple_regret"),
             "Recommendation's reward": with_interval(row, "recommended_reward"),
             "Log-log slope": with_interval(row, "slope", 2),
             "µs a round": number(1e6 * row["seconds_per_round"]),
-            "Loop": "compiled" if row["compiled"] else "step",
+            "Loop": ("compiled" if row["compiled"] else "step") if row["seeds"] else "–",
         }
-        for rank, row in enumerate(rows)
+        for rank, row in enumerate(summary.to_dict("records"))
     )
     return table.loc[:, (table != "–").any()]
-
-
-def readable_scores(scores: pd.DataFrame) -> pd.DataFrame:
-    names = proper_names(scores["agent"])
-    return pd.DataFrame(
-        {
-            "Environment": env_name(row["env"]),
-            "Agent": names[row["agent"]],
-            "Tasks": str(row["tasks"]),
-            "Score [95%]": with_interval(row, "score"),
-        }
-        for row in scores.to_dict("records")
-    )
-
-
-def readable_exponents(exponents: pd.DataFrame) -> pd.DataFrame:
-    names = proper_names(exponents["agent"])
-    return pd.DataFrame(
-        {
-            "Sweep": f"{row['argument']} on {row['fixed']}",
-            "Agent": names[row["agent"]],
-            "Exponent [95%]": with_interval(row, "exponent", 2),
-            "Theorem": number(round(row["theorem"], 2)),
-        }
-        for row in exponents.to_dict("records")
-    )
-
-
-def readable_tuning(tuning: pd.DataFrame) -> pd.DataFrame:
-    """One task's rows of `load_tuning`."""
-    names = proper_names(tuning["agent"])
-    return pd.DataFrame(
-        {
-            "Tuned agent": names[row["agent"]],
-            "Setting tried": spelled(json.loads(row["setting"])),
-            "Tuning seeds": str(row["seeds"]),
-            f"Mean {row['measure'].replace('_', ' ')}": number(row["mean"]),
-            "Chosen": "yes" if row["chosen"] else "",
-        }
-        for row in tuning.to_dict("records")
-    )
-
-
-def readable_choices(tuning: pd.DataFrame) -> pd.DataFrame:
-    """How often each setting of `load_tuning` was tried and chosen."""
-    names = proper_names(tuning["agent"])
-    return pd.DataFrame(
-        {
-            "Tuned agent": names[agent],
-            "Setting tried": spelled(json.loads(setting)),
-            "Chosen": f"on {chosen.sum()} of {len(chosen)} tasks",
-        }
-        for (agent, setting), chosen in tuning.groupby(["agent", "setting"])["chosen"]
-    )
 
 
 def crossed(table: pd.DataFrame, across: str, name: str, count: str) -> pd.DataFrame:
     """A row for each agent and a column for each value of `across`, with the estimate `name`.
 
-    An agent whose `count` of tasks is short of its column's has that count beside its estimate.
+    Beside it stand the agent's failed runs, and its `count` of tasks if others have more.
     """
-    names, most = proper_names(table["agent"]), table.groupby(across)[count].max()
+    most = table.groupby(across)[count].max()
     cells: dict[str, dict[str, str]] = {}
     for row in table.to_dict("records"):
-        fewer = f" on {row[count]}" if row[count] < most[row[across]] else ""
-        column = f"{env_name(row[across])} ({most[row[across]]})"
-        cells.setdefault(column, {})[names[row["agent"]]] = with_interval(row, name) + fewer
-    return pd.DataFrame(cells).fillna("").rename_axis("Agent")
+        text = with_interval(row, name) + f" on {row[count]}" * int(row[count] < most[row[across]])
+        column = cells.setdefault(f"{row[across]} ({most[row[across]]})", {})
+        column[row["agent"]] = text + f", {row['failed']} failed" * bool(row["failed"])
+    order = table["agent"].unique()
+    return pd.DataFrame(cells).reindex(order).fillna("").rename_axis("Agent")
 
 
-def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A spreadsheet would run text that looks like a formula, unless an apostrophe precedes it."""
+def exponent_table(exponents: pd.DataFrame) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Sweep": f"{row['argument']} on {row['fixed']}",
+            "Agent": row["agent"],
+            "Exponent [95%]": with_interval(row, "exponent", 2),
+            "Its bound in theory": number(round(row["theorem"], 2)),
+        }
+        for row in exponents.to_dict("records")
+    )
 
-    def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+\-@\s]", cell) else cell
 
-    table.map(inert).rename(columns=inert).to_csv(path, index=False)
+def tuning_table(tuning: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `load_tuning`: how often each setting was chosen, and for one task its mean."""
+    rows = []
+    for (agent, setting), own in tuning.groupby(["agent", "setting"]):
+        chosen = f"on {own['chosen'].sum()} of {counted(len(own), 'task')}"
+        rows.append({"Agent": agent, "Setting": spelled(json.loads(setting)), "Chosen": chosen})
+        if tuning["task"].nunique() == 1:
+            rows[-1][f"Mean {own['measure'].iloc[0]} in tuning"] = number(own["mean"].iloc[0])
+    return pd.DataFrame(rows)
+
+
+def settings_note(tasks: list[Task]) -> str:
+    """The settings of every peer, and of any other agent whose name does not show them."""
+    notes, untouched = [], []
+    for label, name in sorted(names_of(tasks).items()):
+        played = [runs for task in tasks if (runs := task.agents.get(label)) and runs.played.any()]
+        used = Counter(spelled(runs.settings) for runs in played)
+        if any(f"{key}=" not in label for runs in played for key in runs.settings):
+            verb = "is tuned to" if played[0]["tuned"] else "plays with"
+            each = [f"{setting} on {counted(n, 'task')}" for setting, n in used.most_common()]
+            notes.append(f"{name} {verb} {'; '.join(each if len(used) > 1 else used)}.")
+        elif list(used) == [""] and (record := AGENTS.get(played[0]["agent_name"])) and record.peer:
+            untouched.append(name)
+    return " ".join(notes + [f"With default settings: {', '.join(untouched)}."] * bool(untouched))
+
+
+def with_interval(row: Mapping[str, Any], name: str, digits: int | None = None) -> str:
+    return bracketed(Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]), digits)
+
+
+def _method(found: list[Ranking], statistic: str) -> str:
+    quantities = {
+        f"{each.quantity} ({'higher' if each.higher_is_better else 'lower'} is better)"
+        for each in found
+    }
+    seeds = sorted(max(map(each.seeds, each.finals)) for each in found)
+    counts = f"{seeds[0]} to " * (seeds[0] < seeds[-1]) + counted(seeds[-1], "seed")
+    method = f"{statistic} {' or '.join(sorted(quantities))} over {counts}"
+    if statistic != "mean":
+        return f"{method}."
+    return (
+        f"{method}, ± half the 95% interval. The best is bold, and those that cannot be told from "
+        "it are underlined."
+    )
+
+
+def _board_cell(ranking: Ranking, agent: str, statistic: str) -> str:
+    if agent not in ranking.finals:
+        return ""
+    seeds, failed = ranking.seeds(agent), ranking.failed[agent]
+    if not seeds:
+        return "failed" if failed else "not played"
+    text = STATISTICS[statistic](ranking, agent)
+    if failed:
+        text += f" ({failed} failed)"
+    elif seeds < max(map(ranking.seeds, ranking.finals)):
+        text += f" ({counted(seeds, 'seed')})"
+    if statistic == "mean" and agent == ranking.best:
+        return Best(text)
+    return Tied(text) if statistic == "mean" and agent in ranking.tied else text

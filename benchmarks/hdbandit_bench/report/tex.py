@@ -1,20 +1,21 @@
-"""Tables for pdflatex. They are ASCII, need only booktabs, and are cut to fit an article's page."""
+"""Tables for pdflatex. They are ASCII, need only booktabs, and fit an article's page."""
 
+import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable, Iterator
-from functools import cache
+from collections.abc import Iterable
+from itertools import chain
 from pathlib import Path
 
-import matplotlib as mpl
+import numpy as np
 import pandas as pd
-from matplotlib.font_manager import get_font
 
-# An article's line and page, in the digits and lines of \footnotesize.
-_PAGE_WIDTH, _PAGE_HEIGHT = 79, 42
-_COLUMN_GAP = 2
-_WIDEST_CELL, _WIDEST_HEADING = 28, 22
+from hdbandit_bench.report.tables import Best, Tied
+
+# In characters and lines. A table of the full width is shrunk to about two thirds.
+_WIDTH, _HEIGHT = 130, 36
+_WIDEST_CELL, _WIDEST_HEADING = 28, 16
 
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%#_"},
@@ -26,6 +27,7 @@ _SYMBOLS = {
     "^": r"\^{}",
     '"': "''",
     "±": r"$\pm$",
+    "≤": r"$\le$",
     "×": r"$\times$",
     "−": "$-$",
     "–": "--",
@@ -49,19 +51,20 @@ _OPENING = r"""% Compile this with pdflatex, or \input it into a document that u
 \def\finishtables{}
 \else
 \documentclass{article}
-\usepackage{booktabs}
+\usepackage{booktabs,graphicx}
 \def\finishtables{\end{document}}
 \begin{document}
 \fi
 """
-
-
-class Best(str):
-    """A cell that is set in bold."""
-
-
-class Tied(str):
-    """A cell that is underlined."""
+_BLOCK = r"""\par\medskip\noindent\begin{minipage}{\linewidth}\footnotesize
+{\expandafter\def\csname @captype\endcsname{table}\raggedright\caption{%s}}
+\smallskip\centering\setlength{\tabcolsep}{4pt}\def\arraystretch{1.15}
+\setbox0\hbox{%%
+%s\unskip}
+\ifdim\wd0>\linewidth\ifdefined\resizebox\setbox0\hbox{\resizebox{\linewidth}{!}{\box0}}\fi\fi
+\leavevmode\box0
+\end{minipage}\par\medskip
+"""
 
 
 def write_document(tables: Iterable[str], path: Path) -> None:
@@ -75,28 +78,27 @@ def latex(caption: str, table: pd.DataFrame) -> str:
 
     They do not float, as LaTeX holds only a few dozen floats at a time.
     """
-    keys = table.index.nlevels if any(table.index.names) else 1
-    table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
-    rows = [[_lines(cell, _WIDEST_CELL) for cell in row] for row in table.to_numpy()]
+    if not any(table.index.names):
+        table = table.set_index(table.columns[0])
+    keys = table.index.nlevels
+    table = table.reset_index(allow_duplicates=True)
     header = [_lines(name, _WIDEST_HEADING) for name in table.columns]
-    if keys > 1 and sum(_widths(header, rows)[:keys]) > 0.6 * _PAGE_WIDTH:
-        joined = table.iloc[:, :keys].apply(lambda row: ", ".join(row.index + "=" + row), axis=1)
-        return latex(caption, table.iloc[:, keys:].set_axis(pd.Index(joined, name="Task")))
+    body = [[_lines(cell, _WIDEST_CELL) for cell in row] for row in table.to_numpy()]
+    widths = [2 + max(map(len, chain(*column))) for column in zip(header, *body, strict=True)]
+    across = math.ceil(sum(widths[keys:]) / max(_WIDTH - sum(widths[:keys]), _WIDTH / 2))
+    lines = sum(max(map(len, row)) for row in body)
+    down = math.ceil(lines / max(_HEIGHT - len(caption) / 55, _HEIGHT / 3))
 
     parts: list[str] = []
-    height = _PAGE_HEIGHT - len(caption) / 55  # A caption has larger letters.
-    for chosen in _pack([max(map(len, row)) for row in rows], height):
-        widths = _widths(header, [rows[i] for i in chosen])
-        for columns in _pack(widths[keys:], _PAGE_WIDTH - sum(widths[:keys])):
-            sides = dict.fromkeys(range(keys), "l") | {keys + j: "r" for j in columns}
-            filled = [rows[i] for i in chosen if any(rows[i][keys + j][0] for j in columns)]
-            if columns and not filled:
-                continue
-            shown = [header, *(filled or rows)]
-            head, *body = ([_cell(row[j], side) for j, side in sides.items()] for row in shown)
-            style = pd.DataFrame(body, columns=head).style.hide(axis="index")
+    continued = caption.partition(". ")[0].removesuffix(".") + ", continued."
+    for rows in np.array_split(range(len(body)), down):
+        for columns in np.array_split(range(keys, len(header)), max(across, 1)):
+            sides = dict.fromkeys(range(keys), "l") | dict.fromkeys(columns.tolist(), "r")
+            shown = [header, *(body[i] for i in rows)]
+            head, *cells = ([_cell(row[j], side) for j, side in sides.items()] for row in shown)
+            style = pd.DataFrame(cells, columns=head).style.hide(axis="index")
             tabular = style.to_latex(column_format="".join(sides.values()), hrules=True)
-            parts.append(_block("" if parts else caption, tabular))
+            parts.append(_BLOCK % (_breakable(continued if parts else caption), tabular))
     return "\n".join(parts)
 
 
@@ -117,50 +119,9 @@ def _character(character: str) -> str:
     return f"{{U+{ord(character):04X}}}"
 
 
-def _lines(cell: str, width: int) -> list[str]:
+def _lines(cell: object, width: int) -> list[str]:
     """Marked cells are numbers, which stay whole and keep their mark."""
-    if isinstance(cell, Best | Tied):
-        return [cell]
-    text = str(cell)
-    narrowness = min(1, 1.2 * len(text) / (_width(text) or 1))
-    return textwrap.wrap(text, max(3, int(width * narrowness))) or [""]
-
-
-def _width(text: str) -> float:
-    """In digits."""
-    plain = unicodedata.normalize("NFKC", text)
-    return sum(map(_advance, plain)) / _advance("0") * (1.16 if isinstance(text, Best) else 1)
-
-
-@cache
-def _advance(character: str) -> float:
-    """In Matplotlib's copy of LaTeX's own font. Any symbol counts as a wide letter."""
-    if _character(character).startswith("{U+"):
-        return 10 * _advance("0")
-    font = get_font(Path(mpl.get_data_path(), "fonts", "ttf", "cmr10.ttf"))
-    font.set_size(8, 72)
-    plain = character.isascii() and (character not in _SYMBOLS or character in "[]")
-    return font.load_char(ord(character if plain else "M")).linearHoriAdvance
-
-
-def _widths(header: list[list[str]], rows: list[list[list[str]]]) -> list[float]:
-    return [
-        _COLUMN_GAP + max(_width(line) for cell in column for line in cell)
-        for column in zip(header, *rows, strict=True)
-    ]
-
-
-def _pack(sizes: Iterable[float], room: float) -> Iterator[list[int]]:
-    """Runs of positions whose sizes fit the room."""
-    run: list[int] = []
-    used = 0.0
-    for position, size in enumerate(sizes):
-        if run and used + size > room:
-            yield run
-            run, used = [], 0.0
-        run.append(position)
-        used += size
-    yield run
+    return [cell] if isinstance(cell, Best | Tied) else textwrap.wrap(str(cell), width) or [""]
 
 
 def _cell(lines: list[str], side: str) -> str:
@@ -171,17 +132,6 @@ def _cell(lines: list[str], side: str) -> str:
     return f"{command}{{{escaped(lines[0])}}}" if command else escaped(lines[0])
 
 
-def _block(caption: str, tabular: str) -> str:
-    words = " ".join(
-        r"\allowbreak{}".join(map(escaped, textwrap.wrap(word, 20))) for word in caption.split()
-    )
-    title = rf"\expandafter\def\csname @captype\endcsname{{table}}\raggedright\caption{{{words}}}"
-    return "\n".join(
-        [
-            r"\par\medskip\noindent\begin{minipage}{\linewidth}\footnotesize",
-            *([f"{{{title}}}"] if caption else []),
-            r"\smallskip\centering\setlength{\tabcolsep}{4pt}\def\arraystretch{1.15}",
-            tabular + r"\end{minipage}\par\medskip",
-            "",
-        ]
-    )
+def _breakable(caption: str) -> str:
+    pieces = (map(escaped, textwrap.wrap(word, 20)) for word in caption.split())
+    return " ".join(map(r"\allowbreak{}".join, pieces))

@@ -8,14 +8,13 @@ import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
-from hdbandit_bench.report.page import Page
-from hdbandit_bench.report.tables import write_csv
+from hdbandit_bench.report.page import Page, write_csv
 from hdbandit_bench.reproduce import continuum, linear
 from hdbandit_bench.reproduce.claims import TOLERANCE, Finding
 from hdbandit_bench.reproduce.measure import Lab
-from hdbandit_bench.runs.workers import worker_count
+from hdbandit_bench.runs.runner import Runner
 
-EXPERIMENTS: dict[str, Callable[..., Finding]] = {
+EXPERIMENTS: dict[str, Callable[[Lab], Finding]] = {
     experiment.__name__.replace("_", "-"): experiment
     for experiment in (
         continuum.cab_rate,
@@ -48,20 +47,20 @@ def run_experiments(
 
     The runs are stored in `out` like any others, and those already there are not played again.
     """
-    lab = Lab(out, worker_count(jobs))
+    with Runner(out, jobs) as runner:
+        listed = track(names, "Experiments", console=Console(stderr=True))
+        findings = {name: EXPERIMENTS[name](Lab(runner)) for name in listed}
     page, tables = Page("The papers' claims, checked", out), []
     page.paragraph(_METHOD)
-    for name in track(names, "Experiments", console=Console(stderr=True)):
-        figure, claims, remarks = EXPERIMENTS[name](lab)
+    for name, (figure, claims, remarks) in findings.items():
         rows = [(c.statement, c.setting, c.measurement, c.needed, c.verdict) for c in claims]
-        tables.append(pd.DataFrame(rows, columns=_COLUMNS))
+        rows += [(*remark, "", "no claim") for remark in remarks]
+        tables.append(pd.DataFrame(rows, columns=_COLUMNS).assign(Experiment=name))
         description = inspect.getdoc(EXPERIMENTS[name]) or ""
         page.heading(name)
         page.paragraph(description)
         page.figure(figure, name, description)
-        page.table(tables[-1])
-        for remark in remarks:
-            page.paragraph(remark)
+        page.table(tables[-1].drop(columns="Experiment"))
     table = pd.concat(tables, ignore_index=True)
     write_csv(table, out / "claims.csv")
     return table, page.write("claims.html")

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from hdbandit_bench.report.bootstrap import Estimate, exponent_of, mean_of
-from hdbandit_bench.report.canvas import draw_band, fit_scales
-from hdbandit_bench.report.plots import COLORS, MARKERS
-from hdbandit_bench.report.tables import bracketed
+from hdbandit_bench.report.canvas import draw_line, fit_scales
+from hdbandit_bench.report.intervals import Estimate, exponent_of, mean_of
+from hdbandit_bench.report.names import bracketed
+from hdbandit_bench.report.styles import COLORS, MARKERS
 from hdbandit_gym.support.arrays import Floats
 
 TOLERANCE = 0.02
@@ -59,17 +59,17 @@ class Claim:
 class Finding(NamedTuple):
     figure: Figure
     claims: list[Claim]
-    remarks: Sequence[str] = ()
-    """What was measured besides, and is no claim of the paper."""
+    remarks: Sequence[tuple[str, str, str]] = ()
+    """What was measured besides, and is no claim of the paper: subject, setting and figure."""
 
 
 def exponent(x: ArrayLike, samples: list[Floats]) -> Estimate:
     """The power of x that the means follow.
 
     A grid that is refined in steps bends the curve alike for all seeds. So the interval covers both
-    the bootstrap's and that from the points' scatter about the line.
+    the seeds' and that from the points' scatter about the line.
     """
-    value, low, high = exponent_of(x, samples)
+    value, low, high = exponent_of(x, np.column_stack(samples))
     if math.isnan(value):
         return Estimate()
     logs = np.log(np.asarray(x, float)), np.log([sample.mean() for sample in samples])
@@ -96,10 +96,9 @@ def share(successes: Floats) -> Estimate:
 
 def draw(axes: Axes, x: ArrayLike, points: Sequence[Floats | Estimate], label: str) -> None:
     """A line with its band, through estimates or through the means of samples."""
-    y, low, high = np.transpose([p if isinstance(p, Estimate) else mean_of(p) for p in points])
+    y = Estimate(*np.transpose([p if isinstance(p, Estimate) else mean_of(p) for p in points]))
     i = len(axes.lines) % len(COLORS)
-    style = {"color": COLORS[i], "marker": MARKERS[i], "markevery": max(1, len(y) // 8)}
-    draw_band(axes, x, y, (low, high), style | {"label": label})
+    draw_line(axes, x, y, {"color": COLORS[i], "marker": MARKERS[i], "label": label}, lines=1)
 
 
 def finish(figure: Figure, *, log_y: bool = True) -> Figure:

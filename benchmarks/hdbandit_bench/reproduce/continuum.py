@@ -18,7 +18,7 @@ from hdbandit_bench.reproduce.claims import (
     finish,
     steepest,
 )
-from hdbandit_bench.reproduce.measure import TEMPORARY, Lab
+from hdbandit_bench.reproduce.measure import Lab
 from hdbandit_gym.support.arrays import Floats
 
 HORIZONS = np.array([20_000, 50_000, 150_000, 400_000, 1_000_000])
@@ -39,19 +39,18 @@ def _rate(
     )
 
 
-def cab_rate(lab: Lab = TEMPORARY) -> Finding:
+def cab_rate(lab: Lab) -> Finding:
     """CAB's regret against the horizon, on the cone in 20 dimensions."""
     figure, row = panels("", [("Horizon n", f"Regret, {preset} preset") for preset in PRESETS])
     # The practical preset's regret hangs on how near its one grid comes to the peak, so it needs
     # more instances. Its rounds are cheaper.
-    sizes = (HORIZONS, 8), (np.append([3_000, 8_000], HORIZONS), 20)
+    sizes = (HORIZONS, 10), (np.append([3_000, 8_000], HORIZONS), 20)
     claims = []
     for preset, axes, (horizons, seeds) in zip(PRESETS, row, sizes, strict=True):
         for alpha, k in (1.0, 1), (0.5, 1), (1.0, 2), (1.0, 3):
             agent, shape = f"cab,preset={preset}", f"α = {alpha:g}, k = {k}"
             regrets = {
-                n: lab.play("FewVars", agent, n, seeds=seeds, alpha=alpha, k=k).finals()
-                for n in horizons
+                n: lab.regrets("FewVars", agent, n, seeds=seeds, alpha=alpha, k=k) for n in horizons
             }
             draw(axes, horizons, list(regrets.values()), shape)
             powers = (alpha + k) / (2 * alpha + k), alpha / (2 * alpha + k)
@@ -59,14 +58,14 @@ def cab_rate(lab: Lab = TEMPORARY) -> Finding:
     return Finding(finish(figure), claims)
 
 
-def cab_dimension(lab: Lab = TEMPORARY) -> Finding:
+def cab_dimension(lab: Lab) -> Finding:
     """CAB's regret against d at 300,000 rounds, on the cone with k = 2."""
     figure, (axes,) = panels("", [("Dimension d", "Regret")])
     dimensions, horizon, claims = [8, 20, 64, 256, 1024], 300_000, []
-    blind = [lab.play("FewVars", "uniform", horizon, seeds=8, d=8).finals()] * len(dimensions)
+    blind = [lab.regrets("FewVars", "uniform", horizon, d=8)] * len(dimensions)
     for preset in PRESETS:
         agent = f"cab,preset={preset}"
-        regrets = [lab.play("FewVars", agent, horizon, seeds=8, d=d).finals() for d in dimensions]
+        regrets = [lab.regrets("FewVars", agent, horizon, d=d) for d in dimensions]
         draw(axes, dimensions, regrets, f"CAB, {preset}")
         claims.append(
             Claim(
@@ -82,7 +81,7 @@ def cab_dimension(lab: Lab = TEMPORARY) -> Finding:
     return Finding(finish(figure), claims)
 
 
-def cab_adversaries(lab: Lab = TEMPORARY) -> Finding:
+def cab_adversaries(lab: Lab) -> Finding:
     """CAB with Exp3 and Exp3.S against the trap, with k = 2, and against the number of tuples Q.
 
     Where the tuple changes, regret against a fixed action turns negative, and then meets any bound.
@@ -92,18 +91,15 @@ def cab_adversaries(lab: Lab = TEMPORARY) -> Finding:
     def tracking(agent: str, horizon: int, hardness: int, hide: str = "") -> Floats:
         # For an even Q, the best action of each round, which earns 1, changes only with the tuple.
         arguments: dict[str, Any] = {"adversary": "trap", "hardness": hardness}
-        runs = lab.play("FewVarsSwitching", agent, horizon, seeds=5, hide=hide, **arguments)
-        return horizon - runs.finals("reward")
+        runs = lab.play("FewVarsSwitching", agent, horizon, hide=hide, **arguments)
+        return horizon - runs.finals("cumulative_reward")
 
     labels = ("Horizon n", "Regret"), ("Hardness Q", "Regret at 1,000,000 rounds")
     figure, (by_horizon, by_hardness) = panels("", labels)
     claims, hardnesses = [], [2, 4, 6, 8]
     for preset in PRESETS:
         agent = f"cab,preset={preset}"
-        fixed = {
-            n: lab.play("FewVarsAdversarial", agent, n, seeds=8, adversary="trap").finals()
-            for n in HORIZONS
-        }
+        fixed = {n: lab.regrets("FewVarsAdversarial", agent, n, adversary="trap") for n in HORIZONS}
         for source, case, by_n in (
             ("Theorem 1", "the trap", fixed),
             ("Lemma 2's proof", "Q = 2", {n: tracking(agent, n, 2) for n in HORIZONS}),
@@ -132,7 +128,7 @@ def cab_adversaries(lab: Lab = TEMPORARY) -> Finding:
     return Finding(finish(figure), claims)
 
 
-def cab_lp(lab: Lab = TEMPORARY) -> Finding:
+def cab_lp(lab: Lab) -> Finding:
     """CAB-LP on the bump in 20 dimensions: its subspace against the repeats N, and its regret."""
     labels = ("Repeats N of 10,010 probes", "Subspace error"), ("Horizon n", "Regret")
     figure, (by_repeats, by_horizon) = panels("", labels)
@@ -141,7 +137,7 @@ def cab_lp(lab: Lab = TEMPORARY) -> Finding:
         agent = f"cab-lp,preset={preset},routine=moss"  # A round of UCB-1 looks at every arm.
         errors = [
             lab.play(
-                "LowRank", f"{agent},n_directions=1000,repeats={each}", 10_010 * each + 1, seeds=8
+                "LowRank", f"{agent},n_directions=1000,repeats={each}", 10_010 * each + 1
             ).finals("subspace_error")
             for each in repeats
         ]
@@ -158,7 +154,7 @@ def cab_lp(lab: Lab = TEMPORARY) -> Finding:
         )
         # Theorem 3 has a term n^(4/(k+2)), which says nothing for k ≤ 2. Remark 3 covers those.
         for source, k, spare in (("Remark 3", 2, 0.5), ("Theorem 3", 3, 1.0)):
-            regrets = {n: lab.play("LowRank", agent, n, seeds=6, k=k).finals() for n in HORIZONS}
+            regrets = {n: lab.regrets("LowRank", agent, n, k=k) for n in HORIZONS}
             draw(by_horizon, HORIZONS, list(regrets.values()), f"{preset}, k = {k}")
             setting, gain = (
                 f"CAB-LP, {preset}, with MOSS, phase 1 cut to fit; k = {k}",
@@ -167,17 +163,17 @@ def cab_lp(lab: Lab = TEMPORARY) -> Finding:
             claims.append(_rate(source, setting, regrets, 1 - gain, gain))
     alpha = gym.make("HDBandit-LowRank-v0", k=3).get_wrapper_attr("instance").conditioning(1_000)
     needed = theorem3_sizes(20, 3, 10**6, 0.1, alpha, smoothness=4.0).rounds
-    remark = f"With Theorem 3's own sizes for k = 3 and n = 10⁶, phase 1 takes {needed:.0e} rounds."
+    remark = "Phase 1 with Theorem 3's own sizes", "k = 3, n = 10⁶", f"{needed:.0e} rounds"
     return Finding(finish(figure), claims, [remark])
 
 
-def conditioning(lab: Lab = TEMPORARY) -> Finding:
+def conditioning(lab: Lab) -> Finding:
     """The conditioning α of (11) against d, for a reward of Proposition 3's class."""
 
     def alphas(d: int) -> Floats:
         env = gym.make("HDBandit-LowRank-v0", d=d, reward="saddle")
         instance = env.get_wrapper_attr("instance")
-        return np.array([instance.conditioning(samples=1_000, seed=seed) for seed in range(5)])
+        return np.array([instance.conditioning(samples=1_000, seed=seed) for seed in range(10)])
 
     figure, (axes,) = panels("", [("Dimension d", "Conditioning α")])
     dimensions = [300, 1000, 3000, 10_000]

@@ -9,10 +9,9 @@ import numpy as np
 
 from hdbandit_agents.linear.grouping import lemma_threshold
 from hdbandit_bench.play.diagnostics import Diagnostic
-from hdbandit_bench.report.aggregates import ratio_of
-from hdbandit_bench.report.bootstrap import RESAMPLES, Estimate, mean_of
 from hdbandit_bench.report.canvas import panels
-from hdbandit_bench.report.tables import bracketed
+from hdbandit_bench.report.intervals import Estimate, mean_of, means, paired, ratio_of
+from hdbandit_bench.report.names import bracketed
 from hdbandit_bench.reproduce.claims import (
     TOLERANCE,
     Claim,
@@ -24,7 +23,7 @@ from hdbandit_bench.reproduce.claims import (
     share,
     steepest,
 )
-from hdbandit_bench.reproduce.measure import TEMPORARY, Lab
+from hdbandit_bench.reproduce.measure import REGRET, Lab, at_rounds
 from hdbandit_gym.support.arrays import Floats
 
 THETA = np.array([0.5, -0.3, 0.6, 0.4, -0.37])
@@ -33,27 +32,19 @@ _ROUNDS = [2_512, 7_943, 25_119, 79_433, 250_000]
 _THOMPSON = "lin-ts,preset=paper"
 
 
-def _bootstrapped(statistic: Any, runs: Floats) -> Floats:
-    """A statistic of all the runs, followed by that of each resample."""
-    draws = np.random.default_rng(0).integers(len(runs), size=(RESAMPLES, len(runs)))
-    return np.array([statistic(runs), *(statistic(runs[drawn]) for drawn in draws)])
-
-
-def figure_2(lab: Lab = TEMPORARY) -> Finding:
+def figure_2(lab: Lab) -> Finding:
     """Figure 2: Thompson sampling on the sphere with θ = e₁, over 20 runs."""
-
-    def envelope(ratios: Floats) -> Floats:
-        return np.asarray(ratios.mean(axis=0) - 3 * ratios.std(axis=0, ddof=1))
-
     figure, (axes,) = panels("", [("Round n", "log λ_min / log n, mean ± 3 sd")])
     claims = []
     for d in (3, 5, 10):
         runs = lab.play("LinearSphere", _THOMPSON, 100_000, seeds=20, theta=np.eye(d)[0])
         rounds = runs.rounds[runs.rounds >= 30]
-        ratios = np.log(runs["lambda_min"][:, -len(rounds) :]) / np.log(rounds)
-        mean, low = ratios.mean(axis=0), envelope(ratios)
-        draw(axes, rounds, list(map(Estimate, mean, low, 2 * mean - low)), f"d = {d}")
-        least = _bootstrapped(lambda late: envelope(late).min(), ratios[:, rounds >= 5000])
+        ratios = np.log(runs.curves("lambda_min")[:, -len(rounds) :]) / np.log(rounds)
+        mean = means(ratios)
+        spread = 3 * np.sqrt((means(ratios**2) - mean**2) * 20 / 19)
+        band = map(Estimate, mean[0], mean[0] - spread[0], mean[0] + spread[0])
+        draw(axes, rounds, list(band), f"d = {d}")
+        least = (mean - spread)[:, rounds >= 5000].min(axis=1)
         claims.append(
             Claim(
                 "Figure 2: the band stays above ½, here from n = 5,000",
@@ -84,16 +75,16 @@ def _grams(lab: Lab, env: str) -> Floats:
     )
     grams = np.empty((48, len(_ROUNDS), len(THETA), len(THETA)))
     for name, (i, j) in places.items():
-        grams[..., i, j] = grams[..., j, i] = np.transpose(runs.at(_ROUNDS, name))
+        grams[..., i, j] = grams[..., j, i] = np.transpose(at_rounds(runs, _ROUNDS, name))
     return grams
 
 
-def eigenvalue_growth(lab: Lab = TEMPORARY) -> Finding:
+def eigenvalue_growth(lab: Lab) -> Finding:
     """λ_min of the mean Gram matrix, in 5 dimensions. Finite arms show how slowly it can grow."""
     figure, (axes,) = panels("", [("Round n", "λ_min of the mean of V")])
     powers = {}
     for env in ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite"):
-        least = _bootstrapped(lambda v: np.linalg.eigvalsh(v.mean(axis=0))[:, 0], _grams(lab, env))
+        least = np.linalg.eigvalsh(means(_grams(lab, env)))[..., 0]
         draw(axes, _ROUNDS, [Estimate.of(each) for each in least.T], env)
         powers[env] = Estimate.of(np.polyfit(np.log(_ROUNDS), np.log(least.T), 1)[0])
     finite = powers.pop("Finite")
@@ -110,11 +101,11 @@ def eigenvalue_growth(lab: Lab = TEMPORARY) -> Finding:
         )
         for env, power in powers.items()
     ]
-    remark = f"With finite arms, which no theorem covers, the exponent is {bracketed(finite, 2)}."
+    remark = "λ_min with finite arms", "LinTS, paper", f"exponent of n {bracketed(finite, 2)}"
     return Finding(finish(figure), claims, [remark])
 
 
-def weak_directions(lab: Lab = TEMPORARY) -> Finding:
+def weak_directions(lab: Lab) -> Finding:
     """The largest cosine between the optimum and any eigenvector of V but the first."""
     figure, (axes,) = panels("", [("Round n", "Largest cosine")])
     claims = []
@@ -137,7 +128,7 @@ def weak_directions(lab: Lab = TEMPORARY) -> Finding:
     return Finding(finish(figure), claims)
 
 
-def alb(lab: Lab = TEMPORARY) -> Finding:
+def alb(lab: Lab) -> Finding:
     """ALB on the sphere with d = 5 and ‖θ‖ = 1, when it is given a loose bound b on that."""
     labels = (
         ("Round n", "Norm estimate − ‖θ‖"),
@@ -145,8 +136,8 @@ def alb(lab: Lab = TEMPORARY) -> Finding:
     )
     figure, (by_round, by_bound) = panels("", labels)
     bounds, ends = [10, 100, 1000, 10_000], 100 * (2 ** np.arange(6, 12) - 1)
-    runs = lab.play("LinearSphere", "alb,preset=paper", 250_000, seeds=8, norm_bound=100)
-    excess = runs.at(runs.rounds[np.searchsorted(runs.rounds, ends + 1)], "norm_estimate")
+    runs = lab.play("LinearSphere", "alb,preset=paper", 250_000, norm_bound=100)
+    excess = at_rounds(runs, runs.rounds[np.searchsorted(runs.rounds, ends + 1)], "norm_estimate")
     excess = [each - 1 for each in excess]  # after each of six epochs
     draw(by_round, ends, excess, "ALB, paper")
     claims = [
@@ -160,7 +151,7 @@ def alb(lab: Lab = TEMPORARY) -> Finding:
         )
     ]
     regrets = {
-        name: [lab.play("LinearSphere", agent, 30_000, norm_bound=b).finals() for b in bounds]
+        name: [lab.regrets("LinearSphere", agent, 30_000, norm_bound=b) for b in bounds]
         for name, agent in (
             ("ALB, paper", "alb,preset=paper"),
             ("ALB, practical", "alb"),
@@ -180,17 +171,16 @@ def alb(lab: Lab = TEMPORARY) -> Finding:
                     at_most=TOLERANCE,
                 )
             )
-    paper, practical, oful = regrets.values()
-    factors = [bracketed(ratio_of(own[1], oful[1]), 2) for own in (paper, practical)]
-    remark = (
-        f"OFUL with λ suited to its bound has the exponent {bracketed(exponent(bounds, oful), 2)}. "
-        f"At b = 100, ALB's regret is {factors[0]} times that OFUL's with the paper's preset, and "
-        f"{factors[1]} times with the practical one."
-    )
-    return Finding(finish(figure), claims, [remark])
+    oful = regrets.pop("OFUL, practical")
+    growth = f"exponent of b {bracketed(exponent(bounds, oful), 2)}"
+    remarks = [("OFUL's regret against b", "OFUL, practical", growth)]
+    for name, own in regrets.items():
+        ratio = bracketed(ratio_of(paired(own[1], oful[1])), 2)
+        remarks.append(("ALB's regret over that OFUL's", f"{name}; b = 100", ratio))
+    return Finding(finish(figure), claims, remarks)
 
 
-def cluster_recovery(lab: Lab = TEMPORARY) -> Finding:
+def cluster_recovery(lab: Lab) -> Finding:
     """The share of 40 runs that recover the clusters exactly, after n rounds of OFUL.
 
     Lemma 3.4 needs a separation Δ above 2η, which only a small problem can offer: 4 users in 2
@@ -230,7 +220,7 @@ def cluster_recovery(lab: Lab = TEMPORARY) -> Finding:
     return Finding(finish(figure, log_y=False), claims)
 
 
-def pooling(lab: Lab = TEMPORARY) -> Finding:
+def pooling(lab: Lab) -> Finding:
     """Regret for each of 20 users in 2 clusters, which are formed at round 500, or never."""
     figure, (axes,) = panels("", [("Round n", "Regret for each user")])
     at_500 = "cluster,cluster_at=500,optimism=1"  # Less optimism would add a gain of its own.
@@ -240,18 +230,18 @@ def pooling(lab: Lab = TEMPORARY) -> Finding:
         "Exploring for 500 rounds": f"{at_500},explore=true",
     }
     played = {
-        name: lab.play("Clustered", agent, 50_000, seeds=6, n_users=20, n_clusters=2)
+        name: lab.play("Clustered", agent, 50_000, n_users=20, n_clusters=2)
         for name, agent in agents.items()
     }
     for name, runs in played.items():
-        draw(axes, runs.rounds[9:], list(runs["regret"].T[9:]), name)
-    alone, pooled, exploring = (runs.finals() for runs in played.values())
+        draw(axes, runs.rounds[9:], list(runs.curves(REGRET).T[9:]), name)
+    alone, pooled, exploring = (runs.finals(REGRET) for runs in played.values())
     claims = [
         Claim(
             "Remark 3.5: pooling 10 users gains √10 = 3.16, here within a quarter",
             "Cluster, practical, with OFUL's full radius",
             "regret alone over pooled",
-            ratio_of(alone, pooled),
+            ratio_of(paired(alone, pooled)),
             control=1.0,
             at_least=0.75 * math.sqrt(10),
         ),
@@ -259,7 +249,7 @@ def pooling(lab: Lab = TEMPORARY) -> Finding:
             "Section 3.2: clustering without exploration saves regret",
             "Cluster, practical, with OFUL's full radius",
             "regret with exploration over without",
-            ratio_of(exploring, pooled),
+            ratio_of(paired(exploring, pooled)),
             control=0.0,
             at_least=1.0,
         ),

@@ -1,1 +1,1 @@
-"""Many episodes: suites, workers, provenance and the store."""
+"""Many episodes: `suite` → `expand` → `missing` → `workers` → `store`, as `runner` calls them."""

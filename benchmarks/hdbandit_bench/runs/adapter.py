@@ -7,18 +7,13 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
+from hdbandit_bench.play.wrappers import attribute, cube_of, stated_problem
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.spaces import action_box
 from hdbandit_gym.support import checks
 
 
-def stated_problem(env: gym.Env[Any, Any]) -> Problem | None:
-    problem = env.get_wrapper_attr("problem") if env.has_wrapper_attr("problem") else None
-    return problem if isinstance(problem, Problem) else None
-
-
-class AsBandit(gym.Env[Any, Any]):
+class AsBandit(gym.ActionWrapper[Any, Any, Any]):
     """`horizon` steps of `env`, which is reset whenever it ends sooner.
 
     One that states no `problem` is played on the cube of its Box. Regret is known if `info` has
@@ -26,16 +21,18 @@ class AsBandit(gym.Env[Any, Any]):
     """
 
     def __init__(self, env: gym.Env[Any, Any], horizon: int) -> None:
-        stated = stated_problem(env)
-        self.env, self.horizon = env, horizon
-        self._box = None if stated else _bounded_box(env.action_space)
-        self.problem = replace(stated or Problem(_cube(self._box)), horizon=horizon)
-        self.action_space, self.observation_space = action_box(self.problem), env.observation_space
-        self.regret_against = getattr(env.unwrapped, "regret_against", "optimum")
+        super().__init__(env)
+        problem = stated_problem(env) or Problem(cube_of(env.action_space))
+        self.problem, self.horizon = replace(problem, horizon=horizon), horizon
+        self._box: Any = None if problem is attribute(env, "problem") else env.action_space
+        self.action_space = action_box(self.problem)
+        self.regret_against = attribute(env, "regret_against") or "optimum"
 
-    @property
-    def instance(self) -> Any:
-        return getattr(self.env.unwrapped, "instance", None)
+    def action(self, action: Any) -> Any:
+        if (box := self._box) is None:
+            return action
+        point = self.problem.action_set.project(action).reshape(box.shape)
+        return (point if box.dtype.kind == "f" else np.rint(point)).astype(box.dtype)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -44,38 +41,16 @@ class AsBandit(gym.Env[Any, Any]):
         return self.env.reset(seed=seed, options=options)[0], {"cumulative_regret": 0.0}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        obs, reward, terminated, truncated, info = self.env.step(self._native(action))
+        obs, reward, terminated, truncated, info = super().step(action)
         self._round += 1
         if "cumulative_regret" in info:
             self._regret = self._regret_of_past_episodes + float(info["cumulative_regret"])
         else:
             self._regret += float(info.get("regret", math.nan))
-        if math.isnan(self._regret):
+        if self._round == 1 and math.isnan(self._regret):
             self.regret_against = "nothing"
         over = self._round == self.horizon
         if (terminated or truncated) and not over:
             obs, self._regret_of_past_episodes = self.env.reset()[0], self._regret
         reward = checks.reward("the env's reward", reward)
         return obs, reward, False, over, {"cumulative_regret": self._regret}
-
-    def close(self) -> None:
-        self.env.close()
-
-    def _native(self, action: Any) -> Any:
-        if (box := self._box) is None:
-            return action
-        point = self.problem.action_set.project(action).reshape(box.shape)
-        return (point if box.dtype.kind == "f" else np.rint(point)).astype(box.dtype)
-
-
-def _bounded_box(space: gym.Space[Any]) -> Any:
-    if not (isinstance(space, gym.spaces.Box) and space.is_bounded()):
-        raise ValueError(
-            "an environment needs unwrapped.problem, or else a bounded Box as its action space; "
-            f"got {checks.brief(space)}"
-        )
-    return space
-
-
-def _cube(box: Any) -> Cube:
-    return Cube(box.low.size, box.low.ravel(), box.high.ravel())

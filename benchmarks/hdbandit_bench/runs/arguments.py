@@ -1,8 +1,6 @@
 """Arguments of environments and agents: as typed, as stored, and as shown in a label."""
 
-import itertools
 import json
-import math
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -14,8 +12,6 @@ import numpy as np
 
 from hdbandit_bench.runs.fingerprint import Fingerprint, digest, importable_name
 from hdbandit_gym.support import checks
-
-MAX_COMBINATIONS = 100_000
 
 
 def split_at_commas(text: str) -> list[str]:
@@ -99,36 +95,6 @@ def _short(value: Any) -> str:
     if re.fullmatch(r'"[^,=]*"', text) and _parse(text[1:-1]) == text[1:-1]:
         text = text[1:-1]
     return text if len(text) <= 40 else f"{text[:24]}…{digest(text, 6)}"
-
-
-def combinations(grid: object, fixed: Iterable[str] = ()) -> list[dict[str, Any]]:
-    """Every combination of a table of lists, or those of each of several such tables."""
-    found: list[dict[str, Any]] = []
-    for table in map(as_table, as_list(grid)):
-        if both := sorted(table.keys() & fixed):
-            raise ValueError(f"{both[0]} is in args too")
-        lists = [as_list(values, key) for key, values in table.items()]
-        count = len(found) + math.prod(map(len, lists))
-        checks.integer("the number of combinations", count, high=MAX_COMBINATIONS)
-        found += [dict(zip(table, values, strict=True)) for values in itertools.product(*lists)]
-    return found
-
-
-def as_list(value: object, name: str = "the list") -> list[Any]:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    listed = list(value) if isinstance(value, list | tuple | range) else [value]
-    if not listed:
-        raise ValueError(f"{name} must not be empty")
-    return listed
-
-
-def as_table(value: object, keys: Iterable[str] | None = None) -> dict[str, Any]:
-    if not isinstance(value, Mapping):
-        raise ValueError(f"expected a table, got {checks.brief(value)}")
-    for key in value if keys is not None else ():
-        checks.choice("key", key, list(keys or ()))
-    return dict(value)
 
 
 @contextmanager

@@ -5,79 +5,88 @@ import inspect
 import os
 import pkgutil
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from importlib import metadata
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from gymnasium.envs.registration import EnvSpec
+
+from hdbandit_bench import catalog
 from hdbandit_bench.runs import session
-from hdbandit_bench.runs.arguments import is_plain, map_leaves
+from hdbandit_bench.runs.arguments import as_json, is_plain, map_leaves, path_of
 from hdbandit_bench.runs.fingerprint import Fingerprint, digest
-from hdbandit_bench.runs.user_code import Sources
+from hdbandit_bench.runs.user_code import REFERENCE, Sources
+from hdbandit_gym.support import checks
 from hdbandit_gym.support import sources as library
 
+MAX_FILES = 100_000
 _PLAYERS = re.compile(r"(hdbandit_gym|hdbandit_agents|hdbandit_bench\.peers)(\.|$)")
-_NEVER_PLAYED = {"hdbandit_gym.envs.rendering"}
 
 
 @dataclass
 class Code:
-    objects: list[str] = field(default_factory=list)
-    """The fingerprints of live objects."""
     modules: set[str] = field(default_factory=set)
     """Those of this library that are used directly."""
+    parts: dict[str, str] = field(default_factory=dict)
+    """A hash of all else, by name: users' modules, objects and data, and other packages."""
     sources: list[Sources] = field(default_factory=list)
     changes: dict[session.Attribute, Any] = field(default_factory=dict)
-    files: set[str] = field(default_factory=set)
-    """The data files that arguments name."""
+    data: dict[str, list[Path]] = field(default_factory=dict)
+    """The files behind each argument that names a file or a folder."""
+    registered: dict[str, EnvSpec] = field(default_factory=dict)
+    """The environments that arguments name by their ID."""
     distributions: tuple[str, ...] = ()
-    """Other packages whose versions count."""
 
     @classmethod
-    def behind(cls, build: Any, arguments: Mapping[str, Any] | None = None) -> "Code":
+    def behind(cls, build: Any, arguments: Mapping[str, Any], *more: Any) -> "Code":
         """`build` may name `distributions`, and further `files(**arguments)` that it reads."""
-        arguments = dict(sorted((arguments or {}).items()))
         peer = getattr(build, "distribution", None)
         named = [peer] if isinstance(peer, str) else getattr(build, "distributions", ())
-        code, leaves = cls(distributions=tuple(named) if _is_ours(build) or peer else ()), [build]
-        map_leaves(leaves.append, arguments)
+        code, leaves = cls(distributions=tuple(named) if _is_ours(build) or peer else ()), [*more]
+        code.parts |= {f"package {name}": version(name) for name in code.distributions}
+        code._add_object(build, path_of(build))
+        map_leaves(leaves.append, dict(arguments))
         if _is_ours(build) and hasattr(build, "files"):
             leaves += build.files(**arguments)
-        for leaf in leaves:
+        for leaf in leaves:  # An environment adds its own to the list.
             if isinstance(leaf, str | os.PathLike):
-                code._add_text(os.fspath(leaf))
+                leaves += code._add_text(os.fspath(leaf))
+            elif isinstance(leaf, EnvSpec):
+                code._add_object(leaf, f"the registration of {leaf.id}")
+                map_leaves(leaves.append, leaf.kwargs)
             elif not is_plain(leaf):
-                code._add_object(leaf)
-                code._add_name(str(getattr(leaf, "__module__", "")), even_if_installed=True)
+                code._add_object(leaf, as_json(leaf).strip('"'))
         return code
 
     @cached_property
     def digest(self) -> str:
-        texts = {name: text for each in self.sources for name, text in each.files.items()}
-        parts = [
-            *self.objects,
-            modules_digest(*sorted(self.modules)),
-            *(f"{name} {digest(text)}" for name, text in sorted(texts.items())),
-            *map(_file_digest, sorted(self.files)),
-            *map(version, self.distributions),
-        ]
-        return digest(repr(parts))
+        return digest(repr([modules_digest(*sorted(self.modules)), sorted(self.parts.items())]))
 
-    def _add_text(self, text: str) -> None:
-        with suppress(OSError):  # It is too long to be a file's name.
-            if Path(text).is_file():
-                self.files.add(text)
-        if re.fullmatch(r"[\w.]+:[\w./-]+", text):
-            self._add_name(text.partition(":")[0], even_if_installed=True)
+    def _add_text(self, text: str) -> list[EnvSpec]:
+        files = list(islice(_files_behind(text), MAX_FILES + 1))
+        checks.integer(f"the number of files in {checks.brief(text)}", len(files), 0, MAX_FILES)
+        if files:
+            self.data[text] = files
+            self.parts[text] = digest(repr([(str(file), _file_digest(file)) for file in files]))
+        if reference := REFERENCE.fullmatch(text):
+            self._add_name(reference[1], even_if_installed=True)
+        if (spec := catalog.registered(text)) and spec.id not in self.registered:
+            with suppress(Exception):  # Making the environment will say what is wrong with it.
+                return [self.registered.setdefault(spec.id, catalog.env_spec(text))]
+        return []
 
-    def _add_object(self, item: Any) -> None:
+    def _add_object(self, item: Any, name: str) -> None:
         fingerprint = Fingerprint(item)
-        self.objects.append(fingerprint.digest)
-        for name in sorted(fingerprint.names):
-            self._add_name(name)
+        self.parts[name] = fingerprint.digest
+        for used in sorted(fingerprint.names):
+            self._add_name(used)
+        if not isinstance(item, EnvSpec):
+            self._add_name(str(getattr(item, "__module__", "")), even_if_installed=True)
 
     def _add_name(self, dotted: str, even_if_installed: bool = False) -> None:
         if _PLAYERS.match(dotted):
@@ -85,17 +94,19 @@ class Code:
         found = Sources.named(dotted, even_if_installed)
         if found.files and found not in self.sources:
             self.sources.append(found)
+            self.parts |= {name: digest(text) for name, text in found.files.items()}
             self.modules.update(map(_defining_module, filter(_PLAYERS.match, found.imports)))
             if not found.installed and (changes := session.changes_to(found)):
                 self.changes |= changes
-                self._add_object(sorted(changes.items()))
+                self._add_object(sorted(changes.items()), f"changes to {found.modules[0]}")
 
 
 @cache
 def modules_digest(*modules: str) -> str:
     """The code of these modules of ours, and of those that they import."""
-    used = library.modules_behind(*modules, without=_NEVER_PLAYED)
-    return digest(b"".join(map(_text, sorted(used))))
+    used = sorted(library.modules_behind(*modules, without={"hdbandit_gym.envs.rendering"}))
+    texts = (library.sources(module.partition(".")[0])[module].text for module in used)
+    return digest(b"".join(texts).replace(b"\r\n", b"\n"))  # A checkout on Windows is the same.
 
 
 @cache
@@ -106,14 +117,21 @@ def version(distribution: str) -> str:
         return "missing"
 
 
-def _file_digest(path: str) -> str:
-    with Path(path).open("rb") as file:
+def _files_behind(text: str) -> Iterator[Path]:
+    """That file, or those in that folder, but for hidden ones, Python's caches and results."""
+    if os.path.isfile(text):  # noqa: PTH113 (pathlib raises if the text is too long for a name)
+        yield Path(text)
+    with suppress(ValueError):  # It holds a character that no name can.
+        for folder, folders, names in os.walk(text, followlinks=True) if text.strip("./\\") else ():
+            if {"runs", "planned"} <= {*folders}:
+                folders[:], names = [], []
+            folders[:] = sorted(each for each in folders if not each.startswith((".", "__pycache")))
+            yield from filter(Path.is_file, (Path(folder, n) for n in sorted(names) if n[0] != "."))
+
+
+def _file_digest(path: Path) -> str:
+    with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def _text(module: str) -> bytes:
-    """A checkout on Windows has other line endings, and the same code."""
-    return library.sources(module.partition(".")[0])[module].text.replace(b"\r\n", b"\n")
 
 
 def _is_ours(item: Any) -> bool:

@@ -1,6 +1,7 @@
 """What a worker does: play one run, and return its columns."""
 
 import math
+import platform
 import traceback
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,12 @@ from typing import Any
 from hdbandit_agents import CannotPlay
 from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
-from hdbandit_bench.roster import ROSTER
 from hdbandit_bench.runs.arguments import as_json
-from hdbandit_bench.runs.provenance import Parcel
-from hdbandit_bench.runs.specs import Match
-from hdbandit_gym import Problem
+from hdbandit_bench.runs.code import version
+from hdbandit_bench.runs.parcel import Job, Parcel
+from hdbandit_gym.kernels.streams import Tag, generator
+
+_LIBRARIES = ("hdbandit-gym", "gymnasium", "numpy", "scipy", "numba")
 
 
 class RunError(Exception):
@@ -24,11 +26,11 @@ class Refusal(RunError):
 
 
 def play(parcel: Parcel, seed: int) -> dict[str, Any]:
-    """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded with i."""
+    """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
     try:
-        with parcel.unpacked() as contents:
-            return {**_measure(*contents, seed), "seed": seed, "versions": parcel.versions}
-    except Refusal:
+        with parcel.unpacked() as job:
+            return _measure(job, seed)
+    except RunError:
         raise
     except BaseException as error:  # `sys.exit()` too.
         frame = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
@@ -36,33 +38,41 @@ def play(parcel: Parcel, seed: int) -> dict[str, Any]:
         raise RunError(f"{type(error).__name__}: {error} ({where})") from None
 
 
-def _measure(match: Match, exponents: Any, diagnostics: Any, seed: int) -> dict[str, Any]:
-    task, entrant = match.task, match.entrant
-    env, problem = task.make(seed)
+def _measure(job: Job, seed: int) -> dict[str, Any]:
+    env, problem = job.task.make(seed)
     try:
-        agent = catalog.build_agent(entrant.build, problem, seed, entrant.settings)
+        agent = catalog.build_agent(
+            job.agent.build, problem, _agent_seed(job, seed), job.agent.settings
+        )
     except (CannotPlay, ModuleNotFoundError) as error:
         raise Refusal(str(error)) from None
     if getattr(agent, "needs_history", False):
         env.close()
-        env = task.make(seed, observe_history=True)[0]
+        env = job.task.make(seed, observe_history=True)[0]
     with env:
-        trace = rollout(env, agent, seed, diagnostics=diagnostics)
-    powers = dict(exponents(env.get_wrapper_attr("problem"))) if exponents else {}
+        trace = rollout(env, agent, seed, diagnostics=job.diagnostics)
+    against, regret = env.get_wrapper_attr("regret_against"), trace.cumulative_regret[-1]
+    if against != "nothing" and not math.isfinite(regret):
+        raise RunError(f"the environment gave a regret of {regret}")
+    powers = dict(job.exponents(env.get_wrapper_attr("problem"))) if job.exponents else {}
+    versions = {name: version(name) for name in (*_LIBRARIES, *job.distributions)}
     return {
         **trace.diagnostics,
+        "seed": seed,
         "round": trace.rounds,
         "cumulative_regret": trace.cumulative_regret,
         "cumulative_reward": trace.cumulative_reward,
-        "regret_against": env.get_wrapper_attr("regret_against"),
+        "regret_against": against,
         "theorem_slope": powers.get("horizon", math.nan),
         "theorem_exponents": as_json(powers),
         "compiled": trace.compiled,
-        "seconds_per_round": trace.seconds / task.horizon,
+        "seconds_per_round": trace.seconds / job.task.horizon,
+        "versions": as_json({"python": platform.python_version(), **versions}),
     }
 
 
-def theorem_slope(agent: str, problem: Problem) -> float:
-    """The exponent of n in the agent's regret bound, where the papers give one."""
-    exponents = ROSTER[agent].exponents(problem) if agent in ROSTER else {}
-    return exponents.get("horizon", math.nan)
+def _agent_seed(job: Job, seed: int) -> int:
+    """The library's streams are apart for one seed. Two users' `default_rng(seed)` are not."""
+    if job.task.spec is None or catalog.is_built_in(job.agent.build):
+        return seed
+    return int(generator(seed, Tag.AGENT).integers(2**31))

@@ -1,117 +1,214 @@
-"""Run what is missing from a folder. `compare` and `run_suite` are the same machinery."""
+"""Play what is missing of some cells, into a folder."""
 
+import sys
 import tempfile
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import pandas as pd
+from rich.console import Console
+from rich.progress import track
 
-from hdbandit_bench.runs import suites
-from hdbandit_bench.runs.arguments import combinations, located
-from hdbandit_bench.runs.plan import Plan as Plan
-from hdbandit_bench.runs.specs import AgentLike, EnvLike, Match, Task
-from hdbandit_bench.runs.suites import without_peers
-
-
-def compare(
-    env: EnvLike = "HDBandit-FewVars-v0",
-    agents: Iterable[AgentLike] | None = None,
-    *,
-    env_args: Mapping[str, Any] | None = None,
-    sweep: Mapping[str, Any] | None = None,
-    horizon: int | None = None,
-    seeds: int | Iterable[int] = suites.DEFAULT_SEEDS,
-    tuning_seeds: int = suites.DEFAULT_TUNING_SEEDS,
-    hide: str | Iterable[str] = (),
-    out: str | Path | None = None,
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    reuse_changed: bool = False,
-    progress: bool = False,
-    time_limit: float | None = None,
-) -> pd.DataFrame:
-    """Play agents on the same instances, and return a row for each run and checkpoint.
-
-    `env` is an ID, `"module:ID"`, `"module:Class"` or a class, and `sweep` lists values for some
-    of its arguments. An agent is `"NAME[,key=value…]"`, a class, or a dict with a `name` and any
-    of `label`, `args`, `sweep` and `tune`; the default is every built-in one that can play.
-    With `out`, the runs and a plot are stored there, and stored runs are not played again. Skipped
-    agents and failed runs are reported as warnings, and the latter in `attrs["failures"]` too.
-    """
-    suite = suite_from_flags(env, agents, env_args, horizon, seeds, hide, sweep, tuning_seeds)
-    results = _run(suite, out, reuse_changed, jobs, scheduler, progress, time_limit)
-    if out is not None:
-        from hdbandit_bench.report.plots import save_plots  # Matplotlib takes a while to load.
-
-        save_plots(results, Path(out))
-    return results
+from hdbandit_agents import CannotPlay
+from hdbandit_bench import catalog
+from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
+from hdbandit_bench.runs import tuning
+from hdbandit_bench.runs.arguments import as_json, located
+from hdbandit_bench.runs.code import Code
+from hdbandit_bench.runs.job import Refusal, RunError
+from hdbandit_bench.runs.missing import Changed, note_plans, outdated, take_inventory
+from hdbandit_bench.runs.parcel import Parcel
+from hdbandit_bench.runs.results import PLAN_COLUMNS, load_plans, with_plans
+from hdbandit_bench.runs.specs import Cell, Task
+from hdbandit_bench.runs.store import SCHEMA, RunId, Store, read
+from hdbandit_bench.runs.workers import Outcome, Workers
+from hdbandit_gym import Problem
 
 
-def run_suite(
-    suite: str | Path | Mapping[str, Any],
-    out: str | Path | None = None,
-    *,
-    agents: Sequence[AgentLike] = (),
-    seeds: int | Iterable[int] | None = None,
-    first_seed: int = 0,
-    tuning_seeds: int | None = None,
-    peers: bool = True,
-    only: Sequence[str] = (),
-    skip: Sequence[str] = (),
-    tasks: Sequence[str] = (),
-    jobs: int | None = None,
-    scheduler: str | None = None,
-    reuse_changed: bool = False,
-    progress: bool = False,
-    time_limit: float | None = None,
-) -> pd.DataFrame:
-    """Like `compare`, for a built-in suite, a TOML file, or a dict with the keys of one.
+class Runner:
+    """A run that fails is listed in `failures`, and the rest go on. `notify` gets other news."""
 
-    `agents` join those that it lists. `only`, `skip` and `tasks` pick a part of it.
-    """
-    listed = suites.read_suite(
-        suite, agents, seeds, first_seed=first_seed, tuning_seeds=tuning_seeds
-    )
-    listed = suites.selected(listed, only, skip, tasks)
-    listed = listed if peers else without_peers(listed)
-    return _run(listed, out, reuse_changed, jobs, scheduler, progress, time_limit)
+    def __init__(
+        self,
+        out: str | Path | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        time_limit: float | None = None,
+        reuse_changed: bool = False,
+        progress: bool = False,
+        imports: Sequence[str] = (),
+        notify: Callable[[str], object] = lambda note: print(note, file=sys.stderr),
+    ) -> None:
+        self._workers = Workers(jobs, scheduler, time_limit)
+        self._scratch = tempfile.TemporaryDirectory()
+        self._store = Store(self._scratch.name if out is None else out)
+        self._reuse_changed, self._progress = reuse_changed, progress
+        self._imports, self._notify = imports, notify
+        self.failures: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._workers.close()
+        self._scratch.cleanup()
+
+    def run(self, asked: list[Cell], more_diagnostics: Iterable[Diagnostic] = ()) -> pd.DataFrame:
+        """The results of these cells. Nothing is written before all have been validated."""
+        store = self._store
+        self._diagnostics = [*DIAGNOSTICS.values(), *more_diagnostics]
+        self._own = _own_diagnostics(self._diagnostics)
+        self._refusals: dict[str, str] = {}
+        cells = self._playable(asked)
+
+        codes = {column: code.digest for column, code in self._own.items()}
+        before = store.finished()
+        self._supersede(outdated(cells, store, codes), store)
+        for emptied in before.keys() - store.finished().keys():
+            store.forget(emptied)
+        note_plans(cells, store)
+        runs = self._play(self._tune(cells), store)
+
+        results = read(store.path(run) for own in runs.values() for run in own)
+        if results.empty and not self.failures:
+            raise ValueError("; ".join(["nothing to run", *sorted({*self._refusals.values()})]))
+        return with_plans(results, load_plans(store))
+
+    def _playable(self, cells: list[Cell]) -> list[Cell]:
+        """Without those that a built-in agent refuses. Bad arguments and settings raise."""
+        trials = [trial for cell in cells for trial in cell.trials]
+        plain = [cell for cell in cells if not cell.trials]
+        problems: dict[Task, Problem] = {}
+        for listed, store in (plain, self._store), (trials, Store(self._store.tuning)):
+            missing = take_inventory(listed, store, self._reuse_changed).missing
+            for cell in dict.fromkeys(missing.values()):
+                with located(cell.place):
+                    if cell.task not in problems:
+                        env, problems[cell.task] = cell.task.make(cell.seeds[0])
+                        env.close()
+                    if reason := _refusal(cell, problems[cell.task]):
+                        self._refusals[cell.key] = reason
+        return [cell for cell in cells if not self._skips(cell)]
+
+    def _skips(self, cell: Cell) -> bool:
+        reasons = [self._refusals.get(each.key) for each in cell.trials or [cell]]
+        if all(reasons) and not cell.optional:
+            self._notify(f"skipped {cell.label}: {reasons[0]}")
+        return all(reasons)
+
+    def _tune(self, cells: list[Cell]) -> list[Cell]:
+        """The cells, each with the best of its settings."""
+        store, chosen = Store(self._store.tuning), []
+        trials = {trial.key: trial for cell in cells for trial in cell.trials}
+        runs = self._play([trials[key] for key in trials if key not in self._refusals], store)
+        for cell in cells:
+            if not cell.trials:
+                self._store.save_choice(cell.key, [])
+                chosen.append(cell)
+                continue
+            results = [read(map(store.path, runs.get(trial.key, []))) for trial in cell.trials]
+            best, tried = tuning.choose(cell, results)
+            if best:
+                self._store.save_choice(cell.key, tried)
+                chosen.append(best)
+            elif self._skips(cell):
+                self._store.forget(cell.key)
+            else:
+                self._fail(cell, cell.seeds, "every setting failed in tuning", self._store)
+            if not set(cell.seeds).isdisjoint(cell.tuning_seeds):
+                self._notify(f"{cell.label} is played on seeds that it was tuned on")
+        return chosen
+
+    def _play(self, cells: list[Cell], store: Store) -> dict[str, list[RunId]]:
+        """The runs of each cell, by its key, once those that were missing have been played."""
+        stored, missing, changed = take_inventory(cells, store, self._reuse_changed)
+        self._supersede(changed, store)
+        note_plans(cells, store)
+        if self._progress and cells:
+            what = "runs" if store is self._store else "tuning runs"
+            done = sum(map(len, stored.values()))
+            print(f"{len(missing)} {what} to play, {done} already stored", flush=True)
+
+        refused: dict[Cell, list[int]] = {}
+        for run, outcome in self._outcomes(missing, store):
+            if isinstance(outcome, Refusal):
+                self._refusals[run.key] = str(outcome)
+                refused.setdefault(missing[run], []).append(run.seed)
+            elif isinstance(outcome, RunError):
+                self._fail(missing[run], [run.seed], str(outcome), store)
+            else:
+                self._save(run, missing[run], outcome, store)
+        for cell, seeds in refused.items():
+            if len(seeds) < len(cell.seeds):  # To pick its instances would flatter an agent.
+                self._fail(cell, seeds, self._refusals.pop(cell.key), store)
+            elif self._skips(cell):
+                store.forget(cell.key)
+
+        stored = take_inventory(cells, store, self._reuse_changed).stored
+        return {cell.key: runs for cell, runs in stored.items()}
+
+    def _outcomes(self, runs: dict[RunId, Cell], store: Store) -> Iterator[tuple[RunId, Outcome]]:
+        parcel = cache(self._parcel)
+        # Lazily, since another command may finish a run in the meantime.
+        work = ((run, parcel(runs[run])) for run in runs if not store.path(run).exists())
+        outcomes = self._workers.play(work) if runs else []
+        console, hidden = Console(stderr=True), not (self._progress and runs)
+        with warnings.catch_warnings():
+            # A worker whose memory has grown, as it does by compiling, is replaced between runs.
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+            yield from track(outcomes, "Playing", len(runs), console=console, disable=hidden)
+
+    def _parcel(self, cell: Cell) -> Parcel:
+        imported = [Code.behind(import_module(module), {}) for module in self._imports]
+        more, remote = [*self._own.values(), *imported], bool(self._workers.scheduler)
+        return Parcel.of(cell, self._diagnostics, more, self._imports, remote)
+
+    def _save(self, run: RunId, cell: Cell, measured: dict[str, object], store: Store) -> None:
+        used = {column: code.digest for column, code in self._own.items() if column in measured}
+        hashes = {"diagnostic_code": as_json(used), "dependencies": as_json(cell.dependencies)}
+        store.save(run, measured | cell.columns | hashes)
+
+    def _fail(self, cell: Cell, seeds: Iterable[int], error: str, store: Store) -> None:
+        self.failures += [f"failed: {cell.label}, seed {seed}: {error}" for seed in seeds]
+        if plan := store.plan_of(cell.key):
+            plan.errors |= dict.fromkeys(seeds, error)
+            store.save_plan(cell.key, plan)
+
+    def _supersede(self, changed: Changed, store: Store) -> None:
+        def is_reused(what: str) -> bool:
+            return self._reuse_changed and what.startswith("the code")
+
+        for what, count in Counter(changed.values()).items():
+            fate = "are reused as asked" if is_reused(what) else "move to superseded/"
+            self._notify(f"{what} has changed: {count} stored runs {fate}")
+        for run, what in changed.items():
+            if not is_reused(what):
+                store.set_aside(run)
 
 
-def suite_from_flags(
-    env: EnvLike,
-    agents: Iterable[AgentLike] | None,
-    env_args: Mapping[str, Any] | None,
-    horizon: int | None,
-    seeds: int | Iterable[int],
-    hide: str | Iterable[str],
-    sweep: Mapping[str, Any] | None = None,
-    tuning_seeds: int = suites.DEFAULT_TUNING_SEEDS,
-) -> dict[str, list[Match]]:
-    entrants = None if agents is None else suites.entrant_list(agents)
-    arguments, hidden = dict(env_args or {}), Task.checked_hide(hide)
-    with located("sweep"):
-        variants = [arguments | each for each in combinations(sweep or {}, arguments)]
-    listed, tuning = suites.seed_list(seeds), suites.tuning_seed_list(tuning_seeds)
-    suites.check_size(len(variants), entrants, len(listed), len(tuning))
-    tasks = [Task.checked(env, variant, horizon, hidden) for variant in variants]
-    return {
-        "": [each for task in tasks for each in suites.matches(task, entrants, listed, len(tuning))]
-    }
+def _own_diagnostics(diagnostics: list[Diagnostic]) -> dict[str, Code]:
+    """The code of each diagnostic that the user has added."""
+    own = [each for each in diagnostics if not catalog.is_built_in(each.measure)]
+    taken = [*SCHEMA.names[SCHEMA.names.index("env_args") :], *PLAN_COLUMNS]
+    if clashes := [each.column for each in own if each.column in taken]:
+        raise ValueError(f"a diagnostic cannot take the results' own column {clashes[0]!r}")
+    return {each.column: Code.behind(each.measure, {}) for each in own}
 
 
-def _run(
-    suite: suites.Suite, out: str | Path | None, reuse_changed: bool, *how: Any
-) -> pd.DataFrame:
-    with tempfile.TemporaryDirectory() if out is None else nullcontext(str(out)) as folder:
-        plan = Plan.make(suite, folder, reuse_changed)
-        plan.execute(*how)
-        results = plan.results()
-    if results.empty:
-        raise RuntimeError(f"every run {plan.failures[0]}")
-    for message in plan.notes + plan.failures:
-        warnings.warn(message, stacklevel=3)
-    results.attrs["failures"] = plan.failures
-    return results
+def _refusal(cell: Cell, problem: Problem) -> str | None:
+    """Why a built-in agent cannot play. A user's may hang or exit, so only workers build it."""
+    agent = cell.agent
+    try:
+        if catalog.is_built_in(agent.build):
+            catalog.build_agent(agent.build, problem, cell.seeds[0], agent.settings)
+    except Exception as error:
+        # With no settings to blame, the problem is past a limit.
+        if agent.settings and not isinstance(error, CannotPlay | ModuleNotFoundError):
+            raise ValueError(f"agent {agent.label}: {error}") from error
+        return str(error)
+    return None

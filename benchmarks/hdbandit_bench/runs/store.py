@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import BaseModel
 
+from hdbandit_bench.catalog import is_built_in
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
-from hdbandit_bench.runs.suites import FIRST_TUNING_SEED
-from hdbandit_gym.support.sources import is_ours
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SCHEMA = pa.schema(
     {
         "env": pa.string(),
@@ -29,11 +29,7 @@ SCHEMA = pa.schema(
         "round": pa.int64(),
         "cumulative_regret": pa.float64(),
         "cumulative_reward": pa.float64(),
-        **{
-            column: pa.float64()
-            for column, each in DIAGNOSTICS.items()
-            if is_ours(str(getattr(each.measure, "__module__", "")))
-        },
+        **{name: pa.float64() for name, each in DIAGNOSTICS.items() if is_built_in(each.measure)},
         "env_args": pa.string(),
         "horizon": pa.int64(),
         "hide": pa.string(),
@@ -47,12 +43,12 @@ SCHEMA = pa.schema(
         "seconds_per_round": pa.float64(),
         "code": pa.string(),
         "diagnostic_code": pa.string(),
+        "dependencies": pa.string(),
         "versions": pa.string(),
         "format_version": pa.int64(),
     }
 )
 """The columns of every table of results. A user's diagnostics follow them."""
-DESCRIPTIVE_COLUMNS = SCHEMA.names[SCHEMA.names.index("env_args") :]
 TUNING_SCHEMA = pa.schema(
     {
         "task": pa.string(),
@@ -72,29 +68,46 @@ _SEAL = b"\0hdbandit sha256\0"
 class RunId(NamedTuple):
     """A run's file is named by these, so that listing a folder tells what is finished."""
 
-    match: str
+    key: str
     seed: int
     code: str
 
     @property
     def file_name(self) -> str:
-        return f"{self.match}-{self.seed}-{self.code}.parquet"
+        return f"{self.key}-{self.seed}-{self.code}.parquet"
+
+
+class Planned(BaseModel):
+    """What commands have asked of a cell, so that a report can tell what is missing."""
+
+    columns: dict[str, Any]
+    code: str = ""
+    seeds: set[int] = set()
+    tuning_seeds: set[int] = set()
+    """Those of commands that tuned by hand."""
+    errors: dict[int, str] = {}
+
+
+def cell_of(key: str) -> str:
+    """Keys that differ only after the dot are settings that one label has stood for."""
+    return key.partition(".")[0]
 
 
 class Store:
     def __init__(self, folder: str | Path) -> None:
         self.runs, self.superseded = Path(folder) / "runs", Path(folder) / "superseded"
+        self.planned = Path(folder) / "planned"
         self.tuning = Path(folder) / "tuning"
         """A results folder of its own, for the runs that choose settings."""
         self.choices = self.tuning / "choices"
 
     def finished(self) -> dict[str, list[RunId]]:
-        """The stored runs of each row of a table, which is `Match.row`."""
+        """The stored runs of each cell."""
         found = defaultdict(list)
         for path in self.runs.glob("[!.]*-*-*.parquet"):
             with suppress(ValueError):  # Not a name of ours.
-                match, seed, code = path.stem.split("-")
-                found[match.partition(".")[0]].append(RunId(match, int(seed), code))
+                key, seed, code = path.stem.split("-")
+                found[cell_of(key)].append(RunId(key, int(seed), code))
         return found
 
     def path(self, run: RunId) -> Path:
@@ -109,67 +122,57 @@ class Store:
             name: pa.array(np.full(rows, values.get(name)), kind, from_pandas=True)
             for name, kind in kinds.items()
         }
-        _write(self.path(run), pa.table(arrays))
-
-    def save_choice(self, row: str, tried: list[dict[str, Any]]) -> None:
-        """What tuning tried for a row. Nothing, if the row is not tuned any more."""
-        path = self.choices / f"{row}.parquet"
-        if tried:
-            lines = [{**each, "format_version": FORMAT_VERSION} for each in tried]
-            _write(path, pa.Table.from_pylist(lines, TUNING_SCHEMA))
-        else:
-            path.unlink(missing_ok=True)
+        _write(self.path(run), _sealed(pa.table(arrays)))
 
     def set_aside(self, run: RunId) -> None:
         self.superseded.mkdir(exist_ok=True)
         with suppress(FileNotFoundError):  # Another command has moved it.
             self.path(run).replace(self.superseded / run.file_name)
 
+    def plan_of(self, key: str) -> Planned | None:
+        path = self.planned / f"{cell_of(key)}.json"
+        try:
+            return Planned.model_validate_json(path.read_bytes())
+        except FileNotFoundError:
+            return None
+        except ValueError:
+            raise ValueError(f"{path} is damaged; remove it and run again") from None
 
-def load(folder: str | Path, *, superseded: bool = False) -> pd.DataFrame:
-    """Every run in a results folder, with a row for each run and checkpoint.
+    def save_plan(self, key: str, plan: Planned) -> None:
+        self.runs.mkdir(parents=True, exist_ok=True)
+        if plan != self.plan_of(key):
+            _write(self.planned / f"{cell_of(key)}.json", plan.model_dump_json().encode())
 
-    With `superseded`, the runs that were set aside when their code or settings changed.
-    """
-    store = Store(folder)
-    source = store.superseded if superseded else store.runs
-    if not (paths := sorted(source.glob("[!.]*.parquet"))):
-        raise ValueError(f"there are no results in {str(source)!r}")
-    return read(paths)
+    def save_choice(self, key: str, tried: list[dict[str, Any]]) -> None:
+        """What tuning tried for a cell. Nothing, if the cell is not tuned any more."""
+        path = self.choices / f"{cell_of(key)}.parquet"
+        if tried:
+            lines = [{**each, "format_version": FORMAT_VERSION} for each in tried]
+            _write(path, _sealed(pa.Table.from_pylist(lines, TUNING_SCHEMA)))
+        else:
+            path.unlink(missing_ok=True)
 
-
-def load_tuning(folder: str | Path) -> pd.DataFrame:
-    """A row for each setting that was tried, with its mean on the tuning seeds."""
-    paths = sorted(Store(folder).choices.glob("[!.]*.parquet"))
-    table = pa.concat_tables([TUNING_SCHEMA.empty_table(), *map(_read_file, paths)])
-    order = [("task", "ascending"), ("agent", "ascending")]
-    return table.sort_by(order).drop_columns("format_version").to_pandas()
-
-
-def without_tuning_seeds(results: pd.DataFrame) -> pd.DataFrame:
-    """Beside runs on seed 0, seeds from 1000 are for tuning, unless the count from 0 gets there."""
-    seeds = np.unique(results["seed"])
-    counted = np.count_nonzero(seeds == np.arange(len(seeds)))
-    return results[results["seed"] < max(counted, FIRST_TUNING_SEED)] if counted else results
+    def forget(self, key: str) -> None:
+        """All that is noted of a cell, which has no runs left."""
+        (self.planned / f"{cell_of(key)}.json").unlink(missing_ok=True)
+        self.save_choice(key, [])
 
 
 def read(paths: Iterable[Path]) -> pd.DataFrame:
     """A column that only some of the files have is NaN in the others."""
-    tables = [SCHEMA.empty_table(), *map(_read_file, paths)]
+    tables = [SCHEMA.empty_table(), *map(read_file, paths)]
     table = pa.concat_tables(tables, promote_options="permissive")
     table = table.select([*SCHEMA.names, *sorted({*table.column_names} - {*SCHEMA.names})])
     order = [(name, "ascending") for name in ("task", "agent", "seed", "code", "round")]
     return table.combine_chunks().sort_by(order).to_pandas()
 
 
-def _write(path: Path, table: pa.Table) -> None:
-    buffer = io.BytesIO()
-    pq.write_table(table, buffer)
+def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{uuid.uuid4().hex}.tmp")  # Readers pass over hidden names.
     try:
         with unfinished.open("wb") as file:
-            file.write(_sealed(buffer.getvalue()))
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         unfinished.replace(path)
@@ -177,16 +180,18 @@ def _write(path: Path, table: pa.Table) -> None:
         unfinished.unlink(missing_ok=True)
 
 
-def _sealed(data: bytes) -> bytes:
+def _sealed(table: pa.Table) -> bytes:
     """With a hash of all its bytes just before the footer, where no Parquet reader looks.
 
     Parquet's own checksums leave out the headers and the footer, which has the columns' names.
     """
+    pq.write_table(table, buffer := io.BytesIO())
+    data = buffer.getvalue()
     footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
     return data[:footer] + _SEAL + hashlib.sha256(data).digest() + data[footer:]
 
 
-def _read_file(path: Path) -> pa.Table:
+def read_file(path: Path) -> pa.Table:
     try:
         data = path.read_bytes()
         head, seal, tail = data.rpartition(_SEAL)

@@ -1,59 +1,43 @@
 """Choose an agent's setting for a task, on seeds that are not reported."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from hdbandit_bench.runs.arguments import as_json
-from hdbandit_bench.runs.specs import Match
+from hdbandit_bench.runs.specs import Cell
 
 
-class Choice(NamedTuple):
-    match: Match
-    """With the best setting."""
-    tried: list[dict[str, Any]]
-    """The rows of `load_tuning`."""
+def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[dict[str, Any]]]:
+    """The cell with its best setting, and the rows of `load_tuning`, from each trial's results.
 
-
-def trials(match: Match) -> list[Match]:
-    return [
-        Match(match.task, candidate, match.tuning_seeds, optional=True)
-        for candidate in match.entrant.candidates
-    ]
-
-
-def choose(match: Match, results: Sequence[pd.DataFrame]) -> Choice | None:
-    """From each trial's results, the least mean regret, or where that is unknown the most reward.
-
-    A setting that did not finish on every seed is out, and of equals the first wins.
+    The best has the least mean regret, or where that is unknown the most reward. A setting that did
+    not finish on every seed is out, and of equals the first wins.
     """
-    entrant = match.entrant
+    agent = cell.agent
     finals = [rows.drop_duplicates("seed", keep="last") for rows in results]
-    unknown = any((rows["regret_against"] == "nothing").any() for rows in finals)
-    measure, sign = ("reward", -1) if unknown else ("regret", 1)
-    means = [
-        rows[f"cumulative_{measure}"].mean() if len(rows) == len(match.tuning_seeds) else math.nan
-        for rows in finals
-    ]
+    known = any(rows["cumulative_regret"].notna().any() for rows in finals)
+    measure, sign = ("regret", 1) if known else ("reward", -1)
+    values = [rows[f"cumulative_{measure}"].dropna() for rows in finals]
+    means = [own.mean() if len(own) == len(cell.tuning_seeds) else math.nan for own in values]
     if not (finished := [i for i, mean in enumerate(means) if not math.isnan(mean)]):
-        return None
+        return None, []
     best = min(finished, key=lambda i: sign * means[i])
     tried = [
         {
-            "task": match.task.label,
-            "agent": entrant.label,
+            "task": cell.task.label,
+            "agent": agent.label,
             "setting": as_json(
-                {key: each.settings[key] for key in entrant.tuned if key in each.settings}
+                {key: each.settings[key] for key in agent.tuned if key in each.settings}
             ),
             "measure": measure,
             "mean": means[i],
-            "seeds": len(finals[i]),
+            "seeds": len(values[i]),
             "chosen": i == best,
         }
-        for i, each in enumerate(entrant.candidates)
+        for i, each in enumerate(agent.candidates)
     ]
-    winner = replace(entrant.candidates[best], own_label=entrant.label, tuned=entrant.tuned)
-    return Choice(replace(match, entrant=winner), tried)
+    winner = replace(agent, settings=agent.candidates[best].settings, candidates=())
+    return replace(cell, agent=winner), tried

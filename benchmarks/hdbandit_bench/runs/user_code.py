@@ -1,7 +1,7 @@
 """Find the source files behind a user's code, and import them afresh."""
 
 import ast
-import inspect
+import re
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -17,9 +17,12 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
-from hdbandit_bench.roster import ROSTER
+from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import ENV_IDS
 from hdbandit_gym.support.sources import PACKAGES
+
+REFERENCE = re.compile(r"([\w.]+):[\w./-]+")
+"""`module:name`"""
 
 
 class Sources(NamedTuple):
@@ -29,11 +32,7 @@ class Sources(NamedTuple):
     files: dict[str, bytes]  # by their paths within the folder
 
     @classmethod
-    def behind(cls, item: Any) -> "Sources":
-        return cls.named(getattr(inspect.getmodule(item), "__name__", ""))
-
-    @classmethod
-    def named(cls, dotted: str, even_if_installed: bool = True) -> "Sources":
+    def named(cls, dotted: str, even_if_installed: bool) -> "Sources":
         """Those behind `package.module.name`. Nothing is imported to find them."""
         top = dotted.partition(".")[0]
         if not top or top in (*PACKAGES, "__main__") or top in sys.stdlib_module_names:
@@ -79,7 +78,7 @@ class Sources(NamedTuple):
             sys.path.insert(0, str(folder))
             stack.callback(sys.path.remove, str(folder))
             invalidate_caches()
-            for registry in (gym.registry, ROSTER, DIAGNOSTICS):
+            for registry in (gym.registry, AGENTS, DIAGNOSTICS):
                 stack.callback(_restore, registry, registry.copy())
             for name in {each for module in self.modules for each in _with_parents(module)}:
                 if name in sys.modules:
@@ -110,7 +109,7 @@ def _restore(registry: Any, before: Any) -> None:
 
 @lru_cache(maxsize=4096)
 def _imports(file: str, text: bytes) -> list[str]:
-    """Imports are read from the text, so those inside functions count too, as do our env IDs."""
+    """Imports are read from the text, so those in functions, and references to code, count too."""
     packages = Path(file).parts[:-1]
     names = []
     with suppress(SyntaxError):
@@ -120,6 +119,8 @@ def _imports(file: str, text: bytes) -> list[str]:
             elif isinstance(node, ast.ImportFrom) and node.level <= len(packages):
                 base = resolve_name("." * node.level + (node.module or ""), ".".join(packages))
                 names += [f"{base}.{alias.name}" for alias in node.names]
-            elif isinstance(node, ast.Constant) and node.value in ENV_IDS:
-                names.append(str(gym.spec(str(node.value)).entry_point).replace(":", "."))
+            elif isinstance(node, ast.Constant) and isinstance(name := node.value, str):
+                reference = str(gym.spec(name).entry_point) if name in ENV_IDS else name
+                if REFERENCE.fullmatch(reference):
+                    names.append(reference.replace(":", "."))
     return names

@@ -5,24 +5,26 @@ import multiprocessing
 import os
 import re
 import signal
-import sys
 import tempfile
 import threading
 import time
 from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, wait
+from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any, ClassVar, TypeAlias, TypeVar
+from typing import IO, Any, TypeAlias
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 from numba.core.event import Listener, install_listener
 
 from hdbandit_bench.runs.job import RunError, play
+from hdbandit_bench.runs.parcel import Parcel
+from hdbandit_bench.runs.store import RunId
 from hdbandit_gym.support import checks
 
-Key = TypeVar("Key")
+Work: TypeAlias = Iterable[tuple[RunId, Parcel]]
 Outcome: TypeAlias = dict[str, Any] | RunError
 
 _ONE_THREAD = dict.fromkeys(
@@ -35,88 +37,89 @@ _ONE_THREAD = dict.fromkeys(
     ),
     "1",
 )
+_on_this_thread = threading.local()
 
 
-def worker_count(jobs: int | None) -> int:
-    """None and −1 mean every core."""
-    return int(cpu_count()) if jobs in (None, -1) else checks.integer("jobs", jobs, high=4096)
+class Workers:
+    """Plays runs, and yields each outcome as it ends. Processes last until it is closed."""
 
+    def __init__(self, jobs: int | None, scheduler: str | None, time_limit: float | None) -> None:
+        """`jobs` of None or −1 means every core."""
+        count = cpu_count() if jobs in (None, -1) else checks.integer("jobs", jobs, high=4096)
+        if time_limit is not None:
+            time_limit = checks.real("time_limit", time_limit, above=0, at_most=1e8)
+        self.scheduler, self._time_limit = scheduler, time_limit
+        self._local = [_Worker() for _ in range(count)]
 
-def play_locally(
-    work: Iterable[tuple[Key, tuple[Any, ...]]], jobs: int, time_limit: float | None = None
-) -> Iterator[tuple[Key, Outcome]]:
-    """Yield each run's outcome as it ends."""
-    waiting = iter(work)
-    busy: dict[Any, tuple[Key, _Worker]] = {}
-    ended: list[tuple[Key, Outcome]] = []
-    hosts: set[_Worker] = set()  # A user's modules may have imported what will change unnoticed.
-    try:
+    def play(self, work: Work) -> Iterator[tuple[RunId, Outcome]]:
+        return self._on_cluster(work) if self.scheduler else self._locally(iter(work))
+
+    def close(self) -> None:
+        for worker in self._local:
+            worker.stop()
+
+    def _locally(self, waiting: Iterator[tuple[RunId, Parcel]]) -> Iterator[tuple[RunId, Outcome]]:
+        free, busy, ended = self._local.copy(), {}, list[tuple[RunId, Outcome]]()
         while True:
-            while len(busy) < jobs and (item := next(waiting, None)):
-                worker = _Worker.free()
-                busy[worker.begin(item[1], time_limit)] = item[0], worker
-                hosts |= {worker} if item[1][0].sources else set()
+            for run, parcel in islice(waiting, len(free)):
+                worker = free.pop()
+                busy[worker.begin(parcel, run.seed, self._time_limit)] = run, worker
             yield from ended  # Only now, so that no worker waits while results are stored.
             if not busy:
                 return
             done = [busy.pop(future) for future in wait(busy, return_when=FIRST_COMPLETED).done]
-            ended = [(key, worker.outcome()) for key, worker in done]
-    finally:
-        for worker in hosts.union(worker for _, worker in busy.values()):
-            worker.stop()
+            ended = [(run, worker.outcome()) for run, worker in done]
+            free += [worker for _, worker in done]
+
+    def _on_cluster(self, work: Work) -> Iterator[tuple[RunId, Outcome]]:
+        """Results come back over the network, so the workers need no shared disk."""
+        distributed = checks.extra("distributed", "dask")
+        with distributed.Client(self.scheduler, timeout=10, set_as_default=False) as client:
+            try:
+                runs = {
+                    client.submit(_play_apart, parcel, run.seed, self._time_limit, pure=False): run
+                    for run, parcel in work
+                }
+                for future in distributed.as_completed(runs, loop=client.loop):
+                    error = future.exception()
+                    yield runs.pop(future), _death(error) if error else future.result()
+            except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
+                raise ConnectionError(
+                    f"lost the Dask scheduler at {self.scheduler}; finished runs are stored, "
+                    "and the same command resumes"
+                ) from error
 
 
-def play_on_cluster(
-    work: Iterable[tuple[Key, tuple[Any, ...]]], address: str, time_limit: float | None = None
-) -> Iterator[tuple[Key, Outcome]]:
-    """Results come back over the network, so the workers need no shared disk."""
-    distributed = checks.extra("distributed", "dask")
-    with distributed.Client(address, timeout=10, set_as_default=False) as client:
-        keys = {client.submit(_play_apart, job, time_limit, pure=False): key for key, job in work}
-        for future in distributed.as_completed(keys, loop=client.loop):
-            error = future.exception()
-            yield keys.pop(future), _death(error) if error else future.result()
-
-
-def _play_apart(job: tuple[Any, ...], time_limit: float | None) -> Outcome:
+def _play_apart(parcel: Parcel, seed: int, time_limit: float | None) -> Outcome:
     """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
     multiprocessing.current_process().daemon = False  # A daemon may not start a process.
-    worker = _Worker.free()
-    worker.begin(job, time_limit)
+    worker: _Worker = vars(_on_this_thread).setdefault("worker", _Worker())
+    worker.begin(parcel, seed, time_limit)
     return worker.outcome()
 
 
 class _Worker:
-    """A process with an executor to itself: in a shared pool, one death fails all runs in it.
-
-    Starting one takes seconds, so it waits ten for another run, be it of another `compare`.
-    """
-
-    _idle: ClassVar[list["_Worker"]] = []
+    """A process with an executor to itself: in a shared pool, one death fails all runs in it."""
 
     def __init__(self) -> None:
-        self._inherited = _heritage()
-        self._executor = ProcessPoolExecutor(
-            1, timeout=10, env=_ONE_THREAD, initializer=_serve, initargs=(os.getpid(),)
-        )
+        self._executor: Any = None
 
-    @classmethod
-    def free(cls) -> "_Worker":
-        with suppress(IndexError):
-            while not (worker := cls._idle.pop())._is_like_new():
-                worker.stop()
-            return worker
-        return cls()
-
-    def begin(self, job: tuple[Any, ...], time_limit: float | None) -> Any:
+    def begin(self, parcel: Parcel, seed: int, time_limit: float | None) -> Any:
+        if self._executor is None:
+            self._pipe = multiprocessing.Pipe(duplex=False)
+            self._executor = ProcessPoolExecutor(
+                1, timeout=10, env=_ONE_THREAD, initializer=_serve, initargs=self._pipe[:1]
+            )
         self._time_limit = time_limit
         if time_limit is None:
-            self._future = self._executor.submit(play, *job)
+            self._future = self._executor.submit(play, parcel, seed)
         else:
             self._folder = tempfile.TemporaryDirectory()
             self._stack = Path(self._folder.name, "stack")
             self._stack.touch()
-            self._future = self._executor.submit(_play_within, time_limit, self._stack, *job)
+            self._future = self._executor.submit(
+                _play_within, time_limit, self._stack, parcel, seed
+            )
         return self._future
 
     def outcome(self) -> Outcome:
@@ -125,9 +128,7 @@ class _Worker:
             with self._folder:
                 stack = self._stack.read_text(errors="replace")
         if isinstance(error, RunError | None):
-            outcome = error or dict(self._future.result())
-            self._idle.append(self)
-            return outcome
+            return error or dict(self._future.result())
         self.stop()
         if not stack:
             return _death(error)
@@ -137,33 +138,25 @@ class _Worker:
         return RunError(f"it passed the time limit of {self._time_limit:g} s{where}")
 
     def stop(self) -> None:
-        self._executor.shutdown(kill_workers=True)
-
-    def _is_like_new(self) -> bool:
-        state = self._executor._flags
-        return self._inherited == _heritage() and not (state.broken or state.shutdown)
-
-
-def _heritage() -> tuple[object, ...]:
-    """What a process takes from the one that starts it."""
-    return os.getpid(), Path.cwd(), sys.path.copy(), os.environ.copy()
+        if self._executor is not None:
+            self._executor.shutdown(kill_workers=True)
+            self._executor = None
 
 
 def _death(error: BaseException) -> RunError:
     return RunError(f"its worker died ({type(error).__name__})")
 
 
-def _serve(parent: int) -> None:
-    """Leave Ctrl-C to the parent, and end when it does, however it ends."""
+def _serve(pipe: Any) -> None:
+    """Leave Ctrl-C to the parent, and end when it does. On any system, that closes its pipe."""
 
     def follow() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
+        with suppress(EOFError, OSError):
+            pipe.recv()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if os.name == "posix":
-        threading.Thread(target=follow, daemon=True).start()
+    threading.Thread(target=follow, daemon=True).start()
 
 
 def _play_within(seconds: float, stack: Path, *job: Any) -> dict[str, Any]:

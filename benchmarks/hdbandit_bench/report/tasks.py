@@ -1,0 +1,134 @@
+"""Results grouped by task and agent, and aligned by seed."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from hdbandit_bench.report.names import agent_names, env_name, natural_order, spelled
+from hdbandit_gym.support.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Runs:
+    """One agent's runs on one task. If there are none, its only row has round 0."""
+
+    rows: pd.DataFrame
+    seeds: Ints
+    """All that the results hold, so that arrays of any two agents or tasks line up."""
+
+    def __getitem__(self, column: str) -> Any:
+        """A value that all the runs share. None if results of an older format lack it."""
+        return self._shared.get(column)
+
+    @cached_property
+    def _shared(self) -> dict[str, Any]:
+        return dict(self.rows.iloc[0].dropna())
+
+    @cached_property
+    def rounds(self) -> Ints:
+        return np.unique(self.rows["round"])
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        return dict(json.loads(self["agent_args"]))
+
+    @cached_property
+    def played(self) -> Any:
+        """For each seed, whether it has a run."""
+        return np.isin(self.seeds, self.rows["seed"]) & (self.rounds[-1] > 0)
+
+    def curves(self, column: str) -> Floats:
+        """A row for each seed, and a column for each checkpoint. NaN where there is no number."""
+        table = np.full((len(self.seeds), len(self.rounds)), np.nan)
+        if column in self.rows:
+            table[self._places] = self.rows[column]
+        return np.where(np.isfinite(table), table, np.nan)
+
+    def finals(self, column: str) -> Floats:
+        last = np.zeros(len(self.seeds), int)
+        np.maximum.at(last, *self._places)
+        return self.curves(column)[np.arange(len(last)), last]
+
+    @cached_property
+    def _places(self) -> tuple[Ints, Ints]:
+        rows = self.rows
+        return self.seeds.searchsorted(rows["seed"]), self.rounds.searchsorted(rows["round"])
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    label: str
+    agents: dict[str, Runs]
+    """By their labels."""
+
+    def __getitem__(self, column: str) -> Any:
+        return next(filter(None, (runs[column] for runs in self.agents.values())), None)
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """All that sets the task apart from others of its environment."""
+        hidden = {"hide": self["hide"]} if self["hide"] else {}
+        return dict(json.loads(self["env_args"])) | {"horizon": int(self["horizon"])} | hidden
+
+    @cached_property
+    def against(self) -> str:
+        """What regret is measured against. If any run knows its regret, all should."""
+        stated = {each for runs in self.agents.values() for each in runs.rows["regret_against"]}
+        return next((each for each in ("optimum", "reference") if each in stated), "nothing")
+
+    @property
+    def measure(self) -> str:
+        return "cumulative_reward" if self.against == "nothing" else "cumulative_regret"
+
+    @property
+    def name(self) -> str:
+        return str(self["title"] or env_name(self["env"]))
+
+    def title(self, without: str = "") -> str:
+        shown = {key: value for key, value in self.arguments.items() if key != without}
+        return f"{self.name}: {spelled(shown)}" if shown else self.name
+
+    def playing(self, name: str) -> str | None:
+        """The label of the agent of that name, unless several of its settings play."""
+        found = {label: runs for label, runs in self.agents.items() if runs["agent_name"] == name}
+        alike = len({runs["agent_args"] for runs in found.values()}) == 1
+        return name if name in found else min(found) if alike else None
+
+    def find(self, name: str) -> str | None:
+        """By name or by label."""
+        return self.playing(name) or (name if name in self.agents else None)
+
+
+Results: TypeAlias = pd.DataFrame | list[Task]
+"""As `load` gives them, or already grouped, which saves doing that for every table and figure."""
+
+
+def by_task(results: Results) -> list[Task]:
+    if isinstance(results, list):
+        return results
+    seeds, found = np.unique(results["seed"]), dict[str, dict[str, Runs]]()
+    for (task, agent), rows in results.groupby(["task", "agent"]):
+        found.setdefault(task, {})[agent] = Runs(rows, seeds)
+    return [Task(label, found[label]) for label in sorted(found, key=natural_order)]
+
+
+def names_of(tasks: list[Task]) -> dict[str, str]:
+    """Each agent's name for a reader, by its label."""
+    return agent_names({at: runs["agent_name"] for t in tasks for at, runs in t.agents.items()})
+
+
+def families(tasks: list[Task]) -> list[list[Task]]:
+    """The tasks in groups that the same agents play, so that a table of one has few gaps.
+
+    A task that only some of those agents play joins the others of its environment.
+    """
+    fields = dict.fromkeys((task["env"], frozenset(task.agents)) for task in tasks)
+    found: dict[tuple[frozenset[str], str], list[Task]] = {}
+    for task in tasks:
+        wider = (field for env, field in fields if env == task["env"] and field >= {*task.agents})
+        found.setdefault((max(wider, key=len), task.against), []).append(task)
+    return list(found.values())

@@ -1,0 +1,1 @@
+"""What speed.py measures. Each module lists its groups in SPEED."""
