@@ -65,7 +65,7 @@ _BUILT_IN = (
     AgentRecord("club", agents.CLUB, "CLUB", "#DDAA33", ">"),
     AgentRecord("uniform", agents.Uniform, "Uniform", "#000000", "x"),
     AgentRecord("center", agents.Center, "Center", "#AAAAAA", "+"),
-    AgentRecord("default", agents.Default, "Default", "#666666", "1"),
+    AgentRecord("default", agents.Default, "Default", "#666666", "."),
     AgentRecord("policy", agents.SavedPolicy, "Policy"),
     AgentRecord("cma-es", peers.CMAES, "CMA-ES", "#DDAA33", "P", peer=True),
     AgentRecord("hct", peers.HCT, "HCT", "#99BB22", "<", peer=True),

@@ -5,7 +5,10 @@ import pytest
 from scipy import stats
 from scipy.optimize import brentq
 
-from hdbandit_agents.finite import MOSS, UCB1, Exp3, TsallisINF
+from hdbandit_agents.finite.exp3 import Exp3
+from hdbandit_agents.finite.moss import MOSS
+from hdbandit_agents.finite.tsallis import TsallisINF
+from hdbandit_agents.finite.ucb1 import UCB1
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.streams import Stream
 

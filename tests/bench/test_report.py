@@ -147,7 +147,8 @@ def test_a_sweep_is_drawn_with_its_exponent_beside_the_theorems():
     figure = sweep_figure(results, "d")
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[5, 10], [20, 40], [100, 200]]
     assert (
-        figure.legends[0].texts[0].get_text() == "LinTS: exponent 1.00 [1.00, 1.00], in theory ≤ 1"
+        figure.legends[0].texts[0].get_text()
+        == "LinTS: exponent 1.00 [1.00, 1.00]; bound 1, up to logs"
     )
     with pytest.raises(ValueError, match="unknown argument 'k'; allowed: d"):
         sweep_figure(results, "k")
@@ -174,7 +175,7 @@ def test_an_agent_keeps_its_style_and_its_settings_differ():
 def test_users_agents_stand_apart_from_ours(ours):
     chosen = styles(*(runs(label, [1]) for label in [*ours.split(), "mine:A", "mine:B"])).values()
     assert len({style["marker"] for style in chosen}) == 8
-    assert pdist([to_rgb(style["color"]) for style in chosen]).min() > 0.33
+    assert pdist([to_rgb(style["color"]) for style in chosen]).min() > 0.3
 
 
 def test_a_suite_gives_titles_and_colors_without_playing_again(project, played):
@@ -182,7 +183,7 @@ def test_a_suite_gives_titles_and_colors_without_playing_again(project, played):
     agent = {"name": "center", "color": "teal"}
     compare(agents=[agent], horizon=20, seeds=2, title="Needle", out="out")
     figure = curve_figure(load("out"))
-    assert (len(played), figure.get_suptitle()) == (2, "Needle: horizon=20")
+    assert (len(played), figure.get_suptitle()) == (2, "Needle: 20 rounds")
     assert figure.axes[0].lines[0].get_color() == "#008080"
     assert (
         curve_figure(runs("lab:A", [1]).assign(env="lab:PinEnv")).get_suptitle().startswith("Pin:")

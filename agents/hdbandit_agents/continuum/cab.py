@@ -7,8 +7,11 @@ import numpy as np
 
 from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partition_family
-from hdbandit_agents.finite import MOSS, UCB1, ArmPlay, Exp3, Routine, TsallisINF
-from hdbandit_agents.finite.arms import MAX_ARMS, Rescaled
+from hdbandit_agents.finite.arms import MAX_ARMS, ArmPlay, Rescaled, Routine
+from hdbandit_agents.finite.exp3 import Exp3
+from hdbandit_agents.finite.moss import MOSS
+from hdbandit_agents.finite.tsallis import TsallisINF
+from hdbandit_agents.finite.ucb1 import UCB1
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes
 from hdbandit_gym import Problem

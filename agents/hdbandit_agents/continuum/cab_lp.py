@@ -8,7 +8,9 @@ import numpy as np
 from hdbandit_agents.base import Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.recovery import GradientProbes, Selector, slope
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
-from hdbandit_agents.finite import MOSS, UCB1, ArmPlay
+from hdbandit_agents.finite.arms import ArmPlay
+from hdbandit_agents.finite.moss import MOSS
+from hdbandit_agents.finite.ucb1 import UCB1
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes

@@ -16,7 +16,7 @@ from hdbandit_bench.report.intervals import Estimate
 
 COLUMN_WIDTH = 3.3
 """In inches."""
-_MOST_BANDS = 3
+MOST_BANDS = 3
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -53,7 +53,9 @@ def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], l
     marked = slice(len(axes.lines) * every // lines % every, None, every)
     sizes: dict[str, Any] = {"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0.7}
     axes.plot(x, y.value, markevery=marked, **sizes, **style)
-    if lines > _MOST_BANDS:
+    if lines > MOST_BANDS:
+        if every == 1 and len(x) and x.min() > 0:  # All lines have these x, so bars step aside.
+            x = x * (x.max() / x.min()) ** (0.006 * (len(axes.lines) - lines / 2))
         axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
     else:
         step: Any = "post" if "drawstyle" in style else None
@@ -95,7 +97,7 @@ def _tick_label(value: float) -> str:
 def add_legend(figure: Figure, labels: Iterable[str]) -> None:
     """Below the panels, for the lines of the first. The figure grows to make room."""
     width, height = figure.get_size_inches()
-    texts = [textwrap.fill(label, 52) for label in labels]
+    texts = [textwrap.fill(label, 56) for label in labels]
     longest = max((len(line) for text in texts for line in text.split("\n")), default=0)
     columns = max(1, min(len(texts), int(width / (0.055 * longest + 0.45))))
     legend = figure.legend(

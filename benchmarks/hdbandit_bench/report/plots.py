@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
 from hdbandit_bench.report.aggregates import performance_profiles
-from hdbandit_bench.report.canvas import add_legend, draw_line, fit_scales, panels
+from hdbandit_bench.report.canvas import MOST_BANDS, add_legend, draw_line, fit_scales, panels
 from hdbandit_bench.report.intervals import Estimate, fewest_seeds, mean_of, means
 from hdbandit_bench.report.names import agent_names, bracketed
 from hdbandit_bench.report.ranking import Ranking
@@ -105,7 +105,7 @@ def draw_sweep(sweep: Sweep, style_of: Styles) -> Figure:
         draw_line(axes, x, Estimate(*np.transpose(found)), style, len(sweep.lines))
         exponent, theorem = sweep.exponent(agent), sweep.theorem(agent)
         fitted = "" if math.isnan(exponent.value) else f": exponent {bracketed(exponent, 2)}"
-        stated = "" if math.isnan(theorem) else f", in theory ≤ {theorem:.2g}"
+        stated = "" if math.isnan(theorem) else f"; bound {theorem:.2g}, up to logs"
         failed = sum(runs["failed"] or 0 for runs in points)
         labels.append(names[agent] + _failures(failed) + fitted + stated * bool(fitted))
     fit_scales(axes, log_y=task.against == "optimum")
@@ -126,7 +126,9 @@ def draw_profiles(tasks: list[Task], measure: str, style_of: Styles) -> Figure:
     order = profiles.groupby("agent")["share"].mean().sort_values(ascending=False).index
     for agent in order:
         own = profiles[profiles["agent"] == agent]
-        shares = Estimate(*own[["share", "share_low", "share_high"]].to_numpy().T)
+        share, *band = own[["share", "share_low", "share_high"]].to_numpy().T
+        # Bars would read as steps.
+        shares = Estimate(share, *(band if len(order) <= MOST_BANDS else [share, share]))
         style = style_of[agent] | {"drawstyle": "steps-post"}
         draw_line(axes, own["factor"], shares, style, len(order))
         played = own["tasks"].iloc[0]

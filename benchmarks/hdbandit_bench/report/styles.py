@@ -14,7 +14,7 @@ from hdbandit_bench.report.tasks import Runs
 
 COLORS = (
     *("#0077BB", "#EE7733", "#117733", "#AA4499", "#33BBEE", "#774422", "#EE3377"),
-    *("#99BB22", "#332288", "#DDAA33", "#44AA99", "#CC3311", "#BB99FF", "#FF99BB"),
+    *("#99BB22", "#332288", "#DDAA33", "#44AA99", "#CC3311"),
 )
 MARKERS = "dHo8sD^vP<>Xph"
 _LINES = ("--", ":", "-.", "-")
@@ -57,8 +57,10 @@ def styles(agents: Iterable[Runs]) -> Styles:
 
 
 def _least_like(taken: list[str]) -> str:
+    """Grays do not count, as any color stands out from them."""
+
     def distance(color: str) -> float:
-        gaps = (np.subtract(to_rgb(color), to_rgb(other)) for other in taken)
+        gaps = (np.subtract(to_rgb(color), rgb) for rgb in map(to_rgb, taken) if np.ptp(rgb))
         return min((float(gap**2 @ [3, 4, 2]) for gap in gaps), default=1)  # The eye's weights
 
     return max(COLORS, key=lambda color: min(distance(color), 0.6))

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from hdbandit_bench.report.names import agent_names, env_name, natural_order, spelled
+from hdbandit_bench.report.names import agent_names, counted, env_name, natural_order, spelled
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
@@ -90,7 +90,8 @@ class Task:
 
     def title(self, without: str = "") -> str:
         shown = {key: value for key, value in self.arguments.items() if key != without}
-        return f"{self.name}: {spelled(shown)}" if shown else self.name
+        rounds = counted(shown.pop("horizon"), "round") if "horizon" in shown else ""
+        return f"{self.name}: {', '.join(filter(None, [spelled(shown), rounds]))}".rstrip(": ")
 
     def playing(self, name: str) -> str | None:
         """The label of the agent of that name, unless several of its settings play."""
