@@ -9,6 +9,7 @@ validation:
   anchors: warn
 not_in_nav: /source/
 
+extra_css: [site.css]
 theme:
   name: material
   font: false
@@ -27,7 +28,8 @@ plugins:
           paths: [., agents, benchmarks]
           options:
             show_root_heading: true
-            show_if_no_docstring: true
+            show_attribute_values: false
+            show_root_full_path: true
             show_source: false
             merge_init_into_class: true
             separate_signature: true

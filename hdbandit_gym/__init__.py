@@ -35,3 +35,4 @@ ENV_IDS = (
     _register("Controller", "controller", native_vector=False),
     _register("ModelTuning", "model_tuning", native_vector=False),
 )
+"""The ID of every environment."""

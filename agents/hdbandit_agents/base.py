@@ -31,6 +31,8 @@ class Policy(Protocol):
 
 
 class Phase(NamedTuple):
+    """A `policy`, which is a NamedTuple with the kernels `act` and `update`, and its `rounds`."""
+
     policy: Policy
     rounds: int = FOREVER
 

@@ -11,7 +11,6 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import ENV_IDS
-from hdbandit_gym.envs import BanditEnv
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.sources import is_ours
 
@@ -45,13 +44,6 @@ def registered(env_id: object) -> EnvSpec | None:
 
 def env_class(env_id: object) -> Any:
     return env_spec(env_id).entry_point
-
-
-def is_plain_bandit(env: gym.Env[Any, Any], horizon: int) -> bool:
-    """Whether it is one of ours with this horizon, and no wrapper has changed its actions."""
-    inner = env.unwrapped
-    fits = isinstance(inner, BanditEnv) and inner.horizon == horizon
-    return fits and env.action_space == inner.action_space
 
 
 def is_built_in(thing: object) -> bool:

@@ -100,3 +100,4 @@ class ClusteredParallelEnv(ParallelEnv):  # type: ignore[misc]
 
 
 parallel_env = ClusteredParallelEnv
+"""The clustered users as a PettingZoo `ParallelEnv`, with the arguments of their ID."""

@@ -41,6 +41,7 @@ def fill(out: Floats, value: float) -> None:
 
 @kernel
 def assign(out: Floats, x: Floats) -> None:
+    """`out[:] = x`, without the temporary array that numba would make."""
     for i in range(len(out)):
         out[i] = x[i]
 

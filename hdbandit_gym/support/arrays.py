@@ -8,6 +8,5 @@ from numpy.typing import NDArray
 __all__ = ["Floats"]
 
 Floats: TypeAlias = NDArray[np.float64]
-
-
+"""An array of float64, of any shape."""
 Ints: TypeAlias = NDArray[np.int64]

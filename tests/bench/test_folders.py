@@ -7,7 +7,16 @@ import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 
-from hdbandit_bench import compare, leaderboard, load, load_tuning, scores, summarize, write_report
+from hdbandit_bench import (
+    compare,
+    leaderboard,
+    load,
+    load_tuning,
+    run_suite,
+    scores,
+    summarize,
+    write_report,
+)
 from hdbandit_bench.report.page import Page
 from hdbandit_bench.runs.store import Store
 
@@ -72,10 +81,12 @@ def stored():
 @pytest.mark.parametrize("old_format", [False, True])
 def test_runs_of_an_edited_env_are_not_ranked_beside_the_new_ones(old_format):
     play("center", {"name": "mine:Fixed", "tune": {"level": [0.1, 1]}})
+    play("center", "mine:Fixed,picky=true", seeds=[2])
+    play("center", env_args={"d": 2})
     for path in Path("out/runs").iterdir() if old_format else ():
         pq.write_table(pq.read_table(path).drop_columns("dependencies"), path)
     edit("lab.py", "regret = 1 *", "regret = 0.01 *")
-    with pytest.warns(UserWarning, match="lab:Slope .* has changed: 4 stored runs move"):
+    with pytest.warns(UserWarning, match="lab:Slope .* has changed: . stored runs move"):
         play("uniform")
     page, summary = report()
     assert summary["agent"].tolist() == ["uniform"]
@@ -129,11 +140,49 @@ def test_an_agent_whose_runs_all_failed_is_in_the_report():
     page, summary = report()
     assert summary[["seeds", "failed"]].to_numpy().tolist() == [[2, 0], [0, 2]]
     assert "<span>failed</span>" in page
+    play("uniform", seeds=[2, 3])
+    report()
+    assert pd.read_csv("out/scores.csv")[["tasks", "failed"]].iloc[-1].tolist() == [0, 2]
+
+
+def test_a_label_that_is_given_to_another_agent_leaves_none_of_the_old_runs():
+    play(
+        {"name": "mine:Fixed", "label": "Mine"},
+        {"name": "uniform", "label": "center"},
+        sweep={"d": [1, 2]},
+    )
+    play({"name": "uniform", "label": "Mine"}, "center", env_args={"d": 2})
+    runs = load("out").groupby(["agent", "env_args"])["agent_name"].unique().map(list)
+    assert (runs["Mine"].tolist(), runs["center", '{"d":2}']) == ([["uniform"]], ["center"])
+    shutil.copy(plan := next(Path("out/planned").iterdir()), plan.with_stem(f"{plan.stem} copy"))
+    assert " is center or uniform, by task." in report()[0]
+
+
+def test_a_failed_tuning_does_not_leave_the_old_choice_as_the_best():
+    for grid in ({"level": [0, 1]}, {"picky": [True]}):
+        play("center", {"name": "mine:Fixed", "label": "Mine", "tune": grid})
+    assert report()[1][["agent", "failed"]].to_numpy().tolist() == [["center", 0], ["Mine", 2]]
+
+
+def test_seeds_from_a_first_seed_are_for_tuning_and_those_that_a_task_lists_are_not():
+    suite = {
+        "agents": "center",
+        "horizon": 2,
+        "tasks": [
+            {"env": "lab:Slope", "seeds": 1},
+            {"env": "lab:Slope", "args": {"d": 2}, "seeds": [2023, 2024]},
+        ],
+    }
+    run_suite(suite, "out")
+    run_suite(suite, "out", first_seed=1010)
+    assert report()[1]["seeds"].tolist() == [2, 1]
 
 
 @pytest.mark.parametrize("nan_from", [1, 2])
 def test_a_seed_whose_regret_is_nan_has_failed(nan_from):
-    row = summarize(play("center", seeds=3, env_args={"nan_from": nan_from})).iloc[0]
+    results = play("center", seeds=3, env_args={"nan_from": nan_from})
+    assert ["seed 1" in failure for failure in results.attrs["failures"]] == [True]
+    row = summarize(results).iloc[0]
     assert row[["measure", "seeds", "failed", "mean"]].tolist() == ["regret", 2, 1, 5.5]
 
 
@@ -167,7 +216,7 @@ def test_an_interrupted_suite_says_so_and_has_no_best(monkeypatch, tune):
         ([[0, 42], [1234, 2024]], 4),
         ([[0, 42, 1234], [0]], 3),
         ([[0, 1], [1000, 1001, 1002]], 2),
-        ([[2000, 2001], [0]], 1),
+        ([[0, 1], [2024, 2025]], 4),
         ([[1000, 1001]], 2),
         ([[998, 999], [1000, 1001]], 4),
     ],

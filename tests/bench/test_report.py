@@ -190,6 +190,18 @@ def test_a_suite_gives_titles_and_colors_without_playing_again(project, played):
     )
 
 
+def test_an_interval_that_reaches_below_zero_runs_to_the_bottom_of_a_logarithmic_axis():
+    (axes,) = curve_figure(runs("a", [1, 100])).axes
+    heights = axes.transData.transform(axes.collections[0].get_paths()[0].vertices)[:, 1]
+    assert axes.get_yscale() == "log"
+    assert -np.inf < heights.min() < axes.bbox.y0
+
+
+def test_tasks_with_two_titles_give_neither_to_their_environment(report):
+    page = report(*(runs("uniform", [1, 2], args={"d": d}, title=f"Level {d}") for d in (1, 2)))
+    assert "<th>Toy (2)</th>" in page
+
+
 def test_names_are_proper_and_stay_distinct():
     labels = {
         "lin-ts,preset=paper": "lin-ts",
@@ -209,12 +221,12 @@ def test_names_are_proper_and_stay_distinct():
 
 def test_a_report_removes_what_the_last_one_wrote_and_nothing_else(tmp_path, report):
     report(runs("default", [1, 2], "BBOB", simple_regret=1.0))
-    for own in ("notes.csv", "figures/mine.png"):
+    for own in ("tuning.csv", "figures/regret-250114.png"):
         (tmp_path / own).touch()
     report(runs("default", [1, 2]))
     left = [path.name for path in tmp_path.rglob("*.*")]
     assert not [name for name in left if "bbob" in name.lower() or "leaderboard_" in name]
-    assert {"notes.csv", "mine.png"} < set(left)
+    assert {"tuning.csv", "regret-250114.png"} < set(left)
 
 
 def test_format_2_opens_whole_and_stays_beside_a_new_agent(tmp_path, played):

@@ -25,7 +25,7 @@ def finals(env, agent, **options):
 
 
 @pytest.mark.parametrize(
-    "wrap", [rescaled, ClipAction, lambda env: rescaled(RescaleAction(env, 0, 9))]
+    "wrap", [rescaled, ClipAction, lambda env: ClipAction(rescaled(RescaleAction(env, 0, 9)))]
 )
 @pytest.mark.parametrize("agent", ["center", "default", "uniform"])
 def test_rescaled_actions_are_played_in_the_outer_box(played, wrap, agent):
@@ -44,6 +44,13 @@ def test_simple_regret_is_that_of_what_a_wrapper_plays(played, name):
     instance = gym.make(f"HDBandit-{name}-v0", d=3).unwrapped.instance
     loss = instance.optimal_value - instance.mean_reward([0.25, 0.25, 0.01])
     assert finals(make, "center") == pytest.approx([10 * loss, loss])
+
+
+def test_a_time_limit_does_not_shorten_a_run(played):
+    def make(**arguments):
+        return gym.make("HDBandit-FewVars-v0", max_episode_steps=3, **arguments)
+
+    assert finals(make, "center") == pytest.approx(finals("HDBandit-FewVars-v0", "center"))
 
 
 def test_a_rollout_measures_through_a_wrapper():

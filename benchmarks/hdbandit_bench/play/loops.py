@@ -10,10 +10,10 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from hdbandit_agents import Agent
 from hdbandit_agents.base import Policy
+from hdbandit_bench.play.wrappers import without_checkers
 from hdbandit_gym.envs import SyntheticEnv
 from hdbandit_gym.envs.round import Round
 from hdbandit_gym.kernels import long_kernel
@@ -147,8 +147,7 @@ def _play(
 
 def can_compile(env: gym.Env[Any, Any], agent: object) -> bool:
     """Whether the kernels are sure to do what `act`, `step` and `update` would."""
-    while type(env) in (OrderEnforcing, PassiveEnvChecker) and "step" not in vars(env):
-        env = env.env  # type: ignore[attr-defined]
+    env = without_checkers(env)
     if not (isinstance(env, SyntheticEnv) and isinstance(agent, Agent)):
         return False
     low, high = env.problem.reward_range or (-math.inf, math.inf)

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from itertools import dropwhile
 from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
 
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -21,14 +23,22 @@ def attribute(env: gym.Env[Any, Any], name: str) -> Any:
     return env.get_wrapper_attr(name) if env.has_wrapper_attr(name) else None
 
 
+def without_checkers(env: Any) -> Any:
+    """Within the wrappers that `gym.make` adds, which change nothing."""
+    while type(env) in (OrderEnforcing, PassiveEnvChecker) and "step" not in vars(env):
+        env = env.env
+    return env
+
+
 def stated_problem(env: gym.Env[Any, Any]) -> Problem | None:
     """Behind a wrapper with another box of actions, the problem is on that box."""
     wrappers, inner = _layers(env, stop_at_problem=True)
     if not isinstance(problem := getattr(inner, "problem", None), Problem):
         return None
-    if not wrappers or env.action_space == inner.action_space or not _is_bounded(env.action_space):
+    wrappers = list(dropwhile(lambda each: not _is_bounded(each.action_space), wrappers))
+    if not wrappers or wrappers[0].action_space == inner.action_space:
         return problem
-    outer, actions = cube_of(env.action_space), problem.action_set
+    outer, actions = cube_of(wrappers[0].action_space), problem.action_set
     if isinstance(actions, Cube) and (inward := _inward(wrappers)) and outer.d == problem.d:
         share = (problem.start - actions.low) / (actions.high - actions.low)
         start = outer.project(outer.low + share * (outer.high - outer.low))

@@ -44,11 +44,12 @@ def scores(results: Results, measure: str = "regret", baseline: str | None = Non
             for env in (ranking.task["env"], "all"):
                 found.setdefault((env, agent), []).append((score, seeds))
     rows = []
-    for (env, agent), own in found.items():
-        replicates, counts = zip(*own, strict=True)
-        _, lows, highs = Estimate.of(both := np.mean(replicates, axis=0), min(counts))
-        failed = _failed(agent, [each for each in ranked if env in ("all", each.task["env"])])
-        rows.append((env, agent, len(own), both[0, 0], lows.min(), highs.max(), failed))
+    for env in ("all", *dict.fromkeys(each.task["env"] for each in ranked)):
+        within = [each for each in ranked if env in ("all", each.task["env"])]
+        for agent in dict.fromkeys(agent for each in within for agent in each.finals):
+            own, failed = found.get((env, agent), []), _failed(agent, within)
+            if own or (failed and found):
+                rows.append((env, agent, len(own), *_mean_score(own), failed))
     table = _ranked(rows, ["env", "agent", "tasks"], "score")
     return table.sort_values("env", kind="stable", ignore_index=True)
 
@@ -138,6 +139,14 @@ def _task_scores(ranking: Ranking, baseline: str | None) -> Iterator[tuple[str, 
             if bottom[0] > 0:
                 ratio = top / np.where(bottom > 0, bottom, np.nan)
                 yield agent, np.column_stack([ratio, ratio]), fewest_seeds(pair)
+
+
+def _mean_score(tasks: list[tuple[Floats, int]]) -> Estimate:
+    if not tasks:
+        return Estimate()
+    replicates, seeds = zip(*tasks, strict=True)
+    values, lows, highs = Estimate.of(np.mean(replicates, axis=0), min(seeds))
+    return Estimate(values[0], lows.min(), highs.max())
 
 
 def _pairs(ranking: Ranking, other: str | None) -> Iterator[tuple[str, Floats]]:

@@ -70,7 +70,7 @@ def fit_scales(axes: Axes, *, log_x: bool = True, log_y: bool = True) -> None:
         axes.set_xscale("log")
         _tick_logarithms(axes.xaxis)
     if log_y and (y >= 0).all() and y.any():
-        axes.set_yscale("log", nonpositive="mask")
+        axes.set_yscale("log")
         axes.set_ylim(bottom=max(axes.get_ylim()[0], y[y > 0].min() / 3, y.max() / 1e9))
         _tick_logarithms(axes.yaxis)
 

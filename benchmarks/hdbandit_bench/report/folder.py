@@ -1,7 +1,6 @@
 """A results folder as a page, figures and tables."""
 
 import json
-import re
 from pathlib import Path
 
 import pandas as pd
@@ -10,7 +9,7 @@ from hdbandit_bench.report import aggregates, plots, summaries, sweeps, tables, 
 from hdbandit_bench.report.names import counted
 from hdbandit_bench.report.page import Page, write_csv
 from hdbandit_bench.report.ranking import rankings
-from hdbandit_bench.report.tasks import by_task, families, names_of
+from hdbandit_bench.report.tasks import by_task, env_names, families, names_of
 from hdbandit_bench.runs.results import load, load_plans, load_tuning, seeds_tuned_on
 from hdbandit_bench.runs.store import Store
 
@@ -41,19 +40,13 @@ _TASKS = (
 _MEASURES = {"regret": "Regret", "simple_regret": "Simple regret"}
 _FEW_FUNCTIONS = 6
 """More BBOB functions than this in one shape get its figure in place of their own."""
-_WRITTEN = re.compile(
-    r"(scores|bbob|leaderboard)(_simple_regret)?\.(csv|tex)|tuning\.csv"
-    r"|figures/[A-Za-z0-9-]*-[0-9a-f]{6}(-\w+)?\.(png|pdf)"
-)
-"""The files that one report may have and the next may not."""
+_LISTING = ".report-files"
+"""What the last report wrote, since the next one may have fewer tasks and tables."""
 
 
 def write_report(folder: str | Path) -> Path:
     """Write report.html, figures/, and the tables as CSV and LaTeX. Returns the page's path."""
     report = _Report(Path(folder))
-    for path in [*report.folder.glob("*.*"), *report.folder.glob("figures/*")]:
-        if _WRITTEN.fullmatch(path.relative_to(folder).as_posix()):
-            path.unlink()
     report.introduce()
     report.add_gaps()
     report.add_scores()
@@ -63,7 +56,15 @@ def write_report(folder: str | Path) -> Path:
     report.add_profiles()
     report.add_tuning()
     report.add_tasks()
-    tex.write_document(report.latex, report.folder / "summary.tex")
+    tex.write_document(report.latex, report.page.new_file("summary.tex"))
+    listing = report.folder / _LISTING
+    before = listing.read_text("utf-8").split() if listing.exists() else []
+    for path in (*report.folder.glob("*"), *report.folder.glob("figures/*")):
+        if (
+            name := path.relative_to(folder).as_posix()
+        ) in before and name not in report.page.files:
+            path.unlink()
+    listing.write_text("\n".join(report.page.files), "utf-8")
     return report.page.write("report.html")
 
 
@@ -115,8 +116,7 @@ class _Report:
         self._table(note, self._named(table).astype(str).set_axis(heads, axis=1))
 
     def add_scores(self) -> None:
-        envs = {task["env"]: task.name for task in self.tasks}
-        envs = envs if len(set(envs.values()) - {"all"}) == len(envs) else {}
+        envs = env_names(self.tasks)
         for measure, title in _MEASURES.items():
             rows = aggregates.scores(self.tasks, measure)
             self._csv(rows, "scores", measure)
@@ -160,7 +160,7 @@ class _Report:
                 with self.page.folded(f"{title}: {statistic}", opened=is_first):
                     for group in ranked:
                         self._table(*tables.board(group, statistic))
-            tex.write_document(self.latex[before:], self.folder / f"{name}.tex")
+            tex.write_document(self.latex[before:], self.page.new_file(f"{name}.tex"))
 
     def add_sweeps(self) -> None:
         self._csv(exponents := sweeps.sweep_exponents(self.drawn), "exponents")
@@ -221,7 +221,7 @@ class _Report:
 
     def _csv(self, table: pd.DataFrame, name: str, measure: str = "regret") -> str:
         stem = name if measure == "regret" else f"{name}_{measure}"
-        write_csv(table, self.folder / f"{stem}.csv")
+        write_csv(table, self.page.new_file(f"{stem}.csv"))
         return stem
 
 

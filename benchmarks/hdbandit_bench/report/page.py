@@ -41,7 +41,13 @@ class Page:
         self._title, self._folder = title, folder
         self._headings: list[str] = []
         self._parts: list[str] = []
+        self.files: list[str] = []
         (folder / "figures").mkdir(parents=True, exist_ok=True)
+
+    def new_file(self, name: str) -> Path:
+        """The path for a file beside the page, which is noted in `files`."""
+        self.files.append(name)
+        return self._folder / name
 
     def heading(self, text: str) -> None:
         self._parts.append(f'<h2 id="part-{len(self._headings)}">{escape(text)}</h2>')
@@ -65,11 +71,11 @@ class Page:
         self._parts.append(f'<div class="scroll">{html}</div>')
 
     def figure(self, figure: Figure, stem: str, description: str) -> None:
-        png = self._folder / "figures" / f"{stem}.png"
+        png = self.new_file(f"figures/{stem}.png")
         figure.draw_without_rendering()
         figure.set_layout_engine(None)  # Laying it out takes longer than drawing it.
         figure.savefig(png, dpi=200)
-        figure.savefig(png.with_suffix(".pdf"))
+        figure.savefig(self.new_file(f"figures/{stem}.pdf"))
         data, width = base64.b64encode(png.read_bytes()).decode(), 125 * figure.get_figwidth()
         self._parts.append(
             f'<img alt="{escape(description)}" title="figures/{escape(stem)}.pdf" '

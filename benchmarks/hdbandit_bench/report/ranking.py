@@ -104,7 +104,7 @@ def _in_order(losses: dict[str, Floats], failed: dict[str, int]) -> list[str]:
 
     def place(agent: str) -> tuple[float, ...]:
         played, own = _count(losses[agent]), losses[agent]
-        beaten_by = sum(np.nansum(own - other) > 0 for other in others)
+        beaten_by = sum(bool(np.nansum(own - other) > 0) for other in others)
         share = failed[agent] / max(1, failed[agent] + played)
         return not played, share, beaten_by, np.nansum(own) / max(1, played)
 

@@ -10,7 +10,7 @@ from hdbandit_bench.report.names import natural_order, shown, spelled
 from hdbandit_bench.report.ranking import Ranking, rankings
 from hdbandit_bench.report.tasks import Results, Runs, by_task
 
-_OWN_COLUMNS = ("task", "env", "measure", "best", "tied_with_best", "failed")
+_OWN_COLUMNS = ("task", "env", "measure", "best", "tied_with_best", "failed", "unplayed")
 
 
 def summarize(results: Results) -> pd.DataFrame:
@@ -81,6 +81,7 @@ def leaderboard(results: Results, measure: str = "regret") -> pd.DataFrame:
             "best": ranking.best or "",
             "tied_with_best": "; ".join(ranking.tied),
             "failed": "; ".join(agent for agent, count in ranking.failed.items() if count),
+            "unplayed": ranking.task["unplayed"] or 0,
         }
         for ranking in found
     ]

@@ -55,7 +55,7 @@ def find_sweeps(results: Results) -> list[Sweep]:
         for name, value in _quantities(task.arguments):
             others = {key: other for key, other in task.arguments.items() if key != name}
             sweep = Sweep(name, task, task.title(without=name))
-            sweep = found.setdefault((task["env"], name, str(others)), sweep)
+            sweep = found.setdefault((task["env"], task.name, name, str(others)), sweep)
             for agent, runs in task.agents.items():
                 sweep.lines.setdefault(agent, {})[value] = runs
         for agent, runs in task.agents.items():

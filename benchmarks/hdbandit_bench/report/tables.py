@@ -119,6 +119,8 @@ def settings_note(tasks: list[Task]) -> str:
     for label, name in sorted(names_of(tasks).items()):
         played = [runs for task in tasks if (runs := task.agents.get(label)) and runs.played.any()]
         used = Counter(spelled(runs.settings) for runs in played)
+        if len(kinds := sorted({runs["agent_name"] for runs in played})) > 1:
+            notes.append(f"{name} is {' or '.join(kinds)}, by task.")
         if any(f"{key}=" not in label for runs in played for key in runs.settings):
             verb = "is tuned to" if played[0]["tuned"] else "plays with"
             each = [f"{setting} on {counted(n, 'task')}" for setting, n in used.most_common()]

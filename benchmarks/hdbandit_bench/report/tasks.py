@@ -122,6 +122,15 @@ def names_of(tasks: list[Task]) -> dict[str, str]:
     return agent_names({at: runs["agent_name"] for t in tasks for at, runs in t.agents.items()})
 
 
+def env_names(tasks: list[Task]) -> dict[str, str]:
+    """Each environment's title, if its tasks share one. Names that read alike are left out."""
+    titles: dict[str, set[str]] = {}
+    for task in tasks:
+        titles.setdefault(task["env"], set()).add(task.name)
+    names = {env: min(own) if len(own) == 1 else env_name(env) for env, own in titles.items()}
+    return {env: name for env, name in names.items() if [*names.values(), "all"].count(name) == 1}
+
+
 def families(tasks: list[Task]) -> list[list[Task]]:
     """The tasks in groups that the same agents play, so that a table of one has few gaps.
 

@@ -9,7 +9,14 @@ from typing import Any
 from hdbandit_bench import catalog
 from hdbandit_bench.runs.arguments import located, shown
 from hdbandit_bench.runs.specs import AgentSpec, Cell, Task
-from hdbandit_bench.runs.suite import MAX_RUNS, AgentTable, Options, Suite, TaskTable
+from hdbandit_bench.runs.suite import (
+    FIRST_TUNING_SEED,
+    MAX_RUNS,
+    AgentTable,
+    Options,
+    Suite,
+    TaskTable,
+)
 from hdbandit_gym.support import checks
 
 
@@ -38,7 +45,9 @@ def expand(suite: Suite, first_seed: int = 0, **given: Any) -> list[Cell]:
             for task in tasks
             for agent in agents
         ]
-    return _distinct(cells)
+    lowest = min(min(cell.seeds) for cell in cells)
+    by_hand = first_seed >= FIRST_TUNING_SEED or lowest == FIRST_TUNING_SEED
+    return [replace(cell, by_hand=by_hand) for cell in _distinct(cells)]
 
 
 def select(

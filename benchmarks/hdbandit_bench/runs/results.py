@@ -36,9 +36,8 @@ def load_tuning(folder: str | Path) -> pd.DataFrame:
 def load_plans(store: Store) -> pd.DataFrame:
     """A row for each cell that was asked for, with the runs that failed or were never played."""
     finished, rows = store.finished(), []
-    for path in sorted(store.planned.glob("[!.]*.json")):
-        plan = store.plan_of(path.stem) or Planned(columns={})
-        missing = (plan.seeds or plan.tuning_seeds) - {run.seed for run in finished[path.stem]}
+    for key, plan in store.plans().items():
+        missing = (plan.seeds or plan.tuning_seeds) - {run.seed for run in finished[key]}
         errors = {seed: plan.errors[seed] for seed in sorted(missing & plan.errors.keys())}
         counts = {"failed": len(errors), "waiting": len(missing) - len(errors)}
         rows.append(plan.columns | dict(plan) | counts | {"errors": errors})
@@ -56,7 +55,7 @@ def with_plans(results: pd.DataFrame, plans: pd.DataFrame) -> pd.DataFrame:
 
 
 def seeds_tuned_on(results: pd.DataFrame, plans: pd.DataFrame) -> set[int]:
-    """Those of commands that began at 1000 or later, if the folder has others to report."""
+    """Those of commands that tuned by hand, if the folder has others to report."""
     seeds = set(results["seed"].unique().tolist())
     by_hand = set[int]().union(*plans["tuning_seeds"])
     if FIRST_TUNING_SEED in seeds:  # Formats 1 and 2 have no plans.

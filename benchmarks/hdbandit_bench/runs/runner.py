@@ -20,12 +20,13 @@ from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
 from hdbandit_bench.runs import tuning
 from hdbandit_bench.runs.arguments import as_json, located
 from hdbandit_bench.runs.code import Code
+from hdbandit_bench.runs.conflicts import Versions
 from hdbandit_bench.runs.job import Refusal, RunError
-from hdbandit_bench.runs.missing import Changed, note_plans, outdated, take_inventory
+from hdbandit_bench.runs.missing import Changed, note_plans, take_inventory
 from hdbandit_bench.runs.parcel import Parcel
 from hdbandit_bench.runs.results import PLAN_COLUMNS, load_plans, with_plans
 from hdbandit_bench.runs.specs import Cell, Task
-from hdbandit_bench.runs.store import SCHEMA, RunId, Store, read
+from hdbandit_bench.runs.store import SCHEMA, RunId, Store, cell_of, read
 from hdbandit_bench.runs.workers import Outcome, Workers
 from hdbandit_gym import Problem
 
@@ -66,15 +67,12 @@ class Runner:
         self._refusals: dict[str, str] = {}
         cells = self._playable(asked)
 
-        codes = {column: code.digest for column, code in self._own.items()}
-        before = store.finished()
-        self._supersede(outdated(cells, store, codes), store)
-        for emptied in before.keys() - store.finished().keys():
-            store.forget(emptied)
+        self._clear_conflicts(cells)
         note_plans(cells, store)
         runs = self._play(self._tune(cells), store)
 
         results = read(store.path(run) for own in runs.values() for run in own)
+        self._note_unknown_regrets(results)
         if results.empty and not self.failures:
             raise ValueError("; ".join(["nothing to run", *sorted({*self._refusals.values()})]))
         return with_plans(results, load_plans(store))
@@ -101,6 +99,15 @@ class Runner:
             self._notify(f"skipped {cell.label}: {reasons[0]}")
         return all(reasons)
 
+    def _clear_conflicts(self, cells: list[Cell]) -> None:
+        store, before = self._store, self._store.finished()
+        versions = Versions(cells, {name: code.digest for name, code in self._own.items()}, store)
+        self._supersede(versions.outdated_runs(), store)
+        after = store.finished()
+        for key, plan in store.plans().items():
+            if not after[key] and (before[key] or versions.change(key, plan.columns)):
+                store.forget(key)
+
     def _tune(self, cells: list[Cell]) -> list[Cell]:
         """The cells, each with the best of its settings."""
         store, chosen = Store(self._store.tuning), []
@@ -113,16 +120,24 @@ class Runner:
                 continue
             results = [read(map(store.path, runs.get(trial.key, []))) for trial in cell.trials]
             best, tried = tuning.choose(cell, results)
+            self._store.save_choice(cell.key, tried)
             if best:
-                self._store.save_choice(cell.key, tried)
                 chosen.append(best)
-            elif self._skips(cell):
-                self._store.forget(cell.key)
             else:
-                self._fail(cell, cell.seeds, "every setting failed in tuning", self._store)
+                self._give_up(cell)
             if not set(cell.seeds).isdisjoint(cell.tuning_seeds):
                 self._notify(f"{cell.label} is played on seeds that it was tuned on")
         return chosen
+
+    def _give_up(self, cell: Cell) -> None:
+        """No setting got through tuning, so the one that was chosen before must go too."""
+        old = self._store.finished()[cell_of(cell.key)]
+        self._supersede(dict.fromkeys(old, f"the setting behind {cell.agent.label}"), self._store)
+        if self._skips(cell):
+            self._store.forget(cell.key)
+        else:
+            note_plans([cell], self._store)
+            self._fail(cell, cell.seeds, "every setting failed in tuning", self._store)
 
     def _play(self, cells: list[Cell], store: Store) -> dict[str, list[RunId]]:
         """The runs of each cell, by its key, once those that were missing have been played."""
@@ -170,14 +185,21 @@ class Runner:
 
     def _save(self, run: RunId, cell: Cell, measured: dict[str, object], store: Store) -> None:
         used = {column: code.digest for column, code in self._own.items() if column in measured}
-        hashes = {"diagnostic_code": as_json(used), "dependencies": as_json(cell.dependencies)}
-        store.save(run, measured | cell.columns | hashes)
+        store.save(run, measured | cell.columns | {"diagnostic_code": as_json(used)})
 
     def _fail(self, cell: Cell, seeds: Iterable[int], error: str, store: Store) -> None:
         self.failures += [f"failed: {cell.label}, seed {seed}: {error}" for seed in seeds]
         if plan := store.plan_of(cell.key):
             plan.errors |= dict.fromkeys(seeds, error)
             store.save_plan(cell.key, plan)
+
+    def _note_unknown_regrets(self, results: pd.DataFrame) -> None:
+        """A worker cannot tell a regret that is NaN from the start from one that is unknown."""
+        runs = results.drop_duplicates(["task", "agent", "seed"])
+        unknown = runs["regret_against"] == "nothing"
+        for run in runs[unknown & runs["task"].isin(runs["task"][~unknown])].itertuples():
+            cell = f"{run.agent} on {run.task}"
+            self.failures.append(f"failed: {cell}, seed {run.seed}: its regret is NaN")
 
     def _supersede(self, changed: Changed, store: Store) -> None:
         def is_reused(what: str) -> bool:

@@ -10,7 +10,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench import catalog
-from hdbandit_bench.play.wrappers import stated_problem
+from hdbandit_bench.play.wrappers import stated_problem, without_checkers
 from hdbandit_bench.registry import AGENTS, AgentRecord
 from hdbandit_bench.runs.adapter import AsBandit
 from hdbandit_bench.runs.arguments import (
@@ -23,7 +23,7 @@ from hdbandit_bench.runs.arguments import (
 from hdbandit_bench.runs.code import Code, modules_digest
 from hdbandit_bench.runs.fingerprint import digest
 from hdbandit_gym import ENV_IDS, Problem
-from hdbandit_gym.envs.base import DEFAULT_HORIZON
+from hdbandit_gym.envs.base import DEFAULT_HORIZON, BanditEnv
 from hdbandit_gym.support import checks
 
 
@@ -76,7 +76,8 @@ class Task:
     def make(self, seed: int, **more: Any) -> tuple[gym.Env[Any, Any], Problem]:
         """The environment of instance `seed`, and the problem as agents see it."""
         env = self._construct({"horizon": self.horizon, "instance_seed": seed}, more)
-        if self.spec and not catalog.is_plain_bandit(env, self.horizon):
+        bare = without_checkers(env)
+        if not (isinstance(bare, BanditEnv) and bare.horizon == self.horizon):
             env = AsBandit(env, self.horizon)
         return env, replace(env.get_wrapper_attr("problem"), **dict.fromkeys(self.hide))
 
@@ -181,6 +182,8 @@ class Cell:
     """Where its suite defines it."""
     optional: bool = False
     """Whether nobody asked for this agent by name, so that a refusal is not worth a mention."""
+    by_hand: bool = False
+    """Whether the user is tuning, so that a report should leave these seeds out."""
 
     @property
     def label(self) -> str:
@@ -239,6 +242,7 @@ class Cell:
             "agent_name": agent.record.name if agent.record else agent.name,
             "agent_args": as_json(agent.settings),
             "tuned": ",".join(agent.tuned),
+            "dependencies": as_json(self.dependencies),
         }
 
 

@@ -138,6 +138,10 @@ class Store:
         except ValueError:
             raise ValueError(f"{path} is damaged; remove it and run again") from None
 
+    def plans(self) -> dict[str, Planned]:
+        keys = (path.stem for path in sorted(self.planned.glob("[0-9a-f]" * 16 + ".json")))
+        return {key: plan for key in keys if (plan := self.plan_of(key))}
+
     def save_plan(self, key: str, plan: Planned) -> None:
         self.runs.mkdir(parents=True, exist_ok=True)
         if plan != self.plan_of(key):
