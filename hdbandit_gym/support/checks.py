@@ -5,8 +5,8 @@ import importlib
 import math
 import reprlib
 import sys
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, suppress
 from decimal import Decimal
 from numbers import Integral, Real
 from pathlib import Path
@@ -175,17 +175,25 @@ def imported(name: str, path: str) -> Any:
     module, _, attribute = path.partition(":")
     if not (module and attribute):
         raise ValueError(f"{name} must look like 'module:name', got {path!r}")
-    folder = str(Path.cwd())
-    sys.path.append(folder)
-    importlib.invalidate_caches()
     try:
-        return getattr(importlib.import_module(module), attribute)
+        with searched(Path.cwd()):
+            return getattr(importlib.import_module(module), attribute)
     except SystemExit as error:
         raise ValueError(f"cannot import {name} {path!r}: it calls exit({error.code!r})") from error
     except Exception as error:
         raise ValueError(f"cannot import {name} {path!r}: {error}") from error
+
+
+@contextmanager
+def searched(folder: Path) -> Iterator[None]:
+    """Within, modules are also found in this folder, after all others."""
+    added = [] if str(folder) in sys.path else [str(folder)]
+    sys.path += added
+    importlib.invalidate_caches()
+    try:
+        yield
     finally:
-        sys.path.remove(folder)
+        sys.path[:] = [entry for entry in sys.path if entry not in added]
 
 
 def brief(value: object) -> str:

@@ -146,16 +146,18 @@ def test_an_agent_whose_runs_all_failed_is_in_the_report():
 
 
 def test_a_label_that_is_given_to_another_agent_leaves_none_of_the_old_runs():
-    play(
-        {"name": "mine:Fixed", "label": "Mine"},
-        {"name": "uniform", "label": "center"},
-        sweep={"d": [1, 2]},
-    )
-    play({"name": "uniform", "label": "Mine"}, "center", env_args={"d": 2})
-    runs = load("out").groupby(["agent", "env_args"])["agent_name"].unique().map(list)
-    assert (runs["Mine"].tolist(), runs["center", '{"d":2}']) == ([["uniform"]], ["center"])
+    play({"name": "mine:Fixed", "label": "Mine"}, sweep={"d": [1, 2]})
+    play({"name": "uniform", "label": "Mine"}, env_args={"d": 2})
+    assert stored() == [("Mine", '{"d":2}')]
+    play({"name": "center", "label": "Mine"}, env_args={"d": 3})
+    assert "Mine is center or uniform, by task." in report()[0]
+
+
+def test_a_label_like_an_agents_own_name_and_a_stray_plan_break_nothing():
+    play({"name": "center", "label": "mine:Fixed,level=0"})
+    play("mine:Fixed,level=0")
     shutil.copy(plan := next(Path("out/planned").iterdir()), plan.with_stem(f"{plan.stem} copy"))
-    assert " is center or uniform, by task." in report()[0]
+    assert report()[1]["mean"].tolist() == [0]
 
 
 def test_a_failed_tuning_does_not_leave_the_old_choice_as_the_best():

@@ -136,3 +136,11 @@ def test_a_module_that_exits_as_it_loads_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ValueError, match=r"'quitter:f': it calls exit\(0\)"):
         checks.imported("function", "quitter:f")
+
+
+def test_an_import_leaves_the_order_of_the_search_path_alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(tmp_path)
+    before = sys.path.copy()
+    assert checks.imported("function", "math:sqrt")(4) == 2
+    assert sys.path == before

@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import sys
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -188,8 +187,5 @@ def opened(suite: str | Path | Mapping[str, Any]) -> Iterator[Suite]:
             model = Suite.checked(tomllib.loads(path.read_text(encoding="utf-8-sig")))
         except UnicodeError as error:
             raise ValueError(f"a TOML file must be saved as UTF-8 ({error})") from None
-    sys.path.append(folder := str(path.absolute().parent))
-    try:
+    with checks.searched(path.absolute().parent):
         yield model
-    finally:
-        sys.path.remove(folder)
