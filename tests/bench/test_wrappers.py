@@ -6,9 +6,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from commands import hdbandit
-from gymnasium.wrappers import ClipAction, RescaleAction, TransformAction
+from gymnasium.wrappers import ClipAction, RescaleAction, StickyAction, TransformAction
 
-from hdbandit_agents import Default
+from hdbandit_agents import Default, Uniform
 from hdbandit_bench import compare, load, rollout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -73,6 +73,7 @@ def test_an_agent_cannot_guess_an_envs_coins_from_the_seed(played, source):
 
         def reset(self, *, seed=None, options=None):
             super().reset(seed=seed)
+            self.np_random = np.random.RandomState(seed)  # as in Gym's days
             self.coins = coins(self.instance_seed if source == "instance_seed" else seed)
             return 0, {}
 
@@ -89,7 +90,7 @@ def test_an_agent_cannot_guess_an_envs_coins_from_the_seed(played, source):
         def update(self, action, reward, obs):
             pass
 
-    results = compare(Coins, [Guess], horizon=400, seeds=3).query("round == 400")
+    results = compare(Coins, [Guess, "uniform"], horizon=400, seeds=3).query("round == 400")
     assert results["cumulative_regret"].between(160, 240).all()
 
 
@@ -114,3 +115,12 @@ def test_a_task_that_a_module_registers_reaches_the_workers_and_counts_as_code(p
         done = hdbandit(*command.split(), "--horizon=1", "--seeds=1")
         assert (done.returncode, "Overriding" in done.stderr) == (0, False), done.stderr
         assert load("results")["cumulative_reward"].tolist() == [reward]
+
+
+def test_measuring_does_not_disturb_a_wrapper_that_draws_at_random():
+    def regret(**options):
+        env = StickyAction(gym.make("HDBandit-FewVars-v0", horizon=200), 0.5)
+        agent = Uniform(env.unwrapped.problem, seed=0)
+        return rollout(env, agent, **options).cumulative_regret[-1]
+
+    assert regret() == regret(diagnostics=[])

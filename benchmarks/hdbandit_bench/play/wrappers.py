@@ -14,7 +14,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.generators import restored
+from hdbandit_gym.support.generators import generators_behind, restored
 
 Transform: TypeAlias = Callable[[Any], Floats]
 
@@ -84,7 +84,7 @@ def _layers(env: Any, stop_at_problem: bool = False) -> tuple[list[Any], Any]:
     """The wrappers that act on actions, outermost first, and the environment within them."""
     wrappers = []
     while isinstance(env, gym.Wrapper) and not (stop_at_problem and hasattr(env, "problem")):
-        if isinstance(env, gym.ActionWrapper) or env._action_space is not None:
+        if isinstance(env, gym.ActionWrapper) or env.action_space != env.env.action_space:
             wrappers.append(copy(env))  # As it is now, since it may keep a state.
         env = env.env
     return wrappers, env
@@ -93,7 +93,7 @@ def _layers(env: Any, stop_at_problem: bool = False) -> tuple[list[Any], Any]:
 def _inward(wrappers: list[Any]) -> Transform | None:
     def inward(action: Any) -> Floats:
         for wrapper in wrappers:
-            with restored([wrapper.np_random.bit_generator]):
+            with restored(generators_behind(wrapper.np_random)):
                 action = copy(wrapper).action(np.reshape(action, wrapper.action_space.shape))
         return np.asarray(action, float)
 

@@ -16,7 +16,7 @@ COLORS = (
     *("#0077BB", "#EE7733", "#117733", "#AA4499", "#33BBEE", "#774422", "#EE3377"),
     *("#99BB22", "#332288", "#DDAA33", "#44AA99", "#CC3311"),
 )
-MARKERS = "dHo8sD^vP<>Xph"
+MARKERS = "dv<>soD^PXph"
 _LINES = ("--", ":", "-.", "-")
 
 Styles = dict[str, dict[str, Any]]

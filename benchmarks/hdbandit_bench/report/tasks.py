@@ -77,7 +77,9 @@ class Task:
     @cached_property
     def against(self) -> str:
         """What regret is measured against. If any run knows its regret, all should."""
-        stated = {each for runs in self.agents.values() for each in runs.rows["regret_against"]}
+        stated = {
+            at for runs in self.agents.values() for at in runs.rows["regret_against"].unique()
+        }
         return next((each for each in ("optimum", "reference") if each in stated), "nothing")
 
     @property

@@ -4,7 +4,8 @@ import sys
 import tempfile
 import warnings
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
+from contextlib import closing
 from functools import cache
 from importlib import import_module
 from pathlib import Path
@@ -150,14 +151,15 @@ class Runner:
             print(f"{len(missing)} {what} to play, {done} already stored", flush=True)
 
         refused: dict[Cell, list[int]] = {}
-        for run, outcome in self._outcomes(missing, store):
-            if isinstance(outcome, Refusal):
-                self._refusals[run.key] = str(outcome)
-                refused.setdefault(missing[run], []).append(run.seed)
-            elif isinstance(outcome, RunError):
-                self._fail(missing[run], [run.seed], str(outcome), store)
-            else:
-                self._save(run, missing[run], outcome, store)
+        with closing(self._outcomes(missing, store)) as outcomes:
+            for run, outcome in outcomes:
+                if isinstance(outcome, Refusal):
+                    self._refusals[run.key] = str(outcome)
+                    refused.setdefault(missing[run], []).append(run.seed)
+                elif isinstance(outcome, RunError):
+                    self._fail(missing[run], [run.seed], str(outcome), store)
+                else:
+                    self._save(run, missing[run], outcome, store)
         for cell, seeds in refused.items():
             if len(seeds) < len(cell.seeds):  # To pick its instances would flatter an agent.
                 self._fail(cell, seeds, self._refusals.pop(cell.key), store)
@@ -167,7 +169,9 @@ class Runner:
         stored = take_inventory(cells, store, self._reuse_changed).stored
         return {cell.key: runs for cell, runs in stored.items()}
 
-    def _outcomes(self, runs: dict[RunId, Cell], store: Store) -> Iterator[tuple[RunId, Outcome]]:
+    def _outcomes(
+        self, runs: dict[RunId, Cell], store: Store
+    ) -> Generator[tuple[RunId, Outcome], None, None]:
         parcel = cache(self._parcel)
         # Lazily, since another command may finish a run in the meantime.
         work = ((run, parcel(runs[run])) for run in runs if not store.path(run).exists())
