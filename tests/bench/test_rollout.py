@@ -76,6 +76,7 @@ def press_ctrl_c_in_a_chunk(monkeypatch, presses, after):
 
 
 @pytest.mark.parametrize("agent_class", [CABLP, SubspaceZoom, SPSA])
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_after_ctrl_c_the_episode_goes_on_as_if_nothing_had_happened(agent_class, monkeypatch):
     env = make("LowRank", d=2, k=1, horizon=700)
     whole = rollout(env, agent_class(env.unwrapped.problem, seed=0)).cumulative_regret[-1]
@@ -92,6 +93,7 @@ def test_after_ctrl_c_the_episode_goes_on_as_if_nothing_had_happened(agent_class
 
 @pytest.mark.parametrize("after", [10, 100])
 @pytest.mark.parametrize("agent_class", [CABLP, SubspaceZoom])
+@pytest.mark.usefixtures("ctrl_c_raises")
 def test_a_second_ctrl_c_does_not_wait_and_the_agent_still_plays(agent_class, after, monkeypatch):
     env = make("LowRank", d=2, k=1, horizon=700)
     agent = agent_class(env.unwrapped.problem, seed=0)
