@@ -95,6 +95,7 @@ def test_an_agent_that_raises_dies_or_hangs_costs_only_its_own_run(folder):
     assert load("results").groupby("agent")["seed"].unique().map(list).tolist() == [[0, 2]] * 3
 
 
+@pytest.mark.usefixtures("ctrl_c_raises")
 @pytest.mark.parametrize("blow", [signal.SIGINT, signal.SIGKILL])
 def test_an_interrupted_command_resumes_to_the_same_result_even_beside_another(folder, blow):
     command = [
@@ -114,7 +115,6 @@ def test_an_interrupted_command_resumes_to_the_same_result_even_beside_another(f
         start_new_session=True,
         stderr=subprocess.PIPE,
         text=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.default_int_handler),
     )
     while not stored() and victim.poll() is None:
         time.sleep(0.02)
