@@ -3,6 +3,7 @@ import pickle
 
 import gymnasium as gym
 import numpy as np
+from scipy.stats import binom
 
 from hdbandit_bench import rollout
 from hdbandit_gym import ENV_IDS
@@ -51,6 +52,11 @@ def ask_and_tell(agent, function, rounds):
         actions.append(agent.act())
         agent.update(actions[-1], function(actions[-1]))
     return np.array(actions)
+
+
+def allowed_misses(runs):
+    """A true 95% interval misses more often in only one sample of twenty."""
+    return binom.ppf(0.95, runs, 0.05)
 
 
 def clone(thing):

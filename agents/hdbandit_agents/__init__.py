@@ -1,6 +1,6 @@
 """Agents for high-dimensional bandits. They see a `Problem`, and never an environment."""
 
-from hdbandit_agents.auto.agent import Auto
+from hdbandit_agents.auto import Auto
 from hdbandit_agents.base import Agent, BaseAgent, CannotPlay, Phase
 from hdbandit_agents.baselines import Center, Default, Uniform
 from hdbandit_agents.continuum.cab import CAB

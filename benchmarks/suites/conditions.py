@@ -87,10 +87,10 @@ class Ablated(Auto):
     def __init__(
         self, problem: Problem, seed: int, mirrored: bool = True, **changed: float
     ) -> None:
-        self.tuning, self._mirrored = Auto.tuning._replace(**changed), mirrored
+        self.constants, self._mirrors = Auto.constants._replace(**changed), mirrored
         super().__init__(problem, seed=seed)
 
     def act(self, obs: object = None) -> Floats:
-        if not self._mirrored:
-            self._search._unmirrored = None
+        if not self._mirrors:
+            self._mirrored = None
         return super().act()

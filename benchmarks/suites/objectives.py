@@ -168,7 +168,7 @@ class Digits(Model):
         self.finish(**usual, gamma=1 / 64, contrast=1.0, standardize=True)
 
     def loss(self, params: Params, rng: np.random.Generator) -> float:
-        pixels, digits = _data("digits")
+        pixels, digits = data("digits")
         rows = rng.choice(len(digits), 250, replace=False)
         x, y = (pixels[rows] / 16) ** params.pop("contrast"), digits[rows]
         if params.pop("standardize"):
@@ -195,13 +195,13 @@ class Diabetes(Model):
     def loss(self, params: Params, rng: np.random.Generator) -> float:
         settings = {name: params[name] for name in params if not name.startswith("idle")}
         model = DecisionTreeRegressor(**settings, random_state=int(rng.integers(2**31)))
-        x, y = _data("diabetes")
+        x, y = data("diabetes")
         rows = rng.permutation(len(y))
         return float(np.mean(_errors(model, x[rows], y[rows], 300) ** 2) / y.var())
 
 
 @cache
-def _data(name: str) -> Any:
+def data(name: str) -> Any:
     return getattr(datasets, f"load_{name}")(return_X_y=True)
 
 

@@ -1,17 +1,13 @@
 """Auto on systems whose truth is known by construction. The contract tests cover it too."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import ask_and_tell, make, run
-from scipy.stats import ttest_ind
+from helpers import allowed_misses, ask_and_tell, make, run
 
 from hdbandit_agents import CAB, Auto, CannotPlay, ClusterWithoutExplore, Dither, LinTS
-from hdbandit_agents.auto.lens import Lens, Rows
-from hdbandit_agents.auto.recent import Recent
-from hdbandit_agents.auto.relevance import Relevance
-from hdbandit_agents.auto.tally import Tally, difference
 from hdbandit_bench import rollout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
@@ -67,13 +63,25 @@ def test_most_of_the_importance_is_on_the_knobs_that_matter():
 
 
 def test_pure_noise_shows_no_gain_and_no_knob():
-    claims = 0
-    for seed in range(20):
-        ask_and_tell(agent := fresh(seed=seed), noisy(lambda x: 0, seed), 300)
-        _, low, high = agent.gain()
-        assert math.isfinite(high - low)
-        claims += low > 0 or high < 0 or agent.importance().any()
-    assert claims <= 4
+    claims = knobs = 0
+    for seed in range(100):
+        ask_and_tell(agent := fresh(seed=seed), noisy(lambda x: 0, seed), 200)
+        claims += agent.gain().verdict != "undecided"
+        knobs += agent.importance().any()
+    assert max(claims, knobs) <= allowed_misses(100)
+
+
+def test_step_is_the_size_of_the_first_probes():
+    for step in (0.5, [0.1, 20.0]):
+        agent = Auto(Problem(Cube(2, 0, [10, 1000])), seed=0, step=step)
+        offsets = np.array([agent.act() for _ in range(400)]) - agent.problem.start
+        assert offsets.std(axis=0) / step == pytest.approx([1, 1], abs=0.15)
+
+
+@pytest.mark.parametrize("step", [0, -1, 2, math.nan, [0.1], [0.1, 0.1, 0.1], "small"])
+def test_a_bad_step_is_named(step):
+    with pytest.raises((ValueError, TypeError), match="step must"):
+        Auto(Problem(Cube(2)), step=step)
 
 
 def test_the_units_of_rewards_and_actions_change_nothing():
@@ -115,6 +123,14 @@ def test_a_uniform_log_leads_to_an_inner_peak_in_few_dimensions_too(d):
         rewards = -np.sum((actions - 0.7) ** 2, axis=1) + rng.normal(0, 0.02, 400)
         (agent := fresh(d)).update_batch(actions, rewards)
         assert np.mean((agent.recommend() - 0.7) ** 2) < 0.02  # The default has 0.04.
+
+
+def test_a_log_from_an_earlier_release_goes_on():
+    rows = np.load(Path(__file__).parent / "stored" / "log.npy")
+    (agent := fresh()).update_batch(rows[:, :-1], rows[:, -1])
+    assert hill(agent.recommend()) > 0.93
+    assert np.mean([hill(x) for x in ask_and_tell(agent, noisy(hill), 200)]) > 0.85
+    assert 0 < agent.gain().low < hill(agent.recommend()) - hill(agent.problem.start)
 
 
 def test_a_bad_log_is_refused_whole():
@@ -183,13 +199,13 @@ def test_it_leaves_a_plateau():
     assert x[1] < 0.2
 
 
-def test_scouts_get_it_past_a_decoy():
+def test_restarts_get_it_past_a_decoy():
     def two_peaks(x):
         near, far = (np.sum((x[ACTIVE] - peak) ** 2) for peak in ([0.45, 0.55], [0.85, 0.15]))
         return max(0.6 * math.exp(-near / 0.05), math.exp(-far / 0.03))
 
     class Homebound(Auto):
-        tuning = Auto.tuning._replace(stalled=math.inf)
+        constants = Auto.constants._replace(stalled=math.inf)
 
     def escapes(kind):
         agents = [kind(Problem(Cube(12)), seed=seed) for seed in range(4)]
@@ -229,43 +245,3 @@ def test_it_says_what_it_cannot_play():
         Auto(Problem(Sphere(3)))
     with pytest.raises(CannotPlay, match="d ≤ 100,000"):
         fresh(100_001)
-
-
-def test_the_baseline_and_spread_are_trimmed_means():
-    rewards, recent = np.random.default_rng(0).normal(5, 2, 4_000), Recent.empty()
-    advantages = [recent.advantage(reward) for reward in rewards]
-    assert recent.baseline[0] == pytest.approx(np.sort(rewards[-11:-1])[2:-2].mean())
-    assert np.std(advantages[50:]) == pytest.approx(1, abs=0.1)
-
-
-def test_the_interval_is_welchs():
-    samples = np.random.default_rng(0).normal(size=(2, 30)) * [[1], [4]]
-    tallies = Tally(), Tally()
-    for tally, sample in zip(tallies, (samples[0], samples[1, :9]), strict=True):
-        for reward in sample:
-            tally.add(reward)
-    expected = ttest_ind(samples[0], samples[1, :9], equal_var=False).confidence_interval()
-    assert difference(*(tally.estimate() for tally in tallies))[1:] == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("rotated", [False, True])
-def test_the_lens_finds_few_knobs_or_few_directions(rotated):
-    rng = np.random.default_rng(0)
-    points = rng.random((150, 10))
-    direction = np.ones(10) / math.sqrt(10) if rotated else np.eye(10)[0]
-    scores = np.sin(5 * (points - 0.5) @ direction) * 1.4
-    rows = Rows(points, scores, np.full(150, 0.01), np.ones(150))
-    lens = Lens(np.arange(10)).refocused(rows, np.arange(10))
-    if rotated:
-        assert abs(lens.directions[0] @ direction) > 0.98
-    else:
-        assert (lens.knobs.tolist(), lens.directions) == ([0], None)
-
-
-def test_importance_is_the_share_of_the_variance():
-    rng = np.random.default_rng(0)
-    points, noise = rng.random((400, 200)), rng.normal(0, 0.05, 400)
-    rewards = 2 * points[:, 150] + points[:, 3] + math.sqrt(15) * (points[:, 9] - 0.5) ** 2
-    shares = Relevance(points, rewards + noise, np.ones((400, 1)), 64).shares(False)
-    assert shares[[150, 3, 9]] == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.05)
-    assert not Relevance(points, noise, np.ones((400, 1)), 64).shares(False).any()

@@ -1,6 +1,7 @@
-"""What `Auto` has learnt from a study. It is a function of the stored trials, kept up to date."""
+"""What the search has learnt from a study: a function of the stored trials, kept up to date."""
 
 import math
+from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,70 +9,83 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from hdbandit_agents import Auto
+from hdbandit_agents.optuna.settings import Settings
 from hdbandit_agents.optuna.space import Range, Space
-from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Cube
+from hdbandit_agents.search.comparison import Arm
+from hdbandit_agents.search.search import Search
+from hdbandit_agents.search.statistics import Gain, Moments, clip, unbounded
 
-POINT = "hdbandit:point"
-"""The system attribute of a trial that holds its proposal, before rounding."""
-
-
-class StudyAuto(Auto):
-    """`Auto` for a few hundred trials in generous ranges: wider probes, and fewer scouts."""
-
-    tuning = Auto.tuning._replace(first_radius=0.16, rest=0.1, stake_share=0.0)
+# System attributes of a trial
+ORDER = "hdbandit:order"
+"""One more than that of any trial known to have finished before it. Clocks may go back."""
+CONFIRMS = "hdbandit:confirms"
+"""For a trial of an A/B test: the number of trials that had finished when the test began."""
+_OURS = {ORDER, "hdbandit:point"}  # Older studies have the second.
+_LARGEST_VALUE = 1e300  # so that sums of values stay finite
 
 
 class Learner:
-    """Feeds finished trials to `Auto`. When the space changes, a new agent takes over its place.
+    """Feeds finished trials to the search."""
 
-    Replaying the old trials would not lead there: they are probes around the old agent's path.
-    """
-
-    def __init__(self, direction: Any, defaults: Mapping[str, Any]) -> None:
-        self.defaults = defaults
+    def __init__(
+        self, direction: Any, defaults: Mapping[str, Any], steps: Mapping[str, float]
+    ) -> None:
+        self.defaults, self.steps = defaults, steps
         self.trials: list[Any] = []
-        self.ranges: dict[str, Range] = {}
-        self.space = Space({}, defaults)
-        self.agent = _agent(self.space)
+        self.space = Space({}, defaults, steps)
+        self.search = Search(self.space.layout, Auto.constants)
         self._sign = 1 if direction == StudyDirection.MAXIMIZE else -1
-        self._earlier_importance: dict[str, float] = {}
-        self._rows = 0
+        self._ranges: dict[str, Range] = {}
+        self._rows: list[Any] = []
+        self._still_to_come = defaultdict[int, Moments](Moments)
+        self._guessed: set[Arm] = set()
 
     def learn(self, trial: Any) -> None:
         self.trials.append(trial)
-        for name, asked in trial.distributions.items():
-            if name not in self.ranges:
-                self.ranges[name] = Range(asked)
-            self.ranges[name].note(asked)
-        distributions = {name: each.searched for name, each in self.ranges.items()}
-        if distributions != self.space.distributions:
-            self._hand_over(distributions)
-        if not trial.params:
+        if not trial.params and trial.state != TrialState.COMPLETE:
             return
-        row = self.space.row(trial, trial.system_attrs.get(POINT, {}))
-        self._rows += 1
-        if _succeeded(trial):
-            self.agent.update(row, self._sign * trial.value)
-        else:
-            self.agent.skip(row)
+        for name, asked in trial.distributions.items():
+            if name not in self._ranges:
+                self._ranges[name] = Range(asked)
+            self._ranges[name].note(asked)
+            # Where a range depends on other parameters, only a trial shows what is possible.
+            self.search.only_played |= self._ranges[name].changes > 0
+        distributions = {name: each.searched for name, each in self._ranges.items()}
+        if distributions != self.space.distributions:
+            old = self.space
+            self.space = Space(distributions, {**old.start, **self.defaults}, self.steps)
+            self.search.reshape(self.space.layout, self.space.relabeling(old))
+        self._rows.append(trial)
+        box, value = self.space.box(trial), self._value(trial)
+        if trial.state == TrialState.PRUNED:
+            self._guessed |= {arm for arm in self.search.comparison.arms if box.holds(arm.point)}
+        violation = sum(max(excess, 0.0) for excess in trial.constraints.values())
+        works = math.isfinite(value) and not violation
+        reward = self._sign * clip(value, _LARGEST_VALUE) if works else math.nan
+        self.search.learn(box, reward, violation if math.isfinite(violation) else 0.0)
 
-    def recommend(self) -> dict[str, Any]:
-        best = self.space.decode(self.space.split(self.agent.recommend()))
-        return {name: each.fit(best.get(name)) for name, each in self.ranges.items()}
+    def params(self, arm: Arm) -> dict[str, Any]:
+        """Those of a trial that played the arm, and the arm's own for knobs that it left out."""
+        played = {} if arm.row is None else self._rows[arm.row].params
+        varying = {name: played[name] for name in played.keys() & self.space.varying.keys()}
+        return self.space.decode(arm.point) | varying
 
-    def importance(self) -> dict[str, float]:
-        """Each agent's shares, times the number of trials that it learnt from."""
-        shares = self.space.split(self._rows * self.agent.importance())
-        earlier = self._earlier_importance
-        return {name: earlier.get(name, 0.0) + sum(shares.get(name, ())) for name in self.ranges}
+    def gain(self) -> Gain:
+        """A pruned trial has no value, so a comparison that rests on one has no interval."""
+        arms, gain = {self.search.recommended(), self.search.comparison.default}, self.search.gain()
+        return unbounded(gain.estimate) if len(arms) == 2 and arms & self._guessed else gain
 
-    def _hand_over(self, distributions: Mapping[str, Any]) -> None:
-        old, place = self.space, self.space.split(self.agent.recommend())
-        self._earlier_importance, self._rows = self.importance(), 0
-        self.space = Space(distributions, {**old.decode(old.start), **self.defaults})
-        self.agent = _agent(self.space)
-        self.agent.move_to(self.space.join(self.space.carried(place, old)))
+    def _value(self, trial: Any) -> float:
+        """For a pruned trial, its last report plus what complete ones added after that step."""
+        reports = trial.intermediate_values
+        if trial.state == TrialState.COMPLETE:
+            for step, value in reports.items():
+                if math.isfinite(trial.value - value):
+                    self._still_to_come[step].add(trial.value - value, len(self.trials))
+            return float(trial.value)
+        if trial.state == TrialState.PRUNED and trial.last_step in self._still_to_come:
+            return float(reports[trial.last_step] + self._still_to_come[trial.last_step].mean)
+        return math.nan
 
 
 class History:
@@ -79,44 +93,55 @@ class History:
 
     def __init__(self, direction: Any) -> None:
         self._direction = direction
-        self.learner = Learner(direction, {})
+        self.learner = Learner(direction, {}, {})
         self.unfinished: list[Any] = []
-        self._seen = 0
+        self.test: int | None = None
+        """What the trials of the A/B test under way hold in `CONFIRMS`."""
+        self._last_of_test: dict[int, int] = {}
+        self._seen = self.seed = 0
         self._enqueued: dict[str, Any] | None = None
 
-    def catch_up(self, trials: list[Any], defaults: Mapping[str, Any]) -> None:
+    def catch_up(self, trials: list[Any], settings: Settings) -> None:
         """`trials` are all of the study's, by number. As a rule, only the new ones cost time."""
         fresh = [trials[each.number] for each in self.unfinished] + trials[self._seen :]
         self._seen = len(trials)
         self.unfinished = [each for each in fresh if not each.state.is_finished()]
-        for attributes in (each.system_attrs for each in fresh):
-            # The first enqueued trial is the start, unless the search had begun before it.
-            if self._enqueued is None and ("fixed_params" in attributes or POINT in attributes):
-                self._enqueued = attributes.get("fixed_params", {})
+        for trial in fresh:
+            self._note(trial)
+        self.seed, defaults, steps = settings
         defaults = {**(self._enqueued or {}), **defaults}
-
         old, new = self.learner.trials, [each for each in fresh if each.state.is_finished()]
-        late = old and any(_finish(each) < _finish(old[-1]) for each in new)
-        if late or defaults != self.learner.defaults:
-            self.learner, new = Learner(self._direction, defaults), old + new
-        for trial in sorted(new, key=_finish):
+        late = old and any(order(each) < order(old[-1]) for each in new)
+        if late or (defaults, steps) != (self.learner.defaults, self.learner.steps):
+            self.learner, new, self.test = (
+                Learner(self._direction, defaults, steps),
+                old + new,
+                None,
+            )
+        for trial in sorted(new, key=order):
+            self._follow_tests(trial.number)
             self.learner.learn(trial)
+        self._follow_tests(0)
+
+    def _note(self, trial: Any) -> None:
+        attributes = trial.system_attrs
+        if CONFIRMS in attributes:
+            began = attributes[CONFIRMS]
+            self._last_of_test[began] = max(self._last_of_test.get(began, 0), trial.number)
+        elif self._enqueued is None:
+            # The first enqueued trial is the start, unless the search had begun before it.
+            searching = trial.state == TrialState.RUNNING or _OURS & attributes.keys()
+            late = searching and trial.number
+            self._enqueued = attributes.get("fixed_params", {} if late else None)
+
+    def _follow_tests(self, number: int) -> None:
+        """A test holds the recommendation until a trial that came after its own has finished."""
+        if len(self.learner.trials) in self._last_of_test:
+            self.test = len(self.learner.trials)
+        if self.test is not None and number > self._last_of_test[self.test]:
+            self.test = None
+        self.learner.search.comparison.confirm(self.test is not None)
 
 
-def _agent(space: Space) -> Auto:
-    start = space.join({})
-    agent = StudyAuto(Problem(Cube(len(start)), default=start), seed=0)
-    agent.act()  # That is the default itself, which trial 0 plays once for all the workers.
-    return agent
-
-
-def _finish(trial: Any) -> tuple[Any, int]:
-    return trial.datetime_complete, trial.number
-
-
-def _succeeded(trial: Any) -> bool:
-    return (
-        trial.state == TrialState.COMPLETE
-        and math.isfinite(trial.value)
-        and all(excess <= 0 for excess in trial.constraints.values())
-    )
+def order(trial: Any) -> tuple[int, int]:
+    return trial.system_attrs.get(ORDER, trial.number), trial.number

@@ -7,11 +7,7 @@ from typing import Any
 
 from optuna.distributions import CategoricalDistribution, IntDistribution
 
-WIDEST_CELL = 0.15
-"""The most room that one step of a grid takes. Coarser grids are squeezed into the middle of their
-coordinate, so that a local search soon reaches the next step."""
-HEAD_START = 0.03
-"""By how much the score of a category exceeds the others', where it is the one chosen."""
+Bounds = tuple[list[float], list[float]]
 
 
 class Number:
@@ -21,61 +17,77 @@ class Number:
 
     def __init__(self, distribution: Any) -> None:
         self.distribution = distribution
-        self._scale = math.log if distribution.log else float
-        margin = (distribution.step or 0) / 2
-        low, high = self._scale(distribution.low - margin), self._scale(distribution.high + margin)
-        self._middle, self._half = low / 2 + high / 2, high / 2 - low / 2
-        if distribution.step:
-            cells = (distribution.high - distribution.low) / distribution.step + 1
-            self._half /= min(1, cells * WIDEST_CELL)
+        low, high, step = distribution.low, distribution.high, distribution.step or 0
+        self._log = distribution.log and high > low * (1 + 1e-9)
+        first, last = self._scale(low, -step / 2), self._scale(high, step / 2)
+        self._middle, self._width = (first + last) / 2, last - first or 1.0
+
+    def place(self, value: Any, shift: float = 0.0) -> float:
+        return 0.5 + (self._scale(value, shift) - self._middle) / self._width
 
     def encode(self, value: Any) -> list[float]:
-        """What is not a number stands for the middle."""
-        if not isinstance(value, Real) or math.isnan(value):
-            value = self.decode([0.5])
-        return [0.5 + (self._scale(self._within(value)) - self._middle) / self._half / 2]
+        return [self.place(value)]
+
+    def cell(self, value: Any, asked: Any) -> Bounds:
+        """All the proposals that end as this value, in a trial that `asked` for that range."""
+        value, half = self._within(value), max((asked.step or 0) / 2, math.ulp(value))  # as stored
+        low = 0.0 if value - half <= asked.low else self.place(value, -half)
+        return [low], [1.0 if value + half >= asked.high else self.place(value, half)]
 
     def decode(self, point: Sequence[float]) -> Any:
+        low, high = self.distribution.low, self.distribution.high
         if not 0 < point[0] < 1:
-            return self.distribution.low if point[0] <= 0 else self.distribution.high
-        scaled = self._middle + (2 * point[0] - 1) * self._half
-        return self.nearest(math.exp(scaled) if self.distribution.log else scaled)
+            return low if point[0] <= 0 else high
+        scaled = self._middle + (point[0] - 0.5) * self._width
+        if self._log:
+            return self.nearest(math.exp(scaled))
+        whole = isinstance(self.distribution, IntDistribution)
+        return self.nearest(low + round(2 * scaled) if whole else low + scaled + scaled)
 
     def nearest(self, value: Any) -> Any:
+        """What is not a number stands for the middle."""
+        if not isinstance(value, Real) or math.isnan(value):
+            return self.decode([0.5])
         low, step, value = self.distribution.low, self.distribution.step, self._within(value)
         if step:
             value = self._within(low + step * round((value - low) / step))
         return int(value) if isinstance(self.distribution, IntDistribution) else float(value)
+
+    def _scale(self, value: Any, shift: float) -> float:
+        """Large integers are subtracted first, to stay exact, and floats halved, to stay finite."""
+        low = self.distribution.low
+        if self._log:
+            return math.log(value + shift)
+        return float((value - low) / 2 if isinstance(low, int) else value / 2 - low / 2) + shift / 2
 
     def _within(self, value: Any) -> Any:
         return min(max(value, self.distribution.low), self.distribution.high)
 
 
 class Category:
-    """A score for each choice, and the highest wins. So the choices have no order."""
+    """A coordinate for each choice, which is 1 for the one chosen. So they have no order."""
 
     def __init__(self, distribution: Any) -> None:
-        self.distribution = distribution
-        self.size = len(distribution.choices)
+        self.distribution, self.size = distribution, len(distribution.choices)
 
     def encode(self, value: Any) -> list[float]:
-        """What is not a choice leaves them all level."""
-        if not allows(self.distribution, value):
-            return [0.5] * self.size
-        chosen = self.distribution.to_internal_repr(value)
-        return [0.5 + HEAD_START * ((i == chosen) - 0.5) for i in range(self.size)]
+        point = [0.0] * self.size
+        point[int(self.distribution.to_internal_repr(value))] = 1.0
+        return point
+
+    def cell(self, value: Any, asked: Any) -> Bounds:
+        point = self.encode(value)
+        return point, point
 
     def decode(self, point: Sequence[float]) -> Any:
-        return self.distribution.choices[max(range(self.size), key=point.__getitem__)]
+        return self.distribution.choices[point.index(max(point))]
 
     def nearest(self, value: Any) -> Any:
-        return self.decode(self.encode(value))
+        """What is not a choice stands for the first."""
+        return self.decode(self.encode(value) if allows(self.distribution, value) else [1.0])
 
 
-Knob = Number | Category
-
-
-def knob(distribution: Any) -> Knob:
+def knob(distribution: Any) -> Number | Category:
     categorical = isinstance(distribution, CategoricalDistribution)
     return Category(distribution) if categorical else Number(distribution)
 

@@ -1,6 +1,5 @@
 """The sampler."""
 
-import difflib
 import threading
 import warnings
 import zlib
@@ -11,18 +10,18 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 import optuna
-from optuna.trial import TrialState
+from optuna.trial import TrialState, create_trial
 
-from hdbandit_agents.auto.tally import Gain
-from hdbandit_agents.optuna.history import POINT, History
-from hdbandit_agents.optuna.knobs import allows, knob
+from hdbandit_agents.optuna import settings
+from hdbandit_agents.optuna.history import CONFIRMS, ORDER, History, order
+from hdbandit_agents.optuna.knobs import Number, knob
+from hdbandit_agents.search.statistics import Gain
 from hdbandit_gym.support import checks
 
-DEFAULTS = "hdbandit:defaults"
-"""The system attribute of a study that holds the defaults."""
-FIRST_RADIUS = 0.1
-"""How far from its start a parameter is drawn, when no trial has shown it before."""
+FIRST_STEP = 0.03
+"""How far from its start a number is drawn, while no trial has finished."""
 REDRAWS = 20
+MOST_CONFIRMING_TRIALS = 100_000
 
 _logger = optuna.logging.get_logger(f"optuna.{__name__}")  # It follows Optuna's verbosity.
 
@@ -31,9 +30,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
     """Tunes many parameters under noise with `Auto`, where the cost of every trial counts.
 
     It starts from `defaults`, or from the first enqueued trial, or from the middle of each range.
-    The study is its only memory, and a trial's random draws depend on `seed` and on the trial's
-    number, so a study can be resumed and shared. Pruned, failed, infinite and infeasible trials
-    count as points to avoid.
+    `steps` are the sizes of some numbers' first probes, in their own units. The study is its only
+    memory, and keeps these two and the first `seed` that it meets, so it can be resumed and shared.
     """
 
     def __init__(
@@ -41,103 +39,116 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         *,
         seed: int | None = None,
         defaults: Mapping[str, Any] | None = None,
+        steps: Mapping[str, float] | None = None,
         warn_independent_sampling: bool = True,
     ) -> None:
-        seed = None if seed is None else checks.integer("seed", seed, low=0)
-        self._entropy = np.random.SeedSequence(seed).entropy
-        self._defaults = _checked_defaults(defaults)
+        self._settings = settings.checked(seed, defaults, steps)
         self._announce = checks.flag("warn_independent_sampling", warn_independent_sampling)
-        self._defaults_unconfirmed = bool(self._defaults)
+        self._names_unchecked = True
+        self._proposals: dict[tuple[int, int], dict[str, Any]] = {}
         self._lock = threading.RLock()
         self._histories: WeakKeyDictionary[Any, History] = WeakKeyDictionary()
 
     def recommend(self, study: Any) -> dict[str, Any]:
-        """The setting believed to be best. It has every parameter seen, conditional ones too."""
-        with self._history(study, needs_trials=True) as history:
-            return history.learner.recommend()
+        """The start, until there is evidence for a trial's setting. It has every parameter seen."""
+        with self._history(study, needs_success=True) as history:
+            return history.learner.params(history.learner.search.recommended())
 
     def importance(self, study: Any) -> dict[str, float]:
         """Each parameter's share, largest first. They sum to 1, or are 0 while nothing is known."""
-        with self._history(study, needs_trials=True) as history:
-            weights = history.learner.importance()
-        total = sum(weights.values()) or 1.0
-        return {name: weights[name] / total for name in sorted(weights, key=lambda n: -weights[n])}
+        with self._history(study, needs_success=True) as history:
+            space, shares = history.learner.space, history.learner.search.importance()
+        named = {
+            name: float(shares[space.slices.get(name, slice(0))].sum()) for name in space.start
+        }
+        return dict(sorted(named.items(), key=lambda item: -item[1]))
 
     def gain(self, study: Any) -> Gain:
         """(estimate, low, high) at 95%: by how much `recommend` beats the start.
 
         It is in the objective's units, and positive is better in either direction.
         """
-        with self._history(study, needs_trials=True) as history:
-            return history.learner.agent.gain()
+        with self._history(study, needs_success=True) as history:
+            return history.learner.gain()
+
+    def confirm(self, study: Any, n_trials: int = 100) -> None:
+        """Enqueue an A/B test of the recommendation against the start, or prolong one.
+
+        Until a later trial finishes, `gain` counts only these, and may be looked at after each.
+        """
+        n_trials = checks.integer("n_trials", n_trials, high=MOST_CONFIRMING_TRIALS)
+        with self._history(study, needs_success=True) as history:
+            learner, search = history.learner, history.learner.search
+            arms = [
+                learner.params(arm) for arm in (search.recommended(), search.comparison.default)
+            ]
+            test = len(learner.trials) if history.test is None else history.test
+            rng = _generator(history, len(learner.trials), 0, 0)
+        for arm in np.ravel([rng.permutation(2) for _ in range(0, n_trials, 2)])[:n_trials]:
+            attributes = {"fixed_params": arms[arm], CONFIRMS: test}
+            study.add_trial(create_trial(state=TrialState.WAITING, system_attrs=attributes))
 
     def before_trial(self, study: Any, trial: Any) -> None:
         self._raise_error_if_multi_objective(study)
-        if self._defaults and self._defaults != _stored_defaults(study):
-            study._storage.set_study_system_attr(study._study_id, DEFAULTS, self._defaults)
+        settings.store(study, self._settings)
 
     def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, Any]:
         with self._history(study) as history:
-            return {name: each.distribution for name, each in history.learner.space.knobs.items()}
+            return history.learner.space.varying
 
     def sample_relative(
         self, study: Any, trial: Any, search_space: dict[str, Any]
     ) -> dict[str, Any]:
+        """Trials 1 and 2 are a pair of the search's, as are 3 and 4, whoever runs them."""
         if not search_space or trial.number == 0:
             return {}
-        with self._history(study) as history:
-            agent, space = history.learner.agent, history.learner.space
-            agent.rng = self._generator(trial.number)
+        pair, side = divmod(trial.number + 1, 2)
+        with self._history(study, current=True) as history:
+            space, search = history.learner.space, history.learner.search
             running = [each.params for each in history.unfinished if each.number != trial.number]
-            for _ in range(REDRAWS):
-                points = space.split(agent.act())
-                params = space.decode(points)
+            for attempt in range(REDRAWS):
+                normals = _generator(history, pair, attempt).normal(size=space.layout.numbers.d + 2)
+                rng = _generator(history, trial.number, attempt, 2)
+                params = space.decode(search.propose(-normals if side else normals, rng))
                 if not any(other and other.items() <= params.items() for other in running):
                     break
-        study._storage.set_trial_system_attr(trial._trial_id, POINT, points)
+        self._proposals[study._study_id, trial._trial_id] = params
         return {name: value for name, value in params.items() if name in search_space}
 
     def sample_independent(
         self, study: Any, trial: Any, param_name: str, param_distribution: Any
     ) -> Any:
         """Optuna asks here for a parameter that is new, or whose proposal is out of its range."""
-        with self._history(study) as history:
-            space, defaults = history.learner.space, history.learner.defaults
-        asked, known = knob(param_distribution), space.knobs.get(param_name)
-        untried = param_name in self._defaults and param_name not in space.distributions
-        if untried and (complaint := _complaint(self._defaults, param_name, param_distribution)):
-            raise ValueError(complaint)
-        default = defaults.get(param_name, ...)
-        if trial.number == 0 and allows(param_distribution, default):
-            return asked.nearest(default)
-        points = trial.system_attrs.get(POINT, {})
-        if points:  # Without them the study has only just begun.
+        with self._history(study, current=True) as history:
+            learner = history.learner
+        if param_name not in learner.space.start:
+            for complaint in settings.complaints(self._settings, param_name, param_distribution):
+                raise ValueError(complaint)
+        asked = knob(param_distribution)
+        start = asked.nearest(learner.defaults.get(param_name, ...))
+        if proposal := self._proposals.get((study._study_id, trial._trial_id)):
             self._announce_fallback(param_name, trial.number)
-        proposed = points.get(param_name, ())
-        if known and len(proposed) == known.size and type(known) is type(asked):
-            return asked.nearest(known.decode(proposed))
-        rng = self._generator(trial.number, zlib.crc32(ascii(param_name).encode()))
-        radius = FIRST_RADIUS if trial.number else 0.0
-        return asked.decode(rng.normal(asked.encode(default), radius).tolist())
+            return asked.nearest(proposal.get(param_name, start))
+        if trial.number == 0 or not isinstance(asked, Number):
+            return start
+        rng = _generator(history, trial.number, zlib.crc32(ascii(param_name).encode()), 1)
+        at, step = asked.place(start), learner.steps.get(param_name)
+        return asked.decode([rng.normal(at, asked.place(start, step) - at if step else FIRST_STEP)])
 
     def after_trial(
         self, study: Any, trial: Any, state: Any, values: Sequence[float] | None
     ) -> None:
-        """Only a complete trial shows which names the objective uses."""
-        if state != TrialState.COMPLETE or not self._defaults_unconfirmed:
-            return
-        self._defaults_unconfirmed = False
+        self._proposals.pop((study._study_id, trial._trial_id), None)
         with self._history(study) as history:
-            used = {**history.learner.space.distributions, **trial.distributions}
-        for name in self._defaults:
-            if name not in used:
-                close = difflib.get_close_matches(name, used.keys() - self._defaults, n=1)
-                hint = f"did you mean {close[0]!r}?" if close else "is it conditional, or misspelt?"
-                warnings.warn(
-                    f"defaults has {name!r}, which no trial has used; {hint}", stacklevel=2
-                )
-            elif complaint := _complaint(self._defaults, name, used[name]):
-                warnings.warn(complaint, stacklevel=2)
+            finished, known = history.learner.trials, history.learner.space.distributions
+            place = order(finished[-1])[0] + 1 if finished else 0
+        study._storage.set_trial_system_attr(trial._trial_id, ORDER, place)
+        if (
+            state == TrialState.COMPLETE and self._names_unchecked
+        ):  # Only such a trial has them all.
+            self._names_unchecked = False
+            for warning in settings.doubts(self._settings, {**known, **trial.distributions}):
+                warnings.warn(warning, stacklevel=2)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_lock": None, "_histories": None}
@@ -146,22 +157,27 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         self.__dict__.update(state, _lock=threading.RLock(), _histories=WeakKeyDictionary())
 
     @contextmanager
-    def _history(self, study: Any, needs_trials: bool = False) -> Iterator[History]:
-        """The study's history, up to date, for this thread alone."""
+    def _history(
+        self, study: Any, needs_success: bool = False, current: bool = False
+    ) -> Iterator[History]:
+        """The study's history for this thread alone, brought up to date unless it is `current`."""
         self._raise_error_if_multi_objective(study)
         study = getattr(study, "_study", study)  # Hyperband shows a sampler only one bracket.
         with self._lock:
-            # It is put back only once whole, since Ctrl-C may strike in the middle.
-            history = self._histories.pop(study, None) or History(study.direction)
-            defaults = self._defaults or _stored_defaults(study)
-            history.catch_up(study.get_trials(deepcopy=False), defaults)
-            self._histories[study] = history
-            if needs_trials and not history.learner.trials:
-                raise ValueError(f"study {study.study_name!r} has no finished trial yet")
+            if not (current and study in self._histories):
+                # It is put back only once whole, since Ctrl-C may strike in the middle.
+                history = self._histories.pop(study, None) or History(study.direction)
+                stored = settings.load(study, self._settings)
+                history.catch_up(study.get_trials(deepcopy=False), stored)
+                self._histories[study] = history
+            history = self._histories[study]
+            if needs_success and history.learner.search.best is None:
+                count = len(history.learner.trials)
+                raise ValueError(
+                    f"study {study.study_name!r} has no finished trial that has a value and keeps "
+                    f"the constraints: {count} failed, were pruned or were infeasible"
+                )
             yield history
-
-    def _generator(self, *key: int) -> np.random.Generator:
-        return np.random.default_rng(np.random.SeedSequence(self._entropy, spawn_key=key))
 
     def _announce_fallback(self, name: str, number: int) -> None:
         with self._lock:
@@ -174,24 +190,5 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
             )
 
 
-def _stored_defaults(study: Any) -> Any:
-    return study._storage.get_study_system_attrs(study._study_id).get(DEFAULTS, {})
-
-
-def _checked_defaults(defaults: Mapping[str, Any] | None) -> dict[str, Any]:
-    if defaults is None:
-        return {}
-    if not isinstance(defaults, Mapping) or not all(isinstance(name, str) for name in defaults):
-        raise ValueError(
-            f"defaults must map the names of parameters to values, got {checks.brief(defaults)}"
-        )
-    return {
-        name: value.item() if isinstance(value, np.generic) else value
-        for name, value in defaults.items()
-    }
-
-
-def _complaint(defaults: Mapping[str, Any], name: str, distribution: Any) -> str | None:
-    if allows(distribution, defaults[name]):
-        return None
-    return f"defaults[{name!r}] must lie in {distribution}, got {checks.brief(defaults[name])}"
+def _generator(history: History, *key: int) -> np.random.Generator:
+    return np.random.default_rng(np.random.SeedSequence(history.seed, spawn_key=key))

@@ -1,22 +1,20 @@
 """The search space that a study's trials have revealed."""
 
-from collections import deque
+import math
 from collections.abc import Mapping
 from itertools import accumulate
-from statistics import mode
 from typing import Any
 
 import numpy as np
 from optuna.distributions import CategoricalDistribution
 
-from hdbandit_agents.optuna.knobs import knob
+from hdbandit_agents.optuna.knobs import Number, knob
+from hdbandit_agents.search.points import Box, Layout, Relabeling
+from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
 
 SETTLED = 3
 """A range has settled when this many trials in a row ask for it, times its changes squared."""
-
-Points = Mapping[str, list[float]]
-"""A point of the cube, split into the coordinates of each parameter."""
 
 
 class Range:
@@ -27,85 +25,92 @@ class Range:
     """
 
     def __init__(self, asked: Any) -> None:
-        self.searched = asked
-        self._recent = deque([asked], maxlen=15)
-        self._changes = self._repeats = 0
+        self.searched = self._latest = asked
+        self.changes = self._repeats = 0
 
     def note(self, asked: Any) -> None:
-        if asked != self._recent[-1]:
-            self.searched = _hull(self.searched, asked)
-            self._changes, self._repeats = self._changes + 1, 0
-        self._recent.append(asked)
+        if asked != self._latest:
+            self.searched, self._latest = _hull(self.searched, asked), asked
+            self.changes, self._repeats = self.changes + 1, 0
         self._repeats += 1
-        if self._repeats == SETTLED * self._changes**2:
+        if self._repeats == SETTLED * self.changes**2:
             self.searched = asked
-
-    def fit(self, value: Any) -> Any:
-        """The nearest value in the latest range, or in the usual one if it keeps changing."""
-        asked = mode(reversed(self._recent)) if self._changes > 3 else self._recent[-1]
-        if asked.single() and not isinstance(asked, CategoricalDistribution):
-            return asked.low
-        return knob(asked).nearest(value)
 
 
 def _hull(old: Any, new: Any) -> Any:
-    if type(old) is not type(new) or isinstance(new, CategoricalDistribution) or old.log != new.log:
+    if not _alike(old, new):
         return new
     return type(new)(min(old.low, new.low), max(old.high, new.high), log=new.log)
 
 
+def _alike(old: Any, new: Any) -> bool:
+    numeric = not isinstance(new, CategoricalDistribution)
+    return numeric and type(old) is type(new) and old.log == new.log
+
+
 class Space:
-    """The parameters that can vary, side by side in a cube, and the point to start from."""
+    """The parameters that can vary, side by side: the numbers, and then the categories."""
 
-    def __init__(self, distributions: Mapping[str, Any], defaults: Mapping[str, Any]) -> None:
+    def __init__(
+        self,
+        distributions: Mapping[str, Any],
+        defaults: Mapping[str, Any],
+        steps: Mapping[str, float],
+    ) -> None:
         self.distributions = distributions
-        self.knobs = {
-            name: knob(each) for name, each in sorted(distributions.items()) if not each.single()
-        }
-        ends = list(accumulate((each.size for each in self.knobs.values()), initial=0))
-        self.slices = dict(zip(self.knobs, map(slice, ends, ends[1:]), strict=True))
-        self.start = {
-            name: each.encode(defaults.get(name, ...)) for name, each in self.knobs.items()
-        }
+        knobs = {name: knob(each) for name, each in sorted(distributions.items())}
+        self.start = {name: each.nearest(defaults.get(name, ...)) for name, each in knobs.items()}
+        self.varying = {name: each for name, each in distributions.items() if not each.single()}
+        numbers = {n: k for n, k in knobs.items() if isinstance(k, Number) and n in self.varying}
+        categories = {n: k for n, k in knobs.items() if n not in numbers and n in self.varying}
+        self._knobs = numbers | categories
+        first = 0 if numbers else 1  # A cube needs a coordinate, even if no number can vary.
+        ends = list(accumulate((each.size for each in self._knobs.values()), initial=first))
+        self.slices = dict(zip(self._knobs, map(slice, ends, ends[1:]), strict=True))
+        self._origin = [0.5] * first
+        for name, each in self._knobs.items():
+            self._origin += each.encode(self.start[name])
+        sizes = [
+            each.place(self.start[name], steps.get(name, math.nan)) - each.place(self.start[name])
+            for name, each in numbers.items()
+        ] or [math.nan]
+        choices = [each.size for each in categories.values()]
+        self.layout = Layout(Cube(len(sizes)), np.array(self._origin), np.array(sizes), choices)
 
-    def split(self, point: Floats) -> Points:
-        coordinates = point.tolist()
-        return {name: coordinates[where] for name, where in self.slices.items()}
-
-    def join(self, points: Points) -> Floats:
-        """What is missing is at the start. A cube needs a coordinate, even if nothing can vary."""
-        row = [at for name, start in self.start.items() for at in points.get(name, start)]
-        return np.array(row or [0.5])
-
-    def decode(self, points: Points) -> dict[str, Any]:
-        return {name: each.decode(points[name]) for name, each in self.knobs.items()}
-
-    def carried(self, points: Points, old: "Space") -> Points:
-        """A point of an older space, in this one."""
-        return {
-            name: points[name]
-            if each.distribution == old.distributions[name]
-            else each.encode(old.knobs[name].decode(points[name]))
-            for name, each in self.knobs.items()
-            if name in points
+    def decode(self, point: Floats) -> dict[str, Any]:
+        """A knob that has not moved is at its start exactly."""
+        at = point.tolist()
+        return self.start | {
+            name: self._knobs[name].decode(at[where])
+            for name, where in self.slices.items()
+            if at[where] != self._origin[where]
         }
 
-    def row(self, trial: Any, proposed: Points) -> Floats:
-        """A trial's point. Where it used what was `proposed`, that is the point before rounding.
+    def box(self, trial: Any) -> Box:
+        """A parameter that the trial did not ask for might have had any value."""
+        low, high, params = [0.0] * len(self._origin), [1.0] * len(self._origin), trial.params
+        for name, asked in trial.distributions.items():
+            if where := self.slices.get(name):
+                low[where], high[where] = self._knobs[name].cell(params[name], asked)
+        return Box(np.array(low), np.array(high))
 
-        The rounded value would hide in which direction a step or a category was probed.
-        """
-        points = {}
-        for name, each in self.knobs.items():
-            point, used = proposed.get(name, []), name in trial.params
-            if len(point) == each.size and not (used and self._overruled(trial, name, point)):
-                points[name] = point
-            elif used:
-                points[name] = each.encode(trial.params[name])
-        return self.join(points)
-
-    def _overruled(self, trial: Any, name: str, point: list[float]) -> bool:
-        value, asked = self.knobs[name].decode(point), trial.distributions[name]
-        if value == trial.params[name] or asked.single():
-            return False
-        return bool(knob(asked).nearest(value) != trial.params[name])
+    def relabeling(self, old: "Space") -> Relabeling:
+        """How the points of an older space lie in this one. New knobs are at their start."""
+        source, slopes = np.zeros(len(self._origin), int), np.zeros(len(self._origin))
+        offsets = np.array(self._origin)
+        for name in self._knobs.keys() & old._knobs.keys():
+            new, was, where = self._knobs[name], old._knobs[name], self.slices[name]
+            if new.distribution == was.distribution:
+                slopes[where], offsets[where] = 1, 0
+            elif (
+                isinstance(new, Number)
+                and isinstance(was, Number)
+                and _alike(was.distribution, new.distribution)
+            ):
+                ends = was.distribution.low, was.distribution.high
+                (a, b), (x, y) = ([each.place(end) for end in ends] for each in (new, was))
+                slopes[where], offsets[where] = (b - a) / (y - x), a - x * (b - a) / (y - x)
+            else:
+                continue
+            source[where] = range(old.slices[name].start, old.slices[name].stop)
+        return Relabeling(source, slopes, offsets)

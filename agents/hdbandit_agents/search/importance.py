@@ -10,7 +10,7 @@ MOST_KNOBS = 64
 _SHORTLIST = 128
 
 
-class Relevance:
+class Stepwise:
     """Adds the `steps` knobs that explain most, beyond what the `nuisance` columns do."""
 
     def __init__(self, points: Floats, rewards: Floats, nuisance: Floats, steps: int) -> None:
@@ -26,11 +26,11 @@ class Relevance:
         self._table = columns.T @ columns + 1e-6 * np.eye(columns.shape[1])
         self._chosen = np.zeros(len(self._knobs), bool)
         for _ in range(min(steps, len(self._knobs), self._freedom // 5)):
-            self._toggle(int(np.where(self._chosen, -1, self._stakes()).argmax()))
+            self._toggle(int(np.where(self._chosen, -1, self._changes()).argmax()))
 
     def ranking(self) -> Ints:
         """The likeliest knobs first."""
-        return self._knobs[np.lexsort((-self._stakes(), ~self._chosen))][:MOST_KNOBS]
+        return self._knobs[np.lexsort((-self._changes(), ~self._chosen))][:MOST_KNOBS]
 
     def shares(self, something_matters: bool) -> Floats:
         """Drop the knobs that could be chance, and share out what each of the others explains.
@@ -38,16 +38,16 @@ class Relevance:
         The best of d idle knobs has a χ² near 2 ln d. The bar is lower where many remain.
         """
         while (count := int(self._chosen.sum())) > something_matters:
-            stakes = np.where(self._chosen, self._stakes(), np.inf)
-            lost = stakes.min() / self._table[-1, -1]
+            changes = np.where(self._chosen, self._changes(), np.inf)
+            lost = changes.min() / self._table[-1, -1]
             if (self._freedom - 2 * count) * math.log1p(lost) > 2 * math.log(self._d / count) + 9:
                 break
-            self._toggle(int(stakes.argmin()))
+            self._toggle(int(changes.argmin()))
         shares = np.zeros(self._d)
-        shares[self._knobs] = self._chosen * self._stakes()
+        shares[self._knobs] = self._chosen * self._changes()
         return shares / (shares.sum() or 1)
 
-    def _stakes(self) -> Floats:
+    def _changes(self) -> Floats:
         """For each knob, by how much adding or dropping it would change the residual squares."""
         (a, b), (aa, bb) = (
             np.split(v[:-1], 2) for v in (self._table[:, -1], self._table.diagonal())
