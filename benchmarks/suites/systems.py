@@ -25,8 +25,8 @@ def compressor(at: Params, rng: Rng) -> float:
     """zlib on 40 rows of a table. Bytes cost, and so do its memory and its effort."""
     table = (data("breast_cancer")[0] * 100).astype(">u4")[rng.integers(520) :][:40]
     table = table.T if at["by_column"] else table
-    raw = np.frombuffer(table.tobytes(), np.uint8).reshape(-1, 4)
-    raw = (raw.T if at["shuffle_bytes"] else raw).ravel()
+    words = np.frombuffer(table.tobytes(), np.uint8).reshape(-1, 4)
+    raw = (words.T if at["shuffle_bytes"] else words).ravel()
     raw = np.diff(raw, prepend=np.uint8(0)) if at["delta"] else raw
     packer = zlib.compressobj(at["level"], wbits=at["window"], memLevel=at["memory"],
                               strategy=at["strategy"])  # fmt: skip

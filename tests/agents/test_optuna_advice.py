@@ -15,7 +15,7 @@ from optuna.trial import FixedTrial
 
 from hdbandit_agents.optuna import HDBanditSampler
 
-optuna.logging.set_verbosity(logging.ERROR)
+optuna.logging.set_verbosity(logging.WARNING)
 SEEDS = range(10)
 
 

@@ -97,6 +97,7 @@ class History:
         self.unfinished: list[Any] = []
         self.test: int | None = None
         """What the trials of the A/B test under way hold in `CONFIRMS`."""
+        self.read_for: int | None = None  # the trial for which it last caught up
         self._last_of_test: dict[int, int] = {}
         self._seen = self.seed = 0
         self._enqueued: dict[str, Any] | None = None

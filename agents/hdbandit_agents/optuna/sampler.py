@@ -93,7 +93,7 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         settings.store(study, self._settings)
 
     def infer_relative_search_space(self, study: Any, trial: Any) -> dict[str, Any]:
-        with self._history(study) as history:
+        with self._history(study, trial) as history:
             return history.learner.space.varying
 
     def sample_relative(
@@ -103,7 +103,7 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         if not search_space or trial.number == 0:
             return {}
         pair, side = divmod(trial.number + 1, 2)
-        with self._history(study, current=True) as history:
+        with self._history(study, trial) as history:
             space, search = history.learner.space, history.learner.search
             running = [each.params for each in history.unfinished if each.number != trial.number]
             for attempt in range(REDRAWS):
@@ -119,7 +119,7 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         self, study: Any, trial: Any, param_name: str, param_distribution: Any
     ) -> Any:
         """Optuna asks here for a parameter that is new, or whose proposal is out of its range."""
-        with self._history(study, current=True) as history:
+        with self._history(study, trial) as history:
             learner = history.learner
         if param_name not in learner.space.start:
             for complaint in settings.complaints(self._settings, param_name, param_distribution):
@@ -158,19 +158,18 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
 
     @contextmanager
     def _history(
-        self, study: Any, needs_success: bool = False, current: bool = False
+        self, study: Any, trial: Any = None, needs_success: bool = False
     ) -> Iterator[History]:
-        """The study's history for this thread alone, brought up to date unless it is `current`."""
+        """The study's history for this thread alone, brought up to date once for a `trial`."""
         self._raise_error_if_multi_objective(study)
         study = getattr(study, "_study", study)  # Hyperband shows a sampler only one bracket.
         with self._lock:
-            if not (current and study in self._histories):
-                # It is put back only once whole, since Ctrl-C may strike in the middle.
-                history = self._histories.pop(study, None) or History(study.direction)
+            # It is put back only once whole, since Ctrl-C may strike in the middle.
+            history = self._histories.pop(study, None) or History(study.direction)
+            if trial is None or trial.number != history.read_for:
                 stored = settings.load(study, self._settings)
                 history.catch_up(study.get_trials(deepcopy=False), stored)
-                self._histories[study] = history
-            history = self._histories[study]
+            history.read_for, self._histories[study] = trial and trial.number, history
             if needs_success and history.learner.search.best is None:
                 count = len(history.learner.trials)
                 raise ValueError(

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hdbandit_agents.search.statistics import clip
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -28,7 +30,7 @@ class Categories:
     def effect(self, chosen: Floats) -> float:
         return float(self.table[0] @ chosen)
 
-    def highest(self, *scores: Floats) -> Floats:
+    def highest(self, *scores: NDArray[Any]) -> Floats:
         """Each knob's choice with the highest score. Later scores break ties."""
         return np.bincount(self._leaders(*scores), minlength=len(self._knob)).astype(float)
 
@@ -55,6 +57,9 @@ class Categories:
         tries += chosen
         if failed:
             return
+        if spread and self._spread:  # What was measured amid more noise is that much less sure.
+            variances[successes > 0] *= min(self._spread / spread, 1e3) ** 2
+            np.minimum(variances, 1e6, out=variances)
         successes += chosen
         total, self._spread, self._tau = 1 + float(variances @ chosen), spread, tau
         effects += chosen * variances / total * spread * clip(surprise, 3 * math.sqrt(total))
@@ -73,5 +78,5 @@ class Categories:
         rates = (self.table[3] + 0.5) / (self.table[2] + 0.5)
         return np.asarray(rates / rates[self._leaders(self.table[2] > 0, rates)][self._knob])
 
-    def _leaders(self, *scores: Floats) -> Ints:
+    def _leaders(self, *scores: NDArray[Any]) -> Ints:
         return np.asarray(np.lexsort((*scores[::-1], self._knob))[self._ends])

@@ -49,8 +49,9 @@ class Comparison:
         self.nearby, self.lead = Moments(), 0.0
         self._repeats = Moments()  # differences between successive plays of an arm
         self._jumps, self._latest_nearby = Moments(), math.nan  # and between successive rows nearby
-        self.ties, self._others, self._latest_other = 0, 0, math.nan  # among the rows of no arm
-        self._chance_agreement = 1.0
+        self._others = deque[float](maxlen=8)  # the latest rewards of no arm
+        self.ties = self._equal_pairs = self._pairs = 0  # of successive ones, and of any two
+        self._spread = 0.0
         self._unpaired = deque[tuple[Arm, float, int]](maxlen=_PAIRED_WITHIN)
 
     @property
@@ -70,7 +71,8 @@ class Comparison:
     @property
     def noise_free(self) -> bool:
         """Whether repeats have always agreed, more often than other rows do by chance."""
-        return self._chance_agreement < 0.02 and self.noise <= 1e-5 * self._jumps.std
+        chance = min((self._equal_pairs + 0.5) / (self._pairs + 0.5), 1) ** self._repeats.count
+        return chance < 0.01 and self.noise <= 1e-5 * max(self.gained, self._spread)
 
     @property
     def recommended(self) -> Arm:
@@ -87,12 +89,13 @@ class Comparison:
         if math.isnan(reward):
             return arm
         if arm is None:
-            self.ties, self._others = self.ties + (reward == self._latest_other), self._others + 1
-            self._latest_other = reward
+            self.ties += bool(self._others) and reward == self._others[-1]
+            self._equal_pairs += self._others.count(reward)
+            self._pairs += len(self._others)
+            self._others.append(reward)
             return None
         if not math.isnan(arm.latest):
             self._repeats.add((reward - arm.latest) * (-1) ** arm.plays, self.rows**2)
-            self._chance_agreement *= min((self.ties + 1.5) / (self._others + 1), 1)
         arm.latest, arm.row, arm.box = reward, self.rows - 1, box
         # The default's plays are few, so at first they are forgotten more slowly than the search's.
         arm.rewards.add(reward, (self.rows + 100) ** 3)
@@ -121,7 +124,7 @@ class Comparison:
 
     def review(self, spread: float) -> None:
         """Bring `lead` up to date. A mean that has swallowed an error code starts afresh."""
-        largest = _ERROR_CODE * spread or math.inf
+        self._spread, largest = spread, _ERROR_CODE * spread or math.inf
         self.nearby, self.default.rewards, self._repeats = nearby, default, _ = [
             Moments() if each.std > largest else each
             for each in (self.nearby, self.default.rewards, self._repeats)

@@ -13,6 +13,8 @@ from hdbandit_agents.search.statistics import Gain, unbounded
 from hdbandit_agents.search.strategy import Strategy
 from hdbandit_gym.support.arrays import Floats
 
+_LONGEST_DELAY = 48  # rounds, from a proposal to its reward
+
 
 class Search:
     """Only `learn` changes what is known, so the same rows lead to the same state."""
@@ -188,9 +190,11 @@ class Search:
         progress = abs(comparison.nearby.mean - self._nominated_level)
         settled = progress < max(0.08 * comparison.gained, strategy.rewards.spread / 10)
         settled = settled and comparison.is_supported(comparison.incumbent)
-        if (settled or comparison.challenger) and self._waited < strategy.tau * constants.tenure:
+        ignored = comparison.challenger and not comparison.challenger.plays
+        tenure = _LONGEST_DELAY if ignored else strategy.tau * constants.tenure
+        if (settled or comparison.challenger) and self._waited < tenure:
             return
-        if comparison.challenger and not comparison.challenger.plays and self._central:
+        if ignored and self._central:
             # Someone else chooses or rounds the rows, so one of theirs must do.
             comparison.incumbent = Arm(self._central[1].point, row=self._central[1].number)
         point = strategy.candidate()
