@@ -12,6 +12,7 @@ from hdbandit_agents.search.constants import Constants
 from hdbandit_agents.search.points import SAME_PLACE, Box, Layout
 from hdbandit_agents.search.search import Search
 from hdbandit_agents.search.statistics import Gain
+from hdbandit_agents.search.strategy import LEAST_STEP
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.kernels import Bound
@@ -182,10 +183,10 @@ def _checked_steps(step: ArrayLike | None, widths: Floats) -> Floats:
         return np.full(len(widths), math.nan)
     given = checks.array("step", step)
     steps = np.full(len(widths), checks.array("step", given, widths.shape if given.ndim else ()))
-    if (wrong := (steps <= 0) | (steps > widths)).any():
+    if (wrong := (steps < LEAST_STEP * widths) | (steps > widths)).any():
         i = int(wrong.argmax())
         raise ValueError(
-            f"step must be above 0 and at most the knob's range, {widths[i]:g}, "
+            f"step must be from {LEAST_STEP * widths[i]:g} to the knob's range, {widths[i]:g}, "
             f"got {steps[i]:g} for knob {i}"
         )
     return steps

@@ -72,3 +72,30 @@ def test_a_default_that_is_the_optimum_stays_the_advice(d):
         ask_and_tell(agent, lambda x, rng=rng: rng.normal() - 30 * np.abs(x - 0.5).max(), 200)
         losses.append(30 * np.abs(agent.recommend() - 0.5).max())
     assert np.mean(losses) < 0.15
+
+
+def hill(x, peak=(0.8, 0.25)):
+    return 1 - 3 * float(np.sum((x[:2] - peak) ** 2))
+
+
+@pytest.mark.parametrize("noise", [0, 0.1])
+@pytest.mark.parametrize(
+    ("changed", "attainable"),
+    [
+        (lambda x: hill(x, (0.3, 0.6)), 0.15),
+        (lambda x: hill(x[2:]), 0.4575),
+        (lambda x: hill(x) + 5, 0.4575),
+        (lambda x: hill(x) - 5, 0.4575),
+        (lambda x: 0.5, 0),
+    ],
+)
+def test_old_evidence_goes_when_the_system_changes(changed, attainable, noise):
+    misses, gains = 0, []
+    for seed in range(20):
+        rng, agent = np.random.default_rng(seed), Auto(Problem(Cube(6)), seed=seed)
+        for system, rounds in ((hill, 400), (changed, 150)):
+            ask_and_tell(agent, lambda x, f=system, rng=rng: f(x) + noise * rng.normal(), rounds)
+        gains.append(changed(agent.recommend()) - changed(agent.problem.start))
+        misses += not agent.gain().low - 1e-6 <= gains[-1] <= agent.gain().high + 1e-6
+    assert misses <= allowed_misses(20)
+    assert np.mean(gains) >= attainable / 2

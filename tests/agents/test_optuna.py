@@ -265,10 +265,10 @@ def test_a_new_parameter_joins_without_loss_of_progress():
         return noisy(trial) + 4 * (trial.suggest_float("new", 0, 1) - 0.8) ** 2
 
     study = run(noisy, 150, defaults=DEFAULTS)
-    before = best(study)
+    before, shares = best(study), study.sampler.importance(study)
     run(wider, 1, study)
     assert best(study) == pytest.approx(before | {"new": 0.5})
-    assert study.sampler.importance(study)["x"] > 0
+    assert study.sampler.importance(study) == pytest.approx(shares | {"new": 0}, abs=0.05)
     run(wider, 150, study)
     assert best(study)["new"] == pytest.approx(0.8, abs=0.15)
     assert study.sampler.gain(study).low > 0.5
@@ -277,12 +277,12 @@ def test_a_new_parameter_joins_without_loss_of_progress():
 
 def test_a_resumed_study_goes_on_from_where_it_stopped(tmp_path):
     storage = f"sqlite:///{tmp_path}/study.db"
-    stopped = run(noisy, 12, storage=storage, defaults=DEFAULTS)
-    assert history(stopped) == history(run(noisy, 12, defaults=DEFAULTS))
+    stopped = run(noisy, 40, storage=storage, defaults=DEFAULTS)
+    assert history(stopped) == history(run(noisy, 40, defaults=DEFAULTS))
     resumed = new_study(storage=storage)
     assert best(resumed) == best(stopped) != DEFAULTS
     resumed.sampler = pickle.loads(pickle.dumps(resumed.sampler))
-    assert len(set(map(str, history(run(noisy, 6, resumed))))) == 18
+    assert history(run(noisy, 6, resumed)) == history(run(noisy, 46, defaults=DEFAULTS))
 
 
 @pytest.mark.parametrize("finished", [0, 30])

@@ -237,3 +237,10 @@ def test_a_study_stored_by_an_earlier_release_goes_on(tmp_path):
     assert advised(loss, studied(loss, 100, noise=0.02, study=study)) < start / 8
     _, low, high = study.sampler.gain(study)
     assert 0 < low < start - advised(loss, study) < high
+
+
+def test_a_choice_that_lost_during_the_climb_is_tried_again():
+    def loss(trial):
+        return 5 * bowl(trial) + 0.3 * (trial.suggest_categorical("c", "abc") != "c")
+
+    assert sum(advice(studied(loss, 250, seed, 0.05))["c"] != "c" for seed in range(20)) <= 1

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats, Ints
 
-SAME_PLACE = 1e-5
+SAME_PLACE = 1e-5  # It allows for actions that were rounded to float32.
 
 
 class Layout(NamedTuple):

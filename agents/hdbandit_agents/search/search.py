@@ -20,16 +20,20 @@ class Search:
     """Only `learn` changes what is known, so the same rows lead to the same state."""
 
     def __init__(self, layout: Layout, constants: Constants) -> None:
-        self._constants, self._strategy = constants, Strategy(layout, constants)
-        self.comparison, self._archive = Comparison(layout.default, constants), Archive()
-        self._exploration = Exploration(self._strategy, constants)
+        self._layout, self._constants = layout, constants
         self.best: Row | None = None
         self.only_played = False
         """Whether a setting that has not been played might be impossible."""
+        self._begin(layout.default, 0)
+
+    def _begin(self, start: Floats, rows: int) -> None:
+        self._strategy = Strategy(self._layout._replace(default=start), self._constants)
+        self.comparison = Comparison(self._layout.default, self._constants, rows)
+        self._archive, self._exploration = Archive(), Exploration(self._strategy, self._constants)
         self._unlike_probes, self._next_guess = 0.0, 0
         self._guessed: tuple[Arm, float] | None = None
         self._central: tuple[float, Row] | None = None
-        self._waited, self._nominated_level = 0, 0.0
+        self._began, self._waited, self._nominated_level = rows, 0, 0.0
 
     def propose(self, normals: Floats, rng: np.random.Generator) -> Floats:
         """Proposals come in pairs: the second takes the negatives of the first's d + 2 normals."""
@@ -38,7 +42,7 @@ class Search:
         lost = self._strategy.lost
         if (comparison.test or not lost) and (arms := comparison.check(turn)):
             return arms[int(normals[0] > 0)].point
-        if turn > 0.5 and exploration.rival is not None:
+        if turn > 0.4 and normals[0] > 0 and exploration.rival is not None:
             return exploration.rival
         if lost or (turn > 0.6 and exploration.is_open):
             return exploration.propose(normals[2:], rng)
@@ -55,6 +59,10 @@ class Search:
         arm = comparison.record(box, reward)
         if not (arm and comparison.test):
             self._route(row, box, arm, violation)
+        if not comparison.test and not math.isnan(reward) and self._has_changed():
+            self._begin(self._strategy.candidate(), comparison.rows)
+            self.best, self.comparison.incumbent = row, Arm(comparison.incumbent.point)
+            return
         due = arm or row is self.best or row.number % min(1 + row.number // 100, 8) == 0
         if due and not comparison.test:
             self._review()
@@ -87,6 +95,7 @@ class Search:
             moved = (row._replace(point=carried(row.point)) for row in rows)
             return [row for row in moved if _inside(row.point)]
 
+        self._layout = layout
         self._strategy.reshape(layout, carried)
         self._exploration, self._central = Exploration(self._strategy, self._constants), None
         self._archive.near, self._archive.far = kept(self._archive.near), kept(self._archive.far)
@@ -120,7 +129,7 @@ class Search:
         elif self._is_foreign:
             self._learn_foreign(row)
         elif rival is not None and box.holds(rival):
-            if self._exploration.replayed(self._level - row.reward):
+            if self._exploration.replayed(self._level - row.reward) and not self._is_rising:
                 self._restart(rival)
         elif size < math.inf:
             strategy.learn(z, chosen, row.reward, violation)
@@ -162,15 +171,28 @@ class Search:
         spread = self._strategy.rewards.spread
         return max(level, own.mean - own.error(spread, 2)) if own.count else level
 
+    def _has_changed(self) -> bool:
+        """Whether the system is no longer the one in which the incumbent was measured."""
+        comparison, strategy = self.comparison, self._strategy
+        if strategy.shifted_rows < 8 or comparison.incumbent is comparison.default:
+            return False
+        return not -comparison.gained / 4 <= strategy.shift <= comparison.gained
+
+    @property
+    def _is_rising(self) -> bool:
+        """If all rewards have just risen, whatever is played next seems to beat the center."""
+        return self._strategy.shifted_rows > 0 and self._strategy.shift > 0
+
     def _review(self) -> None:
         comparison, strategy, constants = self.comparison, self._strategy, self._constants
         comparison.review(strategy.rewards.spread)
-        if comparison.lead < -constants.retreat and comparison.nearby.count > 2.5:
+        behind = comparison.lead < -constants.retreat and comparison.nearby.count > 2.5
+        if behind and not self._is_rising:
             strategy.rescale(1 / 3)
             proven = comparison.own_lead(comparison.incumbent) > 2
             self._restart((comparison.incumbent if proven else comparison.default).point)
         elif strategy.caution > 1 and comparison.lead > -constants.hesitation:
-            strategy.rescale(1 + 2 / (comparison.rows + 2))
+            strategy.rescale(1 + 2 / (comparison.rows - self._began + 2))
         noise_free = comparison.noise_free
         if self.best and noise_free:
             comparison.take(self.best)

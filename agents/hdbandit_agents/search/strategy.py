@@ -7,13 +7,13 @@ from scipy.special import ndtr, ndtri
 
 from hdbandit_agents.search.categories import Categories
 from hdbandit_agents.search.constants import Constants
-from hdbandit_agents.search.points import Box, Layout, Relabeling
+from hdbandit_agents.search.points import SAME_PLACE, Box, Layout, Relabeling
 from hdbandit_agents.search.statistics import Recent, clip
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.support.arrays import Floats
 
 _LONGEST_PROBE, _FAR = 3.0, 5.0  # in steps, for one knob
-_LEAST_STEP, _MOST_STEP = 1e-9, 0.4
+LEAST_STEP, MOST_STEP = 5 * SAME_PLACE, 0.4
 _DISASTER = 10.0  # A loss of so many spreads counts as a failure.
 _FAILURE_PENALTY = 8.0  # in spreads, times the rate of failures: rare ones are likely flukes
 
@@ -49,6 +49,7 @@ class Strategy:
         self.categories.prefer(point[self.numbers.d :])
         self.rewards, self._violations = Recent(), Recent()
         self.tau, self._tries, self.failing, self._level = tau, 0, 0.0, math.nan
+        self.shift, self.shifted_rows = 0.0, 0  # how far the latest rows lie from the usual level
         self._path[:], self._path_noise, self._mean_size = 0, 0.0, 1.0
 
     def reshape(self, layout: Layout, carried: Relabeling) -> None:
@@ -61,14 +62,14 @@ class Strategy:
                 known = categories.table[:, old - len(steps)]
                 self.categories.table[:, new - len(self.steps)] = known
             else:
-                self.steps[new] = min(steps[old] * carried.slopes[new], _MOST_STEP)
+                self.steps[new] = min(steps[old] * carried.slopes[new], MOST_STEP)
                 self._held_back[new] = held_back[old]
 
     def rescale(self, factor: float) -> None:
         """Narrow the steps, or widen them as far as they were held back. That is the `caution`."""
         factors = np.minimum(factor, self._held_back)
         self._resize(factors)
-        self._held_back = np.minimum(self._held_back / factors, 1 / _LEAST_STEP)
+        self._held_back = np.minimum(self._held_back / factors, 1 / LEAST_STEP)
         self.caution = float(self._held_back.max())
 
     @property
@@ -114,6 +115,9 @@ class Strategy:
         if not failed:
             effect = self.categories.effect(chosen) if self.categories else 0.0
             surprise = self.rewards.advantage(reward - effect)
+            self.shift, spread = reward - effect - self._level, self.rewards.spread
+            is_off = self.shift < -spread or self.shift > 3 * spread  # Progress is seldom so fast.
+            self.shifted_rows = is_off * (self.shifted_rows + 1)
         if self.categories:
             self.categories.learn(chosen, surprise, failed, self.rewards.spread, before)
         failed = failed or surprise < -_DISASTER
@@ -166,7 +170,7 @@ class Strategy:
         return self._constants.widening * forgetting * min(slope, 2.0)
 
     def _resize(self, factors: Floats | float) -> None:
-        self.steps = np.minimum(np.maximum(self.steps * factors, _LEAST_STEP), _MOST_STEP)
+        self.steps = np.minimum(np.maximum(self.steps * factors, LEAST_STEP), MOST_STEP)
 
     def _projected(self, x: Floats) -> Floats:
         self._project(x, out := np.empty(len(x)))
