@@ -155,13 +155,13 @@ def test_proposals_that_are_out_at_once_all_differ(d):
 
 
 @pytest.mark.parametrize("wild", [-1e9, 1e9])
-def test_outliers_do_not_lead_it_astray(wild):
+def test_outliers_do_not_lead_the_search_astray(wild):
     rng, system, agent = np.random.default_rng(1), noisy(hill), fresh()
     agent.update(agent.act(), wild)
-    ask_and_tell(agent, lambda x: wild if rng.random() < 0.01 else system(x), 1000)
-    assert hill(agent.recommend()) > 0.9
+    actions = ask_and_tell(agent, lambda x: wild if rng.random() < 0.01 else system(x), 1000)
+    assert np.median([hill(x) for x in actions[-200:]]) > 0.93
     assert (
-        agent.gain().low < hill(agent.recommend()) - hill(agent.problem.start) < agent.gain().high
+        agent.gain().low <= hill(agent.recommend()) - hill(agent.problem.start) <= agent.gain().high
     )
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import allowed_misses, ask_and_tell
 
-from advice import SYSTEMS, searched, verdicts
+from advice import SYSTEMS, System, searched, verdicts
 from hdbandit_agents import Auto
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
@@ -14,8 +14,8 @@ from hdbandit_gym.action_sets import Cube, Sphere
     ("words", "runs", "least_advice", "least_earned"),
     [
         ("drift", 60, 0, 0),
-        ("pay 100", 60, 0, 0),
-        ("outage", 60, -1.5, -1.2),  # A round's standard deviation is up to 10 there.
+        ("pay 100", 60, 1, 1),
+        ("outage", 60, -0.3, -1.2),  # A round's standard deviation is up to 10 there.
         ("A bowl", 60, 0.4, 0),
         ("one knob", 40, 2.24, 1.5),  # The most is 2.25.
         ("peak", 60, -0.15, -0.5),
@@ -99,3 +99,10 @@ def test_old_evidence_goes_when_the_system_changes(changed, attainable, noise):
         misses += not agent.gain().low - 1e-6 <= gains[-1] <= agent.gain().high + 1e-6
     assert misses <= allowed_misses(20)
     assert np.mean(gains) >= attainable / 2
+
+
+def test_a_rare_outage_is_noise_though_all_else_is_exact():
+    outage = System(5, 600, 0.0, lambda x: x[0], rare=-50, chance=lambda x: 0.05 * (x[0] > 0.5))
+    advice, _, covered = np.array([searched(outage, seed) for seed in range(40)]).T
+    assert 40 - covered.sum() <= allowed_misses(40)
+    assert advice.mean() > -0.3  # The best single reward lies where the mean is 2 lower.

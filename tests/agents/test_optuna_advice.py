@@ -244,3 +244,25 @@ def test_a_choice_that_lost_during_the_climb_is_tried_again():
         return 5 * bowl(trial) + 0.3 * (trial.suggest_categorical("c", "abc") != "c")
 
     assert sum(advice(studied(loss, 250, seed, 0.05))["c"] != "c" for seed in range(20)) <= 1
+
+
+@pytest.mark.filterwarnings("ignore::optuna.exceptions.ExperimentalWarning")
+@pytest.mark.parametrize("free_trials", [0, 50])
+def test_it_tunes_the_rest_while_a_knob_is_held(free_trials):
+    ends = []
+    for seed in SEEDS:
+        ours = (study := studied(bowl, free_trials, seed, 0.02)).sampler
+        study.sampler = optuna.samplers.PartialFixedSampler({"x0": 0.1}, ours)
+        found = ours.recommend(studied(bowl, 120, seed, 0.02, study))
+        assert found["x0"] == 0.1
+        ends.append(bowl(FixedTrial(found | {"x0": 0.75})))
+    assert np.mean(ends) < 0.02  # The start has 0.19.
+
+
+def test_a_cliff_is_not_taken_for_noise():
+    def loss(trial):
+        return 1e3 if (value := bowl(trial)) and trial.params["x0"] > 0.7 else value
+
+    for seed in SEEDS:
+        study = studied(loss, 120, seed)
+        assert advice(study) == pytest.approx(study.best_params)

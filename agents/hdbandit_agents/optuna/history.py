@@ -10,7 +10,7 @@ from optuna.trial import TrialState
 
 from hdbandit_agents import Auto
 from hdbandit_agents.optuna.settings import Settings
-from hdbandit_agents.optuna.space import Range, Space
+from hdbandit_agents.optuna.space import Range, Space, only
 from hdbandit_agents.search.comparison import Arm
 from hdbandit_agents.search.search import Search
 from hdbandit_agents.search.statistics import Gain, Moments, clip, unbounded
@@ -20,6 +20,8 @@ ORDER = "hdbandit:order"
 """One more than that of any trial known to have finished before it. Clocks may go back."""
 CONFIRMS = "hdbandit:confirms"
 """For a trial of an A/B test: the number of trials that had finished when the test began."""
+FIXED = "hdbandit:fixed"
+"""The parameters that a `PartialFixedSampler` held, which it does not record itself."""
 _OURS = {ORDER, "hdbandit:point"}  # Older studies have the second.
 _LARGEST_VALUE = 1e300  # so that sums of values stay finite
 
@@ -45,6 +47,8 @@ class Learner:
         if not trial.params and trial.state != TrialState.COMPLETE:
             return
         for name, asked in trial.distributions.items():
+            if name in trial.system_attrs.get(FIXED, ()):
+                asked = only(trial.params[name], asked)
             if name not in self._ranges:
                 self._ranges[name] = Range(asked)
             self._ranges[name].note(asked)

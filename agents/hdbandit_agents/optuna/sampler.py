@@ -13,7 +13,7 @@ import optuna
 from optuna.trial import TrialState, create_trial
 
 from hdbandit_agents.optuna import settings
-from hdbandit_agents.optuna.history import CONFIRMS, ORDER, History, order
+from hdbandit_agents.optuna.history import CONFIRMS, FIXED, ORDER, History, order
 from hdbandit_agents.optuna.knobs import Number, knob
 from hdbandit_agents.search.statistics import Gain
 from hdbandit_gym.support import checks
@@ -143,6 +143,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
             finished, known = history.learner.trials, history.learner.space.distributions
             place = order(finished[-1])[0] + 1 if finished else 0
         study._storage.set_trial_system_attr(trial._trial_id, ORDER, place)
+        if fixed := getattr(study.sampler, "_fixed_params", None):
+            study._storage.set_trial_system_attr(trial._trial_id, FIXED, list(fixed))
         if (
             state == TrialState.COMPLETE and self._names_unchecked
         ):  # Only such a trial has them all.

@@ -37,6 +37,12 @@ class Range:
             self.searched = asked
 
 
+def only(value: Any, asked: Any) -> Any:
+    if isinstance(asked, CategoricalDistribution):
+        return CategoricalDistribution([value])
+    return type(asked)(value, value, log=asked.log)
+
+
 def _hull(old: Any, new: Any) -> Any:
     if not _alike(old, new):
         return new

@@ -12,7 +12,7 @@ from hdbandit_gym.support.arrays import Floats
 _PAIRED_WITHIN = 24  # rounds
 _PRIOR_COUNT = 20
 _SURE = 3.0  # standard errors
-_ERROR_CODE = 1e6  # spreads
+_OUTLIER, _ERROR_CODE = 10, 1e6  # spreads
 
 
 @dataclass(eq=False)
@@ -42,7 +42,7 @@ class Comparison:
     """
 
     def __init__(self, default: Floats, constants: Constants, rows: int = 0) -> None:
-        self._constants, self.rows = constants, rows
+        self._constants, self.rows, self._first_row = constants, rows, rows
         self.default = self.incumbent = Arm(default)
         self.challenger: Arm | None = None
         self.test: tuple[Arm, Moments] | None = None  # an A/B test's arm, and its own duels
@@ -51,12 +51,19 @@ class Comparison:
         self._jumps, self._latest_nearby = Moments(), math.nan  # and between successive rows nearby
         self._others = deque[float](maxlen=8)  # the latest rewards of no arm
         self.ties = self._equal_pairs = self._pairs = 0  # of successive ones, and of any two
-        self._spread = 0.0
+        self.first_spread = 0.0
+        self._outlier: Arm | None = None  # Played again, it tells a cliff from a rare event.
         self._unpaired = deque[tuple[Arm, float, int]](maxlen=_PAIRED_WITHIN)
 
     @property
     def arms(self) -> list[Arm]:
-        return [arm for arm in (self.default, self.incumbent, self.challenger) if arm]
+        return [
+            arm for arm in (self.default, self.incumbent, self.challenger, self._outlier) if arm
+        ]
+
+    @property
+    def age(self) -> int:
+        return self.rows - self._first_row
 
     @property
     def gained(self) -> float:
@@ -72,7 +79,7 @@ class Comparison:
     def noise_free(self) -> bool:
         """Whether repeats have always agreed, more often than other rows do by chance."""
         chance = min((self._equal_pairs + 0.5) / (self._pairs + 0.5), 1) ** self._repeats.count
-        return chance < 0.01 and self.noise <= 1e-5 * max(self.gained, self._spread)
+        return chance < 0.02 and self.noise <= 1e-5 * max(self.gained, self.first_spread)
 
     @property
     def recommended(self) -> Arm:
@@ -115,16 +122,27 @@ class Comparison:
                 return
         self._unpaired.append((arm, reward, self.rows))
 
-    def record_nearby(self, reward: float, spread: float) -> None:
+    def record_nearby(self, row: Row, spread: float) -> None:
+        reward, usual = row.reward, max(spread, self.gained)
+        if (
+            not self._outlier
+            and self._latest_nearby - reward > _OUTLIER * usual
+            and self.noise_free
+        ):
+            self._outlier = Arm(row.point, latest=reward)
         if not math.isnan(self._latest_nearby):
             self._jumps.add(reward - self._latest_nearby, self.rows**3)
         self._latest_nearby = reward
-        if self.nearby.count < 2 or abs(reward - self.nearby.mean) <= _ERROR_CODE * spread:
+        if self.nearby.count < 2 or abs(reward - self.nearby.mean) <= _ERROR_CODE * max(
+            spread, self.first_spread
+        ):
             self.nearby.add(reward, self.rows**2)
 
     def review(self, spread: float) -> None:
         """Bring `lead` up to date. A mean that has swallowed an error code starts afresh."""
-        self._spread, largest = spread, _ERROR_CODE * spread or math.inf
+        if self.age < 40 or not self.first_spread:
+            self.first_spread = spread  # Later it may vanish, as the steps do.
+        largest = _ERROR_CODE * max(spread, self.first_spread) or math.inf
         self.nearby, self.default.rewards, self._repeats = nearby, default, _ = [
             Moments() if each.std > largest else each
             for each in (self.nearby, self.default.rewards, self._repeats)
@@ -160,7 +178,7 @@ class Comparison:
         """For the sd of duels. The search's many rows show rare events that a few may miss."""
         jumps = self._jumps.std / math.sqrt(2)
         std = math.hypot(jumps, max(jumps, self.default.rewards.std))
-        return std, min(max(self._jumps.count - 1, 1e-3), _PRIOR_COUNT)
+        return std * (not self.noise_free), min(max(self._jumps.count - 1, 1e-3), _PRIOR_COUNT)
 
     def _missing_duels(self, arm: Arm) -> float:
         """Where the gain is far above the noise, they cost much and tell little."""
@@ -176,8 +194,11 @@ class Comparison:
         constants, default, old = self._constants, self.default, self.incumbent
         if self.test:
             return self.test[0], default
-        if turn >= constants.urgent_checks and (default.plays > 1 or self.rows < 9):
+        overdue = default.plays < 2 and self.rows >= 9 and self.age < 30
+        if turn >= constants.urgent_checks and not overdue:
             return None
+        if self._outlier and not self._outlier.plays:
+            return self._outlier, old
         arm = self.challenger if self.challenger and old.plays else old
         if default.fails:  # It may have been a fluke.
             urgent = unsure = default.plays < 2 * math.log(self.rows)

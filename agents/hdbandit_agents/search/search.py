@@ -33,7 +33,7 @@ class Search:
         self._unlike_probes, self._next_guess = 0.0, 0
         self._guessed: tuple[Arm, float] | None = None
         self._central: tuple[float, Row] | None = None
-        self._began, self._waited, self._nominated_level = rows, 0, 0.0
+        self._waited, self._nominated_level = 0, 0.0
 
     def propose(self, normals: Floats, rng: np.random.Generator) -> Floats:
         """Proposals come in pairs: the second takes the negatives of the first's d + 2 normals."""
@@ -59,10 +59,6 @@ class Search:
         arm = comparison.record(box, reward)
         if not (arm and comparison.test):
             self._route(row, box, arm, violation)
-        if not comparison.test and not math.isnan(reward) and self._has_changed():
-            self._begin(self._strategy.candidate(), comparison.rows)
-            self.best, self.comparison.incumbent = row, Arm(comparison.incumbent.point)
-            return
         due = arm or row is self.best or row.number % min(1 + row.number // 100, 8) == 0
         if due and not comparison.test:
             self._review()
@@ -125,7 +121,7 @@ class Search:
         elif arm:
             strategy.learn(0 * z, chosen, row.reward, violation)
             if typical:
-                comparison.record_nearby(row.reward, strategy.rewards.spread)
+                self._record_nearby(row)
         elif self._is_foreign:
             self._learn_foreign(row)
         elif rival is not None and box.holds(rival):
@@ -135,9 +131,9 @@ class Search:
             strategy.learn(z, chosen, row.reward, violation)
             self._waited += row.reward != strategy.rewards.baseline
             if typical:
-                comparison.record_nearby(row.reward, strategy.rewards.spread)
                 if self._central is None or size <= self._central[0]:
                     self._central = size, row
+                self._record_nearby(row)
         elif strategy.failing > 0.85 and worked:
             self._restart(row.point)
         elif comparison.nearby.count > 4:
@@ -149,7 +145,7 @@ class Search:
 
         Such rows show the slope at their own middle, and the strategy would follow it for ever.
         """
-        unchecked = self.comparison.default.plays < 2 and self.comparison.rows > 24
+        unchecked = self.comparison.default.plays < 2 and self.comparison.age > 24
         return (unchecked or self._unlike_probes > 0.65) and not self._strategy.lost
 
     def _learn_foreign(self, row: Row) -> None:
@@ -171,17 +167,21 @@ class Search:
         spread = self._strategy.rewards.spread
         return max(level, own.mean - own.error(spread, 2)) if own.count else level
 
-    def _has_changed(self) -> bool:
-        """Whether the system is no longer the one in which the incumbent was measured."""
+    def _record_nearby(self, row: Row) -> None:
+        """If the rewards have left their level for good, the system has changed: begin anew."""
         comparison, strategy = self.comparison, self._strategy
-        if strategy.shifted_rows < 8 or comparison.incumbent is comparison.default:
-            return False
-        return not -comparison.gained / 4 <= strategy.shift <= comparison.gained
+        usual = -comparison.gained / 4 <= row.reward - comparison.nearby.mean <= comparison.gained
+        usual |= abs(row.reward - strategy.level) < comparison.first_spread
+        if usual or abs(strategy.shift) < 8 or comparison.incumbent is comparison.default:
+            comparison.record_nearby(row, strategy.rewards.spread)
+        else:
+            self._begin(strategy.candidate(), comparison.rows)
+            self.best, self.comparison.incumbent = row, Arm(comparison.incumbent.point)
 
     @property
     def _is_rising(self) -> bool:
         """If all rewards have just risen, whatever is played next seems to beat the center."""
-        return self._strategy.shifted_rows > 0 and self._strategy.shift > 0
+        return self._strategy.shift > 0
 
     def _review(self) -> None:
         comparison, strategy, constants = self.comparison, self._strategy, self._constants
@@ -192,7 +192,7 @@ class Search:
             proven = comparison.own_lead(comparison.incumbent) > 2
             self._restart((comparison.incumbent if proven else comparison.default).point)
         elif strategy.caution > 1 and comparison.lead > -constants.hesitation:
-            strategy.rescale(1 + 2 / (comparison.rows - self._began + 2))
+            strategy.rescale(1 + 2 / (comparison.age + 2))
         noise_free = comparison.noise_free
         if self.best and noise_free:
             comparison.take(self.best)

@@ -48,8 +48,8 @@ class Strategy:
         self.center = self._average = point[: self.numbers.d]
         self.categories.prefer(point[self.numbers.d :])
         self.rewards, self._violations = Recent(), Recent()
-        self.tau, self._tries, self.failing, self._level = tau, 0, 0.0, math.nan
-        self.shift, self.shifted_rows = 0.0, 0  # how far the latest rows lie from the usual level
+        self.tau, self._tries, self.failing, self.level = tau, 0, 0.0, math.nan
+        self.shift = 0  # how many rows on end lay far above the usual level, or minus those below
         self._path[:], self._path_noise, self._mean_size = 0, 0.0, 1.0
 
     def reshape(self, layout: Layout, carried: Relabeling) -> None:
@@ -115,9 +115,9 @@ class Strategy:
         if not failed:
             effect = self.categories.effect(chosen) if self.categories else 0.0
             surprise = self.rewards.advantage(reward - effect)
-            self.shift, spread = reward - effect - self._level, self.rewards.spread
-            is_off = self.shift < -spread or self.shift > 3 * spread  # Progress is seldom so fast.
-            self.shifted_rows = is_off * (self.shifted_rows + 1)
+            gap, spread = reward - effect - self.level, self.rewards.spread
+            side = (gap > 3 * spread) - (gap < -spread)  # Progress is seldom so fast.
+            self.shift = side + self.shift * (side * self.shift > 0)
         if self.categories:
             self.categories.learn(chosen, surprise, failed, self.rewards.spread, before)
         failed = failed or surprise < -_DISASTER
@@ -145,12 +145,12 @@ class Strategy:
 
     def _count(self) -> None:
         constants, baseline = self._constants, self.rewards.baseline
-        if self._tries < 4 or math.isnan(self._level):
-            self._level = baseline
-        if abs(baseline - self._level) > constants.change * self.rewards.spread:
+        if self._tries < 4 or math.isnan(self.level):
+            self.level = baseline
+        if abs(baseline - self.level) > constants.change * self.rewards.spread:
             self.tau -= constants.cut * (self.tau - constants.first_iterations)
         self.tau += 1
-        self._level += (baseline - self._level) * 1.3 / self.tau
+        self.level += (baseline - self.level) * 1.3 / self.tau
 
     def _saving(self, advantage: float, size: float) -> float:
         """Steps grow while probes cost less than is fair: regress the loss on their size."""
