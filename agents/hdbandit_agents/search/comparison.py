@@ -57,9 +57,7 @@ class Comparison:
 
     @property
     def arms(self) -> list[Arm]:
-        return [
-            arm for arm in (self.default, self.incumbent, self.challenger, self._outlier) if arm
-        ]
+        return list(filter(None, (self.default, self.incumbent, self.challenger, self._outlier)))
 
     @property
     def age(self) -> int:
@@ -123,19 +121,13 @@ class Comparison:
         self._unpaired.append((arm, reward, self.rows))
 
     def record_nearby(self, row: Row, spread: float) -> None:
-        reward, usual = row.reward, max(spread, self.gained)
-        if (
-            not self._outlier
-            and self._latest_nearby - reward > _OUTLIER * usual
-            and self.noise_free
-        ):
+        reward, drop = row.reward, self._latest_nearby - row.reward
+        if drop > _OUTLIER * max(spread, self.gained) and not self._outlier and self.noise_free:
             self._outlier = Arm(row.point, latest=reward)
-        if not math.isnan(self._latest_nearby):
-            self._jumps.add(reward - self._latest_nearby, self.rows**3)
-        self._latest_nearby = reward
-        if self.nearby.count < 2 or abs(reward - self.nearby.mean) <= _ERROR_CODE * max(
-            spread, self.first_spread
-        ):
+        if not math.isnan(drop):
+            self._jumps.add(-drop, self.rows**3)
+        self._latest_nearby, largest = reward, _ERROR_CODE * max(spread, self.first_spread)
+        if self.nearby.count < 2 or abs(reward - self.nearby.mean) <= largest:
             self.nearby.add(reward, self.rows**2)
 
     def review(self, spread: float) -> None:
