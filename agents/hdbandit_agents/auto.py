@@ -9,10 +9,9 @@ from hdbandit_agents.base import BaseAgent
 from hdbandit_agents.continuum.cab import CAB
 from hdbandit_agents.linear.choice import best_linear_agent
 from hdbandit_agents.search.constants import Constants
-from hdbandit_agents.search.points import SAME_PLACE, Box, Layout
+from hdbandit_agents.search.points import LEAST_STEP, SAME_PLACE, Box, Layout
 from hdbandit_agents.search.search import Search
 from hdbandit_agents.search.statistics import Gain
-from hdbandit_agents.search.strategy import LEAST_STEP
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.kernels import Bound
@@ -87,7 +86,7 @@ class Auto(BaseAgent):
             return
         played, reward = self.checked(action, reward)
         self._learn(played, reward)
-        if self.pending is not None and (played == self.pending).all():
+        if self.pending is not None and played.tobytes() == self.pending.tobytes():
             self.pending = None
 
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:

@@ -106,3 +106,14 @@ def test_a_rare_outage_is_noise_though_all_else_is_exact():
     advice, _, covered = np.array([searched(outage, seed) for seed in range(40)]).T
     assert 40 - covered.sum() <= allowed_misses(40)
     assert advice.mean() > -0.3  # The best single reward lies where the mean is 2 lower.
+
+
+def test_steps_grow_back_after_a_lucky_default():
+    rng, agent = np.random.default_rng(0), Auto(Problem(Cube(20)), seed=0)
+
+    def system(x):
+        luck = agent.rounds < 40 and (x == 0.5).all()
+        return hill(x) + 0.3 * luck + 0.1 * rng.normal()
+
+    ask_and_tell(agent, system, 2_500)
+    assert hill(agent.recommend()) > 0.95

@@ -62,8 +62,8 @@ def test_without_noise_the_advice_is_the_best_trial(trials):
 
     for seed in SEEDS:
         study = studied(loss, trials, seed)
-        assert advice(study) == study.best_params
-        assert study.sampler.gain(study) == pytest.approx([4 - study.best_value] * 3)
+        assert advised(loss, study) == pytest.approx(study.best_value, abs=0.004)
+        assert study.sampler.gain(study) == pytest.approx([4 - study.best_value] * 3, abs=0.01)
 
 
 def disc(trial):

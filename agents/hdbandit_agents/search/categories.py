@@ -45,7 +45,7 @@ class Categories:
         tickets, tie_breaks = rng.random((2, len(tries)))
         turns, retries = rng.random((2, len(self)))[:, self._knob]
         drawn = rng.normal(effects, _POSTERIOR_SCALE * self._spread * np.sqrt(variances))
-        drawn[retries < 1 / self._tau] = 0  # The other knobs move, so losers get retried.
+        drawn[retries < 3 / self._tau] = 0  # The other knobs move, so losers get retried.
         chosen = self.highest(tickets < self._reliability() ** 2, tries == 0, drawn, tie_breaks)
         return np.where(turns < min(2 / len(self), 0.8), chosen, self.best())
 

@@ -77,7 +77,7 @@ class Comparison:
     def noise_free(self) -> bool:
         """Whether repeats have always agreed, more often than other rows do by chance."""
         chance = min((self._equal_pairs + 0.5) / (self._pairs + 0.5), 1) ** self._repeats.count
-        return chance < 0.02 and self.noise <= 1e-5 * max(self.gained, self.first_spread)
+        return chance < 0.02 and self.noise <= 1e-3 * max(self.gained, self.first_spread)
 
     @property
     def recommended(self) -> Arm:
@@ -170,7 +170,8 @@ class Comparison:
         """For the sd of duels. The search's many rows show rare events that a few may miss."""
         jumps = self._jumps.std / math.sqrt(2)
         std = math.hypot(jumps, max(jumps, self.default.rewards.std))
-        return std * (not self.noise_free), min(max(self._jumps.count - 1, 1e-3), _PRIOR_COUNT)
+        std = 3 * self.noise if self.noise_free else std  # The best of many rows is a lucky one.
+        return std, min(max(self._jumps.count - 1, 1e-3), _PRIOR_COUNT)
 
     def _missing_duels(self, arm: Arm) -> float:
         """Where the gain is far above the noise, they cost much and tell little."""

@@ -7,6 +7,7 @@ from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats, Ints
 
 SAME_PLACE = 1e-5  # It allows for actions that were rounded to float32.
+LEAST_STEP, MOST_STEP = 5 * SAME_PLACE, 0.4
 
 
 class Layout(NamedTuple):

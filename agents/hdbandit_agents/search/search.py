@@ -33,7 +33,7 @@ class Search:
         self._unlike_probes, self._next_guess = 0.0, 0
         self._guessed: tuple[Arm, float] | None = None
         self._central: tuple[float, Row] | None = None
-        self._waited, self._nominated_level = 0, 0.0
+        self._reviewed, self._waited, self._nominated_level = 0, 0, 0.0
 
     def propose(self, normals: Floats, rng: np.random.Generator) -> Floats:
         """Proposals come in pairs: the second takes the negatives of the first's d + 2 normals."""
@@ -102,9 +102,12 @@ class Search:
         inside = all(_inside(arm.point) for arm in old.arms)
         if not (inside and np.allclose(old.default.point, layout.default)):
             self.comparison = Comparison(layout.default, self._constants, old.rows)
+            self._reviewed = 0
             if old.recommended is not old.default:
                 self.comparison.incumbent = Arm(old.recommended.point.clip(0, 1), trusted=True)
         self.comparison.default.point = layout.default
+        if not carried.slopes.all():  # A new knob needs the long moves of a small τ.
+            self._restart(self._strategy.candidate())
 
     def _route(self, row: Row, box: Box, arm: Arm | None, violation: float) -> None:
         comparison, strategy, rival = self.comparison, self._strategy, self._exploration.rival
@@ -170,9 +173,12 @@ class Search:
     def _record_nearby(self, row: Row) -> None:
         """If the rewards have left their level for good, the system has changed: begin anew."""
         comparison, strategy = self.comparison, self._strategy
-        usual = -comparison.gained / 4 <= row.reward - comparison.nearby.mean <= comparison.gained
-        usual |= abs(row.reward - strategy.level) < comparison.first_spread
-        if usual or abs(strategy.shift) < 8 or comparison.incumbent is comparison.default:
+        if (
+            abs(strategy.shift) < 8
+            or comparison.incumbent is comparison.default
+            or abs(row.reward - strategy.level) < comparison.first_spread
+            or -comparison.gained / 4 <= row.reward - comparison.nearby.mean <= comparison.gained
+        ):
             comparison.record_nearby(row, strategy.rewards.spread)
         else:
             self._begin(strategy.candidate(), comparison.rows)
@@ -192,8 +198,8 @@ class Search:
             proven = comparison.own_lead(comparison.incumbent) > 2
             self._restart((comparison.incumbent if proven else comparison.default).point)
         elif strategy.caution > 1 and comparison.lead > -constants.hesitation:
-            strategy.rescale(1 + 2 / (comparison.age + 2))
-        noise_free = comparison.noise_free
+            strategy.rescale(((comparison.age + 3) / (self._reviewed + 3)) ** 2)
+        self._reviewed, noise_free = comparison.age, comparison.noise_free
         if self.best and noise_free:
             comparison.take(self.best)
         else:

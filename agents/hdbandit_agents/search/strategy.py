@@ -5,15 +5,15 @@ import math
 import numpy as np
 from scipy.special import ndtr, ndtri
 
+from hdbandit_agents.search import vectors
 from hdbandit_agents.search.categories import Categories
 from hdbandit_agents.search.constants import Constants
-from hdbandit_agents.search.points import SAME_PLACE, Box, Layout, Relabeling
+from hdbandit_agents.search.points import LEAST_STEP, MOST_STEP, Box, Layout, Relabeling
 from hdbandit_agents.search.statistics import Recent, clip
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.support.arrays import Floats
 
 _LONGEST_PROBE, _FAR = 3.0, 5.0  # in steps, for one knob
-LEAST_STEP, MOST_STEP = 5 * SAME_PLACE, 0.4
 _DISASTER = 10.0  # A loss of so many spreads counts as a failure.
 _FAILURE_PENALTY = 8.0  # in spreads, times the rate of failures: rare ones are likely flukes
 
@@ -86,8 +86,7 @@ class Strategy:
         return np.append(self._projected(point[:d]), self.categories.highest(point[d:]))
 
     def probe(self, normals: Floats, length: float, rng: np.random.Generator) -> Floats:
-        z = np.minimum(np.maximum(normals, -_LONGEST_PROBE), _LONGEST_PROBE)
-        x = self._projected(self.center + math.sqrt(0.3 + 1.4 * length) * self.steps * z)
+        x = self._moved(normals, math.sqrt(0.3 + 1.4 * length), _LONGEST_PROBE)
         return np.append(x, self.categories.draw(rng)) if self.categories else x
 
     def likely_point(self, box: Box) -> Floats:
@@ -105,9 +104,9 @@ class Strategy:
 
     def locate(self, point: Floats) -> tuple[Floats, float]:
         """z, and its size: the mean of z², about 1 for a probe, or ∞ if no probe goes so far."""
-        z = (point[: len(self.steps)] - self.center) / self.steps
-        size = float(z @ z) / len(z)
-        return z, size if size < 2.7 + 14 / len(z) and abs(z).max() < _FAR else math.inf
+        z = np.empty(len(self.steps))
+        size = vectors.standardize(z, point, self.center, self.steps, _FAR)
+        return z, size if size < 2.7 + 14 / len(z) else math.inf
 
     def learn(self, z: Floats, chosen: Floats, reward: float, violation: float) -> None:
         constants, failed, before = self._constants, math.isnan(reward), self.tau
@@ -130,18 +129,17 @@ class Strategy:
             return  # τ counts the rows that say something, such as the clicks.
         if not failed:
             self._count()
-        squares, size = z * z, float(z @ z) / len(z)
+        start, size = self.center, float(z.dot(z)) / len(z)
         rate = constants.learning_rate / math.sqrt(self.tau + constants.inertia * len(z))
-        strides, start = rate * self.steps, self.center
-        self.center = self._projected(start + advantage / math.sqrt(max(size, 1)) * strides * z)
-        growth = self._saving(advantage, size) + self._widening((self.center - start) / strides)
+        self.center = self._moved(z, rate * advantage / math.sqrt(max(size, 1)), _FAR)
+        growth = self._saving(advantage, size) + self._widening(self.center - start, rate)
         growth -= constants.shrinking * math.log(self.tau / before)
         safer = self.center - self.steps * z if failed else self.center
         weight = min(constants.memory / self.tau, 0.5)
         self._average = self._average + weight * (safer - self._average)
         # Each knob also gives step size to the others, or takes it, by whether it costs more.
         own = constants.knob_rate / math.sqrt(self.tau) * advantage
-        self._resize(np.exp(own * squares + (growth - own * size)))
+        vectors.adapt(self.steps, z, own, growth - own * size)
 
     def _count(self) -> None:
         constants, baseline = self._constants, self.rewards.baseline
@@ -160,17 +158,20 @@ class Strategy:
         cost = -advantage * excess / (0.25 + 2.4 / len(self.steps))  # over the variance of the size
         return constants.cost_rate * rate * (constants.fair_cost * rate - cost)
 
-    def _widening(self, move: Floats) -> float:
+    def _widening(self, move: Floats, rate: float) -> float:
         """And while the evolution path, a running sum of the moves, is longer than by chance."""
         forgetting = min(self._constants.memory / self.tau, 0.3)
-        kept = (1 - forgetting) ** 2
-        self._path = (1 - forgetting) * self._path + math.sqrt(1 - kept) * move
-        chance = self._path_noise = kept * self._path_noise + (1 - kept) * float(move @ move)
-        slope = (float(self._path @ self._path) - chance) / max(chance, 0.05 * len(move))
+        length = vectors.extend(self._path, 1 - forgetting, move, self.steps, rate)
+        chance = self._path_noise = length + (1 - forgetting) ** 2 * (self._path_noise - length)
+        slope = (float(self._path.dot(self._path)) - chance) / max(chance, 0.05 * len(move))
         return self._constants.widening * forgetting * min(slope, 2.0)
 
     def _resize(self, factors: Floats | float) -> None:
         self.steps = np.minimum(np.maximum(self.steps * factors, LEAST_STEP), MOST_STEP)
+
+    def _moved(self, z: Floats, by: float, most: float) -> Floats:
+        vectors.shift(x := np.empty(len(z)), self.center, self.steps, z, by, most)
+        return self._projected(x)
 
     def _projected(self, x: Floats) -> Floats:
         self._project(x, out := np.empty(len(x)))
