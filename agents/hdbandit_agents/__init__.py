@@ -18,6 +18,7 @@ from hdbandit_agents.linear.grouping import edge_cluster
 from hdbandit_agents.linear.oful import OFUL
 from hdbandit_agents.linear.thompson import LinTS
 from hdbandit_agents.saved import SavedPolicy
+from hdbandit_agents.search.statistics import Gain
 from hdbandit_agents.trained import PolicyAgent
 from hdbandit_agents.zoom.sparse import SparseZoom
 from hdbandit_agents.zoom.subspace import SubspaceZoom
@@ -38,6 +39,7 @@ __all__ = [
     "ClusterWithoutExplore",
     "Default",
     "Dither",
+    "Gain",
     "LinTS",
     "Phase",
     "PolicyAgent",
