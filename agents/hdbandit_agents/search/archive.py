@@ -12,6 +12,7 @@ from hdbandit_agents.search.points import Row
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _FAR_ROWS, _FIRST_ROWS, _ELITE, _FEWEST_ROWS = 256, 144, 32, 4
+_FEWEST_FAR = 48
 _KNOB_COUNTS = 1, 2, 3, 4, 6, 12, MOST_KNOBS
 _LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4  # for each √knob
 _NOISES = 0.05, 0.2, 0.5, 0.8
@@ -41,12 +42,14 @@ class Archive:
         elif len(self.near) < _FIRST_ROWS:
             self.near.append(row)
 
-    def regression(self, steps: int = MOST_KNOBS) -> Stepwise | None:
-        if len(rows := self.far + self.near) < _FEWEST_ROWS:
+    def regression(self, steps: int = MOST_KNOBS, strict: bool = False) -> Stepwise | None:
+        """If `strict`, a few far rows are left out: almost any idle knob could explain them."""
+        far = [] if strict and len(self.far) < min(_FEWEST_FAR, len(self.near) / 2) else self.far
+        if len(rows := far + self.near) < _FEWEST_ROWS:
             return None
         _, points, rewards = map(np.array, zip(*rows, strict=True))
         # Idle knobs drift with the center, and would seem to explain its progress.
-        times = np.maximum(np.arange(len(rows)) + 1 - len(self.far), 0)
+        times = np.maximum(np.arange(len(rows)) + 1 - len(far), 0)
         progress = np.column_stack([times >= 0, times > 0, np.log1p(times / 5), times / 100])
         return Stepwise(points, rewards, progress, steps)
 

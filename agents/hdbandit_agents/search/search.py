@@ -75,7 +75,7 @@ class Search:
         return comparison.gain() if arm is comparison.recommended else unbounded(0.0)
 
     def importance(self) -> Floats:
-        if regression := self._archive.regression():
+        if regression := self._archive.regression(strict=True):
             return regression.shares(self.gain().low > 0)
         return np.zeros(len(self.comparison.default.point))
 
