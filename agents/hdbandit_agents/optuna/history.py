@@ -118,11 +118,8 @@ class History:
         old, new = self.learner.trials, [each for each in fresh if each.state.is_finished()]
         late = old and any(order(each) < order(old[-1]) for each in new)
         if late or (defaults, steps) != (self.learner.defaults, self.learner.steps):
-            self.learner, new, self.test = (
-                Learner(self._direction, defaults, steps),
-                old + new,
-                None,
-            )
+            self.learner, self.test = Learner(self._direction, defaults, steps), None
+            new = old + new
         for trial in sorted(new, key=order):
             self._follow_tests(trial.number)
             self.learner.learn(trial)

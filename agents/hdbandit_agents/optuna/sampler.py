@@ -145,9 +145,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         study._storage.set_trial_system_attr(trial._trial_id, ORDER, place)
         if fixed := getattr(study.sampler, "_fixed_params", None):
             study._storage.set_trial_system_attr(trial._trial_id, FIXED, list(fixed))
-        if (
-            state == TrialState.COMPLETE and self._names_unchecked
-        ):  # Only such a trial has them all.
+        # Only a complete trial has asked for all its parameters.
+        if state == TrialState.COMPLETE and self._names_unchecked:
             self._names_unchecked = False
             for warning in settings.doubts(self._settings, {**known, **trial.distributions}):
                 warnings.warn(warning, stacklevel=2)
