@@ -53,13 +53,24 @@ def test_it_climbs_and_says_how_much_it_gained():
     assert estimate == pytest.approx((low + high) / 2)
 
 
-def test_most_of_the_importance_is_on_the_knobs_that_matter():
-    shares = []
-    for seed in range(12):
-        ask_and_tell(agent := fresh(seed=seed), noisy(hill, seed), 600)
-        shares.append(agent.importance())
-    assert np.sum(shares, axis=1) == pytest.approx(1)
-    assert np.mean(shares, axis=0)[ACTIVE].sum() > 0.7  # Chance would give 1/6.
+@pytest.mark.parametrize(
+    ("function", "std"),
+    [
+        (hill, 0.05),
+        (lambda x: -np.abs(x[ACTIVE] - PEAK).sum(), 0),
+        (lambda x: math.exp(4 * hill(x) - 4), 0.05),
+        (lambda x: -10 * (x[ACTIVE].sum() - 1.4) ** 2 - (x[2] - x[7]) ** 2, 0.05),
+    ],
+    ids=["parabola", "corner", "bump", "ridge"],
+)
+def test_importance_names_the_knobs_that_matter_and_no_other(function, std):
+    wrong = 0
+    for seed in range(20):
+        ask_and_tell(agent := fresh(20, seed), noisy(function, seed, std), 300)
+        shares = agent.importance()
+        assert shares.sum() == pytest.approx(1)
+        wrong += np.flatnonzero(shares).tolist() != ACTIVE
+    assert wrong <= allowed_misses(20)
 
 
 def test_pure_noise_shows_no_gain_and_no_knob():

@@ -5,7 +5,7 @@ import pytest
 from helpers import allowed_misses
 from scipy.stats import ttest_1samp
 
-from hdbandit_agents.search.importance import Stepwise
+from hdbandit_agents.search.importance import shares
 from hdbandit_agents.search.statistics import Gain, Moments, Recent, interval
 
 
@@ -59,6 +59,12 @@ def test_importance_is_the_share_of_the_variance():
     rng = np.random.default_rng(0)
     points, noise = rng.random((400, 200)), rng.normal(0, 0.05, 400)
     rewards = 2 * points[:, 150] + points[:, 3] + math.sqrt(15) * (points[:, 9] - 0.5) ** 2
-    shares = Stepwise(points, rewards + noise, np.ones((400, 1)), 64).shares(False)
-    assert shares[[150, 3, 9]] == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.05)
-    assert not Stepwise(points, noise, np.ones((400, 1)), 64).shares(False).any()
+    found = shares(points, rewards + noise)
+    assert found[[150, 3, 9]] == pytest.approx([4 / 6, 1 / 6, 1 / 6], abs=0.05)
+    assert not shares(points, noise).any()
+
+
+def test_importance_takes_a_few_settings_played_again_and_again():
+    points = np.random.default_rng(0).integers(0, 6, (300, 3)) / 5
+    for found in (shares(points, points[:, 1] + 1e-12 * i * np.arange(300)) for i in (0, 1)):
+        assert found == pytest.approx([0, 1, 0], abs=1e-3)

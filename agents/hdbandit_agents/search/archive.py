@@ -7,12 +7,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate
-from hdbandit_agents.search.importance import MOST_KNOBS, Stepwise
+from hdbandit_agents.search.importance import shares
 from hdbandit_agents.search.points import Row
+from hdbandit_agents.search.screening import MOST_KNOBS, Stepwise
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _FAR_ROWS, _FIRST_ROWS, _ELITE, _FEWEST_ROWS = 256, 144, 32, 4
-_FEWEST_FAR = 48
 _KNOB_COUNTS = 1, 2, 3, 4, 6, 12, MOST_KNOBS
 _LENGTHS = 0.08, 0.14, 0.25, 0.45, 0.8, 1.4  # for each √knob
 _NOISES = 0.05, 0.2, 0.5, 0.8
@@ -42,29 +42,27 @@ class Archive:
         elif len(self.near) < _FIRST_ROWS:
             self.near.append(row)
 
-    def regression(self, steps: int = MOST_KNOBS, strict: bool = False) -> Stepwise | None:
-        """If `strict`, a few far rows are left out: almost any idle knob could explain them."""
-        far = [] if strict and len(self.far) < min(_FEWEST_FAR, len(self.near) / 2) else self.far
-        if len(rows := far + self.near) < _FEWEST_ROWS:
-            return None
-        _, points, rewards = map(np.array, zip(*rows, strict=True))
-        # Idle knobs drift with the center, and would seem to explain its progress.
-        times = np.maximum(np.arange(len(rows)) + 1 - len(far), 0)
-        progress = np.column_stack([times >= 0, times > 0, np.log1p(times / 5), times / 100])
-        return Stepwise(points, rewards, progress, steps)
+    def importance(self, d: int) -> Floats:
+        rows = self.far + self.near
+        points = np.reshape([row.point for row in rows], (len(rows), d))
+        return shares(points, np.array([row.reward for row in rows]))
 
     def guess(self, default: Floats) -> Guess | None:
         """The best far row by a Gaussian process, if that is surely better than the default.
 
         It fits the normal scores of the ranks, so neither outliers nor steep walls blur the peak.
         """
-        if (regression := self.regression(steps=6)) is None:
+        if len(rows := self.far + self.near) < _FEWEST_ROWS:
             return None
-        _, points, rewards = map(np.array, zip(*(rows := self.far + self.near), strict=True))
+        _, points, rewards = map(np.array, zip(*rows, strict=True))
+        # Idle knobs drift with the center, and would seem to explain its progress.
+        times = np.maximum(np.arange(len(rows)) + 1 - len(self.far), 0)
+        progress = np.column_stack([times >= 0, times > 0, np.log1p(times / 5), times / 100])
+        ranking = Stepwise(points, rewards, progress, steps=6).ranking()
         ordered = np.sort(rewards)
         ranks = sum(np.searchsorted(ordered, rewards, side) for side in ("left", "right"))
         scores = ndtri(ranks / (2 * len(rewards)))
-        knobs, model = _fitted(points, scores, regression.ranking())
+        knobs, model = _fitted(points, scores, ranking)
         if model.surprise + 1 + math.log(len(default)) > scores @ scores / 2:
             return None  # Noise explains them as well.
         best = np.argsort(-model.predict(points[:, knobs])[0])[:_ELITE]

@@ -1,79 +1,112 @@
-"""Which knobs explain the rewards: stepwise regression on a parabola in each."""
+"""Which knobs explain the rewards: stepwise selection of a Gaussian process's inputs.
+
+A regression on parabolas would not do. Where they miss the shape, a few distant rows have large
+residuals, and some idle knob explains those.
+"""
 
 import math
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.spatial.distance import cdist
 
-from hdbandit_gym.support.arrays import Floats, Ints
+from hdbandit_agents.parts.surrogate import Matern
+from hdbandit_gym.support.arrays import Floats
 
-MOST_KNOBS = 64
-_SHORTLIST = 128
-
-
-class Stepwise:
-    """Adds the `steps` knobs that explain most, beyond what the `nuisance` columns do."""
-
-    def __init__(self, points: Floats, rewards: Floats, nuisance: Floats, steps: int) -> None:
-        self._d, self._freedom = points.shape[1], len(points) - nuisance.shape[1]
-        centered = points - points.mean(axis=0)
-        linear, square, scores = (
-            _unit_residuals(values, nuisance)
-            for values in (centered, centered**2, _tamed(rewards)[:, None])
-        )
-        promise = (scores.T @ linear)[0] ** 2 + (scores.T @ square)[0] ** 2
-        self._knobs = np.argsort(-promise)[:_SHORTLIST]
-        columns = np.hstack([linear[:, self._knobs], square[:, self._knobs], scores])
-        self._table = columns.T @ columns + 1e-6 * np.eye(columns.shape[1])
-        self._chosen = np.zeros(len(self._knobs), bool)
-        for _ in range(min(steps, len(self._knobs), self._freedom // 5)):
-            self._toggle(int(np.where(self._chosen, -1, self._changes()).argmax()))
-
-    def ranking(self) -> Ints:
-        """The likeliest knobs first."""
-        return self._knobs[np.lexsort((-self._changes(), ~self._chosen))][:MOST_KNOBS]
-
-    def shares(self, something_matters: bool) -> Floats:
-        """Drop the knobs that could be chance, and share out what each of the others explains.
-
-        The best of d idle knobs has a χ² near 2 ln d. The bar is lower where many remain.
-        """
-        while (count := int(self._chosen.sum())) > something_matters:
-            changes = np.where(self._chosen, self._changes(), np.inf)
-            lost = changes.min() / self._table[-1, -1]
-            if (self._freedom - 2 * count) * math.log1p(lost) > 2 * math.log(self._d / count) + 9:
-                break
-            self._toggle(int(changes.argmin()))
-        shares = np.zeros(self._d)
-        shares[self._knobs] = self._chosen * self._changes()
-        return shares / (shares.sum() or 1)
-
-    def _changes(self) -> Floats:
-        """For each knob, by how much adding or dropping it would change the residual squares."""
-        (a, b), (aa, bb) = (
-            np.split(v[:-1], 2) for v in (self._table[:, -1], self._table.diagonal())
-        )
-        ab = self._table.diagonal(len(a))[: len(a)]
-        return np.asarray(np.abs(a**2 / aa + (b - ab / aa * a) ** 2 / (bb - ab**2 / aa)))
-
-    def _toggle(self, knob: int) -> None:
-        """Goodnight's sweep, which undoes itself, on the knob's two columns."""
-        table = self._table
-        for k in (knob, knob + len(self._knobs)):
-            column, row, pivot = table[:, k].copy(), table[k] / table[k, k], table[k, k]
-            table -= np.outer(column, row)
-            table[k], table[:, k], table[k, k] = row, -column / pivot, 1 / pivot
-        self._chosen[knob] ^= True
+_MOST_KNOBS, _FEWEST_ROWS = 16, 8
+_EVIDENCE = 3.0  # the log likelihood that a knob must add, beyond the price of picking it from d
+_PATIENCE = 2.0  # and what it may lack at first, since several knobs may show only together
+# For the length, the noise and the background: first values, and the factors that tune them.
+_SETTINGS, _FACTORS = np.array([1.0, 0.3, 0.1]), (1.7, 2.0, 4.0)
+_WEIGHTS = 1.0, 0.4  # of a knob in the distance
+_BOUNDS = np.array([[0.03, 0.003, 1e-5], [10, 30, 0.3]])
 
 
-def _tamed(rewards: Floats) -> Floats:
-    """From 0 to 1, with the extreme 3% at each end pulled in."""
-    ordered, trimmed = np.sort(rewards), (len(rewards) + 25) // 33
-    if ordered[trimmed] == ordered[-1 - trimmed]:
-        trimmed = 0
-    low, high = ordered[trimmed], ordered[-1 - trimmed]
-    return np.asarray((rewards.clip(low, high) - low) / ((high - low) or 1))
+def shares(points: Floats, rewards: Floats) -> Floats:
+    """Sobol's total index of each knob that stands out, over the rows, scaled to a sum of 1."""
+    table = np.unique(np.column_stack([points, rewards]), axis=0)  # Exact repeats say nothing.
+    points, rewards = table[:, :-1], table[:, -1]
+    count, d = points.shape
+    effects = np.zeros(d)
+    if count < _FEWEST_ROWS or not np.ptp(rewards):
+        return effects
+    model = _selected(_Rows(points, rewards))
+    fitted, others = model.predict(points), np.random.default_rng(0).permuted(points, axis=0)
+    for knob in model.knobs:
+        moved = np.where(np.arange(d) == knob, others, points)
+        effects[knob] = np.mean((model.predict(moved) - fitted) ** 2)
+    return effects / (effects.sum() or 1)
 
 
-def _unit_residuals(values: Floats, nuisance: Floats) -> Floats:
-    residuals = values - nuisance @ (np.linalg.pinv(nuisance) @ values)
-    return np.asarray(residuals / (np.linalg.norm(residuals, axis=0) + 1e-6))
+class _Rows:
+    def __init__(self, points: Floats, rewards: Floats) -> None:
+        self.points, centered = points, points - points.mean(axis=0)
+        self.parabolas = np.hstack([centered, centered**2])
+        self.background = Matern(1, 0.6 * math.sqrt(points.shape[1]), 0).at(cdist(points, points))
+        gaps = rewards - np.median(rewards)
+        usual = np.quantile(np.abs(gaps[gaps != 0]), 0.75)
+        scores = np.arcsinh(gaps / (3 * usual))  # This pulls in the outliers.
+        self.scores = (scores - scores.mean()) / scores.std()
+
+
+class _Model:
+    """A function of the weighted `knobs`, a background in all knobs for the rest, and noise."""
+
+    def __init__(self, rows: _Rows, knobs: dict[int, float], settings: Floats) -> None:
+        self.rows, self.knobs, self._settings = rows, knobs, settings
+        (length, noise, background), count = settings, len(rows.scores)
+        self._covariance = Matern(1, length, 0)
+        prior = self._with_rows(rows.points) + background * rows.background
+        self._root = cholesky(prior + noise**2 * np.eye(count), lower=True)
+        white = self._white = solve_triangular(self._root, rows.scores, lower=True)
+        # At the likeliest amplitude:
+        self._cost = count / 2 * math.log(white @ white) + np.log(self._root.diagonal()).sum()
+
+    def surprise(self) -> float:
+        """Minus the log of its likelihood, and of the chance to pick these knobs."""
+        return float(self._cost + math.log(math.comb(self.rows.points.shape[1], len(self.knobs))))
+
+    def predict(self, points: Floats) -> Floats:
+        return np.asarray(self._with_rows(points) @ solve_triangular(self._root.T, self._white))
+
+    def grown(self) -> "_Model":
+        """With the best of the three knobs whose parabolas explain most of the residuals."""
+        columns = solve_triangular(self._root, self.rows.parabolas, lower=True)
+        fits = (self._white @ columns) ** 2 / (np.sum(columns**2, axis=0) + 1e-12)
+        ranked = np.argsort(-fits.reshape(2, -1).sum(axis=0))
+        new = ranked[~np.isin(ranked, list(self.knobs))][:3]
+        return self._best([self.knobs | {i: weight} for i in new for weight in _WEIGHTS])
+
+    def shrunk(self) -> "_Model":
+        pairs = self.knobs.items()
+        return self._best([dict(pairs - {pair}) for pair in pairs])
+
+    def tuned(self) -> "_Model":
+        best = self
+        for factors in np.exp(np.vstack([np.diag(np.log(_FACTORS) * sign) for sign in (-1, 1)])):
+            for _ in range(4):
+                trial = _Model(self.rows, self.knobs, (best._settings * factors).clip(*_BOUNDS))
+                if trial._cost > best._cost - 0.3:
+                    break
+                best = trial
+        return best
+
+    def _best(self, choices: list[dict[int, float]]) -> "_Model":
+        models = (_Model(self.rows, knobs, self._settings) for knobs in choices)
+        return min(models, key=_Model.surprise).tuned()
+
+    def _with_rows(self, points: Floats) -> Floats:
+        knobs, weights = list(self.knobs), list(self.knobs.values())
+        new, known = (each[:, knobs] * weights for each in (points, self.rows.points))
+        return 1 + self._covariance.at(cdist(new, known))
+
+
+def _selected(rows: _Rows) -> _Model:
+    model = _Model(rows, {}, _SETTINGS).tuned()
+    while len(model.knobs) < min(rows.points.shape[1], _MOST_KNOBS):
+        if (grown := model.grown()).surprise() > model.surprise() + _PATIENCE:
+            break
+        model = grown
+    while model.knobs and (shrunk := model.shrunk()).surprise() < model.surprise() + _EVIDENCE:
+        model = shrunk
+    return model

@@ -75,9 +75,7 @@ class Search:
         return comparison.gain() if arm is comparison.recommended else unbounded(0.0)
 
     def importance(self) -> Floats:
-        if regression := self._archive.regression(strict=True):
-            return regression.shares(self.gain().low > 0)
-        return np.zeros(len(self.comparison.default.point))
+        return self._archive.importance(len(self._layout.default))
 
     def move_to(self, point: Floats) -> None:
         self._restart(point)
