@@ -8,6 +8,7 @@ import gymnasium as gym
 import numpy as np
 
 from hdbandit_agents import (
+    CAB,
     SparseZoom,
     SubspaceZoom,
     recover_subspace,
@@ -40,7 +41,7 @@ def selector() -> Iterator[Figure]:
     yield Figure(
         "ADMM solves in one by cvxpy with SCS",
         ratio(partial(seconds, slow), partial(seconds, fast), 3),
-        at_least=50,
+        at_least=100,
     )
     yield Figure("Their relative difference in objective", abs(ours / theirs - 1), at_most=1e-4)
 
@@ -66,6 +67,25 @@ def exp3() -> Iterator[Figure]:
         )
 
 
+def routines() -> Iterator[Figure]:
+    def timer(routine: str, resolution: int) -> Timer:
+        # The paper's family has 45 partitions here, and so there are 45 M² arms.
+        cab = partial(CAB, preset="paper", routine=routine, resolution=resolution, doubling=False)
+        return playing("FewVarsAdversarial" if routine == "inf" else "FewVars", cab, 5_000_000)
+
+    yield Figure(
+        "A round of CAB with UCB-1 over one with MOSS, 10,000 arms",
+        ratio(timer("ucb1", 15), timer("moss", 15), 3),
+        at_most=5,
+    )
+    for name, routine in (("UCB-1", "ucb1"), ("INF", "inf")):
+        yield Figure(
+            f"A round of CAB with {name}, 100,000 arms over 1,000",
+            ratio(timer(routine, 47), timer(routine, 5), 3),
+            at_most=4,
+        )
+
+
 def zoom() -> Iterator[Figure]:
     for env_id, agent, target in (("FewVars", SparseZoom, 30), ("LowRank", SubspaceZoom, 1)):
         theirs, ours = (playing(env_id, each, 100_000, d=100) for each in (CMAES, agent))
@@ -76,4 +96,4 @@ def zoom() -> Iterator[Figure]:
         )
 
 
-SPEED = selector, exp3, zoom
+SPEED = selector, exp3, routines, zoom

@@ -35,6 +35,32 @@ def test_index_policies(name, n_arms):
         pulls[arm], totals[arm] = pulls[arm] + 1, totals[arm] + reward
 
 
+@pytest.mark.parametrize(
+    ("n_arms", "scale", "pay"),
+    [
+        (300, 1.0, lambda mean, rng: mean + 0.1 * rng.normal()),
+        (77, 0.3, lambda mean, rng: float(rng.random() < mean)),
+        (40, 1.0, lambda mean, rng: round(mean, 1)),
+        (40, 0.0, lambda mean, rng: mean + rng.normal()),
+        (40, 1e300, lambda mean, rng: 1e300 * (mean - rng.random())),
+    ],
+    ids=["gaussian", "clicks", "ties", "greedy", "huge"],
+)
+def test_the_tournament_of_ucb1_picks_what_a_scan_would(n_arms, scale, pay):
+    rng, routine = np.random.default_rng(0), UCB1.start(n_arms, scale)
+    truth, pulls, means = rng.random(n_arms), np.zeros(n_arms), np.zeros(n_arms)
+    for t in range(8000):
+        arm = routine.choose()
+        if t < n_arms:
+            assert arm == t
+        else:
+            indices = means + scale * np.sqrt(2 * np.log(t) / pulls)
+            assert indices[arm] >= indices.max() - 1e-15 * abs(indices.max())
+        routine.observe(arm, reward := pay(truth[arm], rng))
+        pulls[arm] += 1
+        means[arm] += (reward - means[arm]) / pulls[arm]
+
+
 @pytest.mark.parametrize("n_arms", [1, 3, 70])
 @pytest.mark.parametrize("share", [0.0, 0.01, 0.5])
 def test_exp3_and_exp3s(n_arms, share):
@@ -68,16 +94,31 @@ def test_exp3s_is_tuned_as_in_the_paper():
     )
 
 
-def test_tsallis_inf():
-    routine, losses, rng = TsallisINF.start(6, stream()), np.zeros(6), np.random.default_rng(0)
-    for t in range(1, 600):
+@pytest.mark.parametrize("n_arms", [1, 6, 300])
+@pytest.mark.parametrize("best", [0.01, 1.0])
+def test_tsallis_inf(n_arms, best):
+    routine, losses = TsallisINF.start(n_arms, stream()), np.zeros(n_arms)
+    for t in range(1, 3001):
         x = brentq(lambda x, t=t: np.sum(t / (losses - x) ** 2) - 1, -1e4, losses.min() - 1e-9)
         p = t / (losses - x) ** 2
+        if t % 1000 == 0 and n_arms > 1:
+            assert stats.chisquare(draws(routine, np.zeros(n_arms), 10**6), 10**6 * p).pvalue > 1e-3
         arm = routine.choose()
-        assert routine.probabilities == pytest.approx(p, rel=1e-5)
-        reward = rng.random() * arm / 5
+        assert routine.probability(arm) == pytest.approx(p[arm], rel=1e-9)
+        reward = best * (arm == t // 1500)
+        losses[arm] += (1 - reward) / routine.probability(arm)
         routine.observe(arm, reward)
-        losses[arm] += (1 - reward) / routine.probabilities[arm]
+
+
+@kernel
+def _count_draws(routine, counts, rounds):
+    for _ in range(rounds):
+        counts[routine.choose()] += 1
+
+
+def draws(routine, counts, rounds):
+    _count_draws(routine, counts, rounds)
+    return counts
 
 
 @kernel

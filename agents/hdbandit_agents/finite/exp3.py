@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.finite.trees import SumTree
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats
 
 _RESCALE_ABOVE = 1e100
-_FAN = 8  # A node's children fill one cache line.
 
 
 class Exp3(NamedTuple):
@@ -25,17 +25,12 @@ class Exp3(NamedTuple):
     share: float
     stream: Stream
     log_weights: Floats
-    sums: Floats  # The root is node 1, and node n has the children from n · _FAN on.
-    first_leaf: int
+    weights: SumTree
     common: Floats
 
     @classmethod
     def start(cls, n_arms: int, gamma: float, share: float, stream: Stream) -> "Exp3":
-        first_leaf = _FAN
-        while first_leaf < n_arms:
-            first_leaf *= _FAN
-        sums = np.zeros(first_leaf + n_arms + _FAN)
-        routine = cls(gamma, share, stream, np.zeros(n_arms), sums, first_leaf, np.zeros(1))
+        routine = cls(gamma, share, stream, np.zeros(n_arms), SumTree.empty(n_arms), np.zeros(1))
         routine._rescale(1.0)
         return routine
 
@@ -56,21 +51,14 @@ class Exp3(NamedTuple):
 
     @kernel
     def probability(self, arm: int) -> float:
-        weight: float = self.sums[self.first_leaf + arm] + self.common[0]
+        weight: float = self.weights.weight(arm) + self.common[0]
         return (1 - self.gamma) * weight / self._total() + self.gamma / len(self.log_weights)
 
     @kernel
     def choose(self) -> int:
-        if self.stream.uniform() >= (1 - self.gamma) * self.sums[1] / self._total():
+        if self.stream.uniform() >= (1 - self.gamma) * self.weights.total() / self._total():
             return self.stream.below(len(self.log_weights))
-        node, target = 1, self.stream.uniform() * self.sums[1]
-        while node < self.first_leaf:
-            first, remainder = _FAN * node, target
-            for child in range(first, first + _FAN):
-                if (remainder >= 0) & (self.sums[child] > 0):
-                    node, target = child, remainder
-                remainder -= self.sums[child]
-        return node - self.first_leaf
+        return self.weights.draw(self.stream.uniform())
 
     @kernel
     def observe(self, arm: int, reward: float) -> None:
@@ -82,31 +70,18 @@ class Exp3(NamedTuple):
             weight += self.common[0] * math.expm1(boost)
             self.log_weights[arm] = math.log(weight)
         self.common[0] += math.e * self.share * total / n_arms
-
-        node = self.first_leaf + arm
-        self.sums[node] = weight
-        while node > 1:
-            node //= _FAN
-            self._add_up(node)
+        self.weights.set(arm, weight)
         if total > _RESCALE_ABOVE:
             self._rescale(total)
 
     @kernel
     def _total(self) -> float:
-        return float(self.sums[1] + len(self.log_weights) * self.common[0])
+        return float(self.weights.total() + len(self.log_weights) * self.common[0])
 
     @long_kernel
     def _rescale(self, divisor: float) -> None:
         self.common[0] /= divisor
         for arm in range(len(self.log_weights)):
             self.log_weights[arm] -= math.log(divisor)
-            self.sums[self.first_leaf + arm] = math.exp(self.log_weights[arm])
-        for node in range(len(self.sums) // _FAN - 1, 0, -1):
-            self._add_up(node)
-
-    @kernel
-    def _add_up(self, node: int) -> None:
-        total = 0.0
-        for child in range(_FAN):
-            total += self.sums[_FAN * node + child]
-        self.sums[node] = total
+            self.weights.stage(arm, math.exp(self.log_weights[arm]))
+        self.weights.rebuild()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.finite.trees import first_arms
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -24,9 +25,7 @@ class MOSS(NamedTuple):
 
     @classmethod
     def start(cls, n_arms: int, horizon: int, scale: float) -> "MOSS":
-        leaves = 1 << (n_arms - 1).bit_length()  # The root is node 1, and the leaves come last.
-        strides = [leaves >> level for level in range(leaves.bit_length())]
-        winners = np.concatenate([[0], *(np.arange(0, leaves, stride) for stride in strides)])
+        winners = first_arms(n_arms)
         indices = np.where(winners < n_arms, np.inf, -np.inf)
         return cls(scale, horizon / n_arms, np.zeros(n_arms), np.zeros(n_arms), indices, winners)
 

@@ -5,58 +5,95 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.finite.trees import SumTree
 from hdbandit_gym.kernels import kernel, long_kernel
-from hdbandit_gym.kernels.arithmetic import dot
+from hdbandit_gym.kernels.arithmetic import fill
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
 
+_REACH, _TERMS = 1 / 16, 14  # The first term left out is below rounding.
+_X, _ANCHOR, _GAP = range(3)
+
 
 class TsallisINF(NamedTuple):
-    """Plays arm i with probability t / (Lᵢ − x)², where x makes these sum to 1. A round is O(K).
+    """Plays arm i with probability t / (Lᵢ − x)², where x makes these sum to 1.
 
     L is the importance-weighted loss of rewards in [0, 1]. The regret is at most 4√(KT) + 1.
+
+    x moves slowly, so the sum is kept as a power series around an anchor a, and arms are drawn at
+    a and corrected by rejection. With g the least Lᵢ − a and uᵢ = g / (Lᵢ − a), the sum is
+    t / g² · Σₘ (m + 1) δᵐ Σᵢ uᵢᵐ⁺² for δ = (x − a) / g. A round is O(log K), but for a new anchor
+    whenever δ leaves the series' reach. That costs O(K), and lasts for the order of g ≥ √t rounds.
     """
 
     stream: Stream
     losses: Floats
-    probabilities: Floats
-    roots: Floats  # their square roots
-    normalizer: Floats
+    squares: SumTree  # of u
+    moments: Floats  # Σ u², Σ u³, …
+    places: Floats
     rounds: Ints
 
     @classmethod
     def start(cls, n_arms: int, stream: Stream) -> "TsallisINF":
-        losses, probabilities, roots = (np.zeros(n_arms) for _ in range(3))
-        return cls(stream, losses, probabilities, roots, np.zeros(1), np.zeros(1, np.int64))
+        series = SumTree.empty(n_arms), np.zeros(_TERMS), np.zeros(3)
+        routine = cls(stream, np.zeros(n_arms), *series, np.ones(1, np.int64))
+        routine._anchor_at(-math.sqrt(n_arms))
+        return routine
+
+    @kernel
+    def probability(self, arm: int) -> float:
+        return float(self.rounds[0] / (self.losses[arm] - self.places[_X]) ** 2)
 
     @kernel
     def choose(self) -> int:
-        self._normalize()
-        target = self.stream.uniform()
-        for arm in range(len(self.losses)):
-            target -= self.probabilities[arm]
-            if target < 0:
+        x, anchor = self.places[_X], self.places[_ANCHOR]
+        largest = 1 / (1 - max(x - anchor, 0.0) / self.places[_GAP])  # of the ratios below
+        while True:
+            arm = self.squares.draw(self.stream.uniform())
+            ratio = (self.losses[arm] - anchor) / (self.losses[arm] - x)
+            if self.stream.uniform() * largest**2 < ratio**2:
                 return arm
-        return len(self.losses) - 1
 
     @kernel
     def observe(self, arm: int, reward: float) -> None:
+        self._count(arm, -1.0)
+        self.losses[arm] += (1 - reward) / self.probability(arm)
+        self.squares.set(arm, self._count(arm, 1.0))
         self.rounds[0] += 1
-        self.losses[arm] += (1 - reward) / self.probabilities[arm]
+        self._normalize()
 
-    @long_kernel
+    @kernel
     def _normalize(self) -> None:
         """Newton's method on the sum to the power −½, from the last round's x."""
-        root_t = math.sqrt(self.rounds[0] + 1)
-        ceiling = min(self.losses) - root_t  # No probability may pass 1.
-        x = self.normalizer[0]
         for _ in range(50):
-            x = min(x, ceiling)
-            for arm in range(len(self.losses)):
-                self.roots[arm] = root_t / (self.losses[arm] - x)
-                self.probabilities[arm] = self.roots[arm] ** 2
-            total = dot(self.roots, self.roots)
-            if abs(total - 1) < 1e-10:
+            gap = self.places[_GAP]
+            delta, total, slope = (self.places[_X] - self.places[_ANCHOR]) / gap, 0.0, 0.0
+            for m in range(_TERMS - 1, -1, -1):
+                total, slope = total * delta + (m + 1) * self.moments[m], slope * delta + total
+            excess = math.sqrt(self.rounds[0] * total) / gap - 1
+            step = 2 * excess * total / slope
+            self.places[_X] -= step * gap
+            if abs(delta - step) > _REACH:
+                self._anchor_at(self.places[_X])
+            elif abs(step) < 1e-6:  # The error that is left is its square.
                 break
-            x -= root_t * total * (math.sqrt(total) - 1) / dot(self.roots, self.probabilities)
-        self.normalizer[0] = x
+
+    @long_kernel
+    def _anchor_at(self, x: float) -> None:
+        least = min(self.losses)
+        x = min(x, least - math.sqrt(self.rounds[0]))  # No probability may pass 1.
+        self.places[_X], self.places[_ANCHOR], self.places[_GAP] = x, x, least - x
+        fill(self.moments, 0.0)
+        for arm in range(len(self.losses)):
+            self.squares.stage(arm, self._count(arm, 1.0))
+        self.squares.rebuild()
+
+    @kernel
+    def _count(self, arm: int, sign: float) -> float:
+        """Add an arm to the moments or take it out, and return its u²."""
+        u = self.places[_GAP] / (self.losses[arm] - self.places[_ANCHOR])
+        power = sign * u
+        for m in range(_TERMS):
+            power *= u
+            self.moments[m] += power
+        return float(u * u)
