@@ -4,12 +4,14 @@
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
 from hdbandit_gym.support.arrays import Floats
 
-_OVERSHOOT = 1.7
+_OVERSHOOT, _MEMORY = 1.7, 10
 
 
 class RecoveryError(RuntimeError):
@@ -34,50 +36,65 @@ def solve_with_cvxpy(sensing: Floats, y: Floats, bound: float) -> Floats:
 
 
 def solve_with_admm(
-    sensing: Floats, y: Floats, bound: float, tolerance: float = 1e-5, max_iterations: int = 20_000
+    sensing: Floats, y: Floats, bound: float, tolerance: float = 1e-4, max_iterations: int = 20_000
 ) -> Floats:
     """ADMM on two copies: Z = M carries the objective, and W = Φ*(y − Φ(M)) the constraint.
 
-    Z's step shrinks singular values, W's clips them, and M's is diagonal in the eigenbasis of Φ*Φ.
+    Z's step shrinks singular values, W's clips them, and M's is a linear system.
     """
     shape, phi = sensing.shape[1:], sensing.reshape(len(y), -1)
-    gains, basis = _row_space(phi)
-    # The solution is the same when Φ*Φ, Φ*y and λ are scaled alike. This balances the two copies.
-    balance = 3 / math.sqrt(gains.max() * gains.mean())
-    target, gains, bound = balance * (y @ phi), balance * gains, balance * bound
-    target_coordinates = basis @ target
+    # The solution is the same when Φ*Φ, Φ*y and λ are scaled alike. This balances the two copies,
+    # by the mean and the largest eigenvalue that Marchenko and Pastur give for a random Φ.
+    mean_gain = 3 / (1 + math.sqrt(min(phi.shape) / max(phi.shape)))
+    balance = mean_gain * min(phi.shape) / np.vdot(phi, phi)
+    target, bound = balance * (y @ phi), balance * bound
     strength = np.linalg.norm(target.reshape(shape), 2)
-    step = 0.25 * math.sqrt(strength * max(bound, 1e-4 * strength)) / gains.mean()
+    step = 0.25 * math.sqrt(strength * max(bound, 1e-4 * strength)) / mean_gain
+    nearest = _projection(phi, balance, target)
 
-    z, w, z_dual, w_dual = np.zeros((4, phi.shape[1]))
+    state, mixer = np.zeros((2, phi.shape[1])), _Anderson(2 * phi.shape[1])
     for _ in range(max_iterations):
-        from_z, from_w = np.stack([z - z_dual, w - w_dual]) @ basis.T
-        fitted = (from_z + gains * (target_coordinates - from_w)) / (1 + gains**2)
-        change, explained = np.stack([fitted - from_z, gains * fitted]) @ basis
-        m, correlation = z - z_dual + change, target - explained
-
-        z_dual += _OVERSHOOT * m + (1 - _OVERSHOOT) * z
-        w_dual += _OVERSHOOT * correlation + (1 - _OVERSHOOT) * w
-        clipped = _clip_singular_values(np.stack([z_dual, w_dual]).reshape(2, *shape), step, bound)
-        before = np.concatenate([z, w])
-        z, z_dual = z_dual - clipped[0].ravel(), clipped[0].ravel()
-        w, w_dual = clipped[1].ravel(), w_dual - clipped[1].ravel()
-
-        after = np.concatenate([z, w])
-        gap = np.linalg.norm(np.concatenate([m, correlation]) - after)
-        movement = np.linalg.norm(after - before)
-        if max(gap, movement) <= tolerance * np.linalg.norm(z):
-            return np.array(z).reshape(shape)
+        clipped = _clip_singular_values(state.reshape(2, *shape), step, bound).reshape(2, -1)
+        copies = np.stack([state[0] - clipped[0], clipped[1]])
+        residual = nearest(2 * copies - state) - copies
+        if np.linalg.norm(residual) <= tolerance * np.linalg.norm(copies[0]):
+            return np.array(copies[0]).reshape(shape)
+        state = mixer.next(state.ravel(), _OVERSHOOT * residual.ravel()).reshape(2, -1)
     raise RecoveryError(f"the Dantzig selector did not converge in {max_iterations:,} iterations")
 
 
-def _row_space(phi: Floats) -> tuple[Floats, Floats]:
-    """ΦᵀΦ's nonzero eigenvalues, and its eigenvectors as rows, from the smaller Gram matrix."""
-    wide = phi.shape[0] < phi.shape[1]
-    values, vectors = np.linalg.eigh(phi @ phi.T if wide else phi.T @ phi)
-    nonzero = values > 1e-10 * values[-1]
-    values, rows = values[nonzero], vectors.T[nonzero]
-    return values, rows @ phi / np.sqrt(values)[:, None] if wide else rows
+def _projection(phi: Floats, balance: float, target: Floats) -> Callable[[Floats], Floats]:
+    """To the nearest pair (M, W) with W = target − balance · Φ*Φ(M), by Woodbury's identity."""
+    rows = phi if phi.shape[0] < phi.shape[1] else np.linalg.qr(phi, mode="r")
+    gram = balance * (rows @ rows.T)
+    root = cho_factor(gram @ gram.T + np.eye(len(gram)), check_finite=False)
+
+    def nearest(pair: Floats) -> Floats:
+        seen = rows @ pair[0]
+        change = cho_solve(root, rows @ (target - pair[1]) - gram @ seen, check_finite=False)
+        explained = (seen + gram @ change) @ rows
+        return np.stack([pair[0] + balance * (change @ rows), target - balance * explained])
+
+    return nearest
+
+
+class _Anderson:
+    """Speeds up x ← x + f(x), by the blend of its recent steps that has the least f."""
+
+    def __init__(self, size: int) -> None:
+        self._points, self._steps = np.zeros((2, _MEMORY, size))
+        self._count, self._last = 0, math.inf
+
+    def next(self, point: Floats, step: Floats) -> Floats:
+        if (length := float(step @ step)) > self._last:  # Plain steps never grow.
+            self._count = 0
+        slot, self._last = self._count % _MEMORY, length
+        self._points[slot], self._steps[slot] = point + step, step
+        self._count += 1
+        steps = self._steps[: self._count]
+        products = steps @ steps.T + 1e-6 * length * np.eye(len(steps))
+        weights = np.linalg.solve(products, np.ones(len(steps)))
+        return np.asarray(weights / weights.sum() @ self._points[: self._count])
 
 
 def _clip_singular_values(matrices: Floats, *ceilings: float) -> Floats:
