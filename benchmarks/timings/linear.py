@@ -47,37 +47,26 @@ def memory() -> Iterator[Figure]:
     )
 
 
-def linear() -> Iterator[Figure]:
-    for agent, reference, target in (
-        (LinTS, textbook.thompson_sampling, 25),
-        (OFUL, textbook.oful, 12),
-    ):
-        for d, rounds in ((5, 10_000), (20, 5_000), (100, 1_500)):
-            slow = partial(seconds, partial(reference, np.ones(d) / np.sqrt(d), rounds), rounds)
-            fast = playing("LinearSphere", agent, 10 * rounds, d=d)
-            yield Figure(
-                f"{agent.__name__} rounds in a textbook round, d = {d}",
-                ratio(slow, fast, 3),
-                at_least=target,
-            )
-
-
-def _whole_rollout(agent: Any, theta: Any) -> None:
-    env = gym.make("HDBandit-LinearSphere-v0", theta=theta, horizon=10_000)
+def _whole_rollout(agent: Any, theta: Any, horizon: int) -> None:
+    env = gym.make("HDBandit-LinearSphere-v0", theta=theta, horizon=horizon)
     rollout(env, agent(env.get_wrapper_attr("problem"), seed=0))
 
 
-def rollouts() -> Iterator[Figure]:
-    theta = np.ones(100) / 10
-    for agent, reference, target in (
-        (LinTS, textbook.thompson_sampling, 20),
-        (OFUL, textbook.oful, 12),
+def linear() -> Iterator[Figure]:
+    """Ours is timed whole: with its construction, and the measures at each checkpoint."""
+    for agent, reference, targets in (
+        (LinTS, textbook.thompson_sampling, (25, 25, 20)),
+        (OFUL, textbook.oful, (50, 35, 25)),
     ):
-        _whole_rollout(agent, theta)  # to compile
-        slow = partial(seconds, partial(reference, theta, 10_000))
-        fast = partial(seconds, partial(_whole_rollout, agent, theta))
-        what = f"Whole rollouts of {agent.__name__} in a textbook loop, d = 100, 10,000 rounds"
-        yield Figure(what, ratio(slow, fast, 3), at_least=target)
+        for (d, horizon), target in zip(
+            ((5, 100_000), (20, 50_000), (100, 10_000)), targets, strict=True
+        ):
+            theta = np.ones(d) / np.sqrt(d)
+            _whole_rollout(agent, theta, 10)  # to compile
+            slow = partial(seconds, partial(reference, theta, horizon // 5), horizon // 5)
+            fast = partial(seconds, partial(_whole_rollout, agent, theta, horizon), horizon)
+            what = f"{agent.__name__} rounds in a textbook round, d = {d}, {horizon:,} rounds"
+            yield Figure(what, ratio(slow, fast, 5), at_least=target)
 
 
 def _first_rollout(env_id: str, agent: str) -> float:
@@ -106,4 +95,4 @@ def dither() -> Iterator[Figure]:
     yield Figure("A Dither round at d = 10,000 over 1,000", ratio(wide, ours, 3), at_most=12)
 
 
-SPEED = memory, linear, rollouts, compilation, dither
+SPEED = memory, linear, compilation, dither

@@ -5,6 +5,7 @@ from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import lapack
 
 from hdbandit_agents.linear.shape import ROUNDING, farthest, obliqueness, reach
 from hdbandit_gym.action_sets import ActionSet
@@ -68,13 +69,19 @@ class Evidence(NamedTuple):
         return float(np.linalg.norm((vectors / np.sqrt(values)).T / lengths, 2) ** -2)
 
     def fit(self, regularization: Floats) -> "Fit":
-        # With a diagonal of 1, the eigenvalues are as accurate in any units.
+        # With a diagonal of 1, the factors are as accurate in any units.
         diagonal = self.gram.diagonal() + regularization
         lengths = np.sqrt(diagonal)
-        values, vectors = np.linalg.eigh(self.design(regularization) / np.outer(lengths, lengths))
-        values = np.maximum(values, max(np.min(regularization / diagonal), 1e-15))
-        root = (vectors / np.sqrt(values)).T / lengths
-        information = np.log(values).sum() + np.log(diagonal / regularization).sum()
+        scaled = self.gram / lengths / lengths[:, None]
+        np.fill_diagonal(scaled, 1.0)
+        lower, failed = lapack.dpotrf(scaled, lower=True)
+        if failed or (values := lower.diagonal() ** 2).min() < 1e-6:  # Rounding may outweigh Λ.
+            values, vectors = np.linalg.eigh(scaled)
+            values = np.maximum(values, max(np.min(regularization / diagonal), 1e-15))
+            root = (vectors / np.sqrt(values)).T / lengths
+        else:
+            root = lapack.dtrtri(lower, lower=True)[0] / lengths
+        information = np.log(values * (diagonal / regularization)).sum()
         return Fit((root @ self.moment) @ root, root, max(float(information), 0.0))
 
 

@@ -10,9 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.linear.pole_sums import BELOW, OFFSET, ORIGIN, ROWS, TOTAL, pole_sums
 from hdbandit_gym.kernels import kernel, long_kernel
-from hdbandit_gym.kernels.arithmetic import dot, norm, scale
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.kernels.arithmetic import norm, scale
+from hdbandit_gym.kernels.lanes import LANES
+from hdbandit_gym.support.arrays import Floats, Ints
 
 _LAST_STEP = 1e-6  # The error that is left is its square.
 
@@ -23,50 +25,68 @@ class Secular(NamedTuple):
     poles: Floats
     z: Floats
     weights: Floats  # z²
-    inverses: Floats  # 1 / (pole − μ)
-    terms: Floats  # z² / (pole − μ)
     exact_z: Floats
+    table: Floats  # a column for each of the roots that are being refined together
 
     @classmethod
     def up_to(cls, d: int) -> "Secular":
-        return cls(*(np.empty(d) for _ in cls._fields))
+        return cls(np.empty(d), np.empty(d), np.empty(d), np.empty(d), np.empty((len(ROWS), LANES)))
 
     @long_kernel
-    def root(self, i: int, gaps: Floats) -> float:
-        """Return eigenvalue i, and write each pole − μ into `gaps`.
+    def roots(self, gaps: Floats, values: Floats, places: Ints) -> None:
+        """Write eigenvalue i to `values[places[i]]`, and each pole − μ into row i of `gaps`.
 
-        μ is kept as a distance from the nearer of its two poles, so that tiny gaps are accurate.
-        Each step lumps the poles on either side into one that has their slope, and solves
-        level − near / distance + far / (width − distance) = 0.
+        μ is kept as an offset from the nearer of its two poles, so that tiny gaps are accurate.
         """
-        n = len(gaps)
-        poles, weights, inverses, terms = self.poles, self.weights[:n], self.inverses, self.terms
-        is_last, origin, side = i == n - 1, poles[i], 1.0
-        width = math.inf if is_last else poles[i + 1] - poles[i]
-        distance = dot(self.z[:n], self.z) if is_last else min(weights[i], width / 2)
-        for _ in range(100):
-            for j in range(n):
-                inverses[j] = 1 / ((poles[j] - origin) - side * distance)
-                terms[j] = weights[j] * inverses[j]
-            below, above = dot(terms[: i + 1], inverses), dot(terms[i + 1 : n], inverses[i + 1 :])
-            near_slope, far_slope = (below, above) if side > 0 else (above, below)
-            near = near_slope * distance * distance
-            level = side * (1 + dot(weights, inverses)) + near_slope * distance
-            previous = distance
-            if is_last:
-                distance = near / level
-            else:
-                rest = width - distance
-                far, level = far_slope * rest * rest, level - far_slope * rest
-                if level * width / 2 + far < near:  # The other pole is the nearer one.
-                    origin = poles[i + 1] if side > 0 else poles[i]
-                    near, far, level, side, previous = far, near, -level, -side, rest
-                distance = _between_two_poles(near, far, level, width)
-            if abs(distance - previous) <= _LAST_STEP * distance:
-                break
+        n, poles, table = len(gaps), self.poles, self.table
+        length = 0.0
         for j in range(n):
-            gaps[j] = (poles[j] - origin) - side * distance
-        return float(origin + side * distance)
+            length += self.weights[j]
+        first = 0
+        while first < n:
+            for lane in range(LANES):
+                i = min(first + lane, n - 1)
+                guess = length if i == n - 1 else min(self.weights[i], self._width(i, n) / 2)
+                table[ORIGIN, lane], table[OFFSET, lane] = poles[i], guess
+            for _ in range(100):
+                pole_sums(table, poles, self.weights, n)
+                settled = True
+                for lane in range(min(LANES, n - first)):
+                    settled &= self._refine(lane, first + lane, n)
+                if settled:
+                    break
+            for lane in range(min(LANES, n - first)):
+                origin, offset, row = table[ORIGIN, lane], table[OFFSET, lane], gaps[first + lane]
+                values[places[first + lane]] = origin + offset
+                for j in range(n):
+                    row[j] = (poles[j] - origin) - offset
+            first += LANES
+
+    @kernel
+    def _refine(self, lane: int, i: int, n: int) -> bool:
+        """Lump the poles on either side into one that has their slope, and solve
+        level − near / distance + far / (width − distance) = 0. Return whether that was a last step.
+        """
+        table, width = self.table, self._width(i, n)
+        side, distance = math.copysign(1.0, table[OFFSET, lane]), abs(table[OFFSET, lane])
+        near_slope, far_slope = table[BELOW + (side < 0), lane], table[BELOW + (side > 0), lane]
+        near, previous = near_slope * distance * distance, distance
+        level = side * (1 + table[TOTAL, lane]) + near_slope * distance
+        if i == n - 1:
+            distance = near / level
+        else:
+            rest = width - distance
+            far, level = far_slope * rest * rest, level - far_slope * rest
+            if level * width / 2 + far < near:  # The other pole is the nearer one.
+                table[ORIGIN, lane] = self.poles[i + (side > 0)]
+                near, far, level, side, previous = far, near, -level, -side, rest
+            distance = _between_two_poles(near, far, level, width)
+        table[OFFSET, lane] = side * distance
+        return bool(abs(distance - previous) <= _LAST_STEP * distance)
+
+    @kernel
+    def _width(self, i: int, n: int) -> float:
+        return float(self.poles[min(i + 1, n - 1)] - self.poles[i])
 
     @long_kernel
     def eigenvectors(self, gaps: Floats) -> None:

@@ -55,8 +55,7 @@ class Spectrum(NamedTuple):
                 secular.poles[i], secular.z[i] = values[pair], z[pair]
                 secular.weights[i] = z[pair] * z[pair]
                 assign(self.before[i], basis[pair])
-            for i in range(n):
-                values[self.moving[i]] = secular.root(i, rotation[i])
+            secular.roots(rotation, values, self.moving)
             secular.eigenvectors(rotation)
             matrix_product(self.after[:n], rotation, self.before[:n])
             for i in range(n):
