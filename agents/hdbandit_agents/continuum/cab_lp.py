@@ -54,7 +54,8 @@ class CABLP(Agent):
 
     - `n_points`, `n_directions`, `repeats`, `step`: see `Sizes`.
     - `solver`: `"admm"` or `"cvxpy"` for the Dantzig selector, whose λ is `dantzig_bound`; or
-      `"least_squares"`, which fits each base point's gradient apart and is more accurate.
+      `"least_squares"`, which fits each base point's gradient apart and is more accurate. The
+      practical preset takes that, unless other arguments call for the selector.
     - `centering`: remove the mean from the measurements first.
     - `reward_scale`: about how much mean rewards vary. The σ above is in these units. The paper's
       preset has 1. The practical one measures it, unless `n_directions` and `repeats` are given.
@@ -71,12 +72,12 @@ class CABLP(Agent):
         seed: int | None = None,
         preset: str = "practical",
         k: int | None = None,
-        exploration: float = 3.5,
+        exploration: float | None = None,
         n_points: int | None = None,
         n_directions: int | None = None,
         repeats: int | None = None,
         step: float | None = None,
-        solver: str = "admm",
+        solver: str | None = None,
         centering: bool | None = None,
         dantzig_bound: float | None = None,
         routine: str | None = None,
@@ -101,7 +102,11 @@ class CABLP(Agent):
         need = f"a known horizon of at least {needed} for phase 1, got horizon={problem.horizon}"
         self.require(self._horizon >= needed, need, instead)
 
+        exploration = default(exploration, 3.5 if paper else 2.5)
         self._exploration = checks.real("exploration", exploration, above=0)
+        few = n_directions is not None and n_directions < problem.d
+        dantzig = paper or few or (centering, dantzig_bound) != (None, None)
+        solver = default(solver, "admm" if dantzig else "least_squares")
         self._selector = Selector.checked(solver, default(centering, not paper), dantzig_bound)
         self.routine = checks.choice(
             "routine", default(routine, "ucb1" if paper else "moss"), ("ucb1", "moss")

@@ -65,7 +65,7 @@ def solve_with_admm(
 
 def _projection(phi: Floats, balance: float, target: Floats) -> Callable[[Floats], Floats]:
     """To the nearest pair (M, W) with W = target − balance · Φ*Φ(M), by Woodbury's identity."""
-    rows = phi if phi.shape[0] < phi.shape[1] else np.linalg.qr(phi, mode="r")
+    rows = phi if phi.shape[0] < phi.shape[1] else np.asarray(np.linalg.qr(phi, mode="r"))
     gram = balance * (rows @ rows.T)
     root = cho_factor(gram @ gram.T + np.eye(len(gram)), check_finite=False)
 
