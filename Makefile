@@ -36,7 +36,7 @@ model.zip: | .venv/installed-rl
 	$(BIN)/python examples/learn_a_bandit_algorithm.py
 
 claims: .venv/installed-dev
-	$(BIN)/hdbandit reproduce --out results/claims
+	$(BIN)/hdbandit reproduce --full --out results/claims $(OPTIONS)
 
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build --strict

@@ -5,6 +5,8 @@ import io
 import signal
 import sys
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,6 +28,8 @@ from hdbandit_gym.support import checks
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from hdbandit_bench.runs.runner import Runner
 
 app = typer.Typer(
     help="Compare agents on high-dimensional bandits.",
@@ -179,20 +183,31 @@ def report(
 
 @app.command()
 def reproduce(
+    context: typer.Context,
+    full: Annotated[
+        bool, typer.Option("--full", help="Run the sizes that settle the claims, for hours.")
+    ] = False,
     only: Annotated[
         list[str] | None, typer.Option(help="The name of one experiment. Repeatable.")
     ] = None,
     out: Annotated[
         Path, typer.Option(help="The folder for the runs, the page and the figures.")
     ] = Path("reproduction"),
+    first_seed: FirstSeed = 0,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    reuse_changed: ReuseChanged = False,
 ) -> None:
     """Check the claims of both papers, and print claim, measurement and verdict."""
-    from hdbandit_bench.reproduce import EXPERIMENTS, run_experiments
+    from hdbandit_bench.reproduce import EXPERIMENTS, TOO_SHORT, run_experiments
+    from hdbandit_bench.reproduce.measure import Lab
 
     names = [checks.choice("experiment", name, EXPERIMENTS) for name in only or EXPERIMENTS]
-    table, page = run_experiments(names, out, jobs)
+    with _runner(context, progress=False) as runner:
+        table, page = run_experiments(names, Lab(runner, full, first_seed), out)
     _print_table("The papers' claims", table.drop(columns="Experiment"), wrap=True)
+    if not full:
+        print(TOO_SHORT)
     print(f"Figures: {page}")
 
 
@@ -208,17 +223,17 @@ def _describe(name: str, thing: object, arguments: dict[str, Any]) -> None:
     print()
 
 
-def _play(cells: list[Cell], context: typer.Context) -> tuple["pd.DataFrame", list[str]]:
-    """With the options that `compare` and `run` share. It prints a table for each task."""
-    from hdbandit_bench.report import summaries, tables, tasks
+@contextmanager
+def _runner(context: typer.Context, progress: bool) -> Iterator["Runner"]:
+    """With the options that the commands share."""
     from hdbandit_bench.runs.runner import Runner
 
     shared = ("out", "jobs", "scheduler", "time_limit", "reuse_changed")
-    options = {name: context.params[name] for name in shared}
+    options = {name: value for name, value in context.params.items() if name in shared}
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
-        with Runner(**options, progress=True, imports=context.obj) as runner:
-            results = runner.run(cells)
+        with Runner(**options, progress=progress, imports=context.obj) as runner:
+            yield runner
     except KeyboardInterrupt as blow:
         print(
             "Interrupted. Finished runs are stored, and the same command resumes.", file=sys.stderr
@@ -226,6 +241,14 @@ def _play(cells: list[Cell], context: typer.Context) -> tuple["pd.DataFrame", li
         raise typer.Exit(143 if isinstance(blow, _Terminated) else 130) from None
     finally:
         signal.signal(signal.SIGTERM, before)
+
+
+def _play(cells: list[Cell], context: typer.Context) -> tuple["pd.DataFrame", list[str]]:
+    """It prints a table for each task."""
+    from hdbandit_bench.report import summaries, tables, tasks
+
+    with _runner(context, progress=True) as runner:
+        results = runner.run(cells)
     for task in tasks.by_task(results):
         table = tables.summary_table(task, summaries.summarize([task]))
         narrow = _console().width < 150

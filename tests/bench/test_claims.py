@@ -6,7 +6,7 @@ import pytest
 from hdbandit_agents import theorem3_sizes
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
 from hdbandit_bench.report.intervals import Estimate
-from hdbandit_bench.reproduce import continuum
+from hdbandit_bench.reproduce import cab
 from hdbandit_bench.reproduce.claims import Claim, bound_exponent, exponent
 from hdbandit_bench.reproduce.measure import Lab, at_rounds
 from hdbandit_bench.runs.runner import Runner
@@ -48,15 +48,21 @@ class Scripted:
     def __init__(self, power):
         self.power = power
 
+    def size(self, quick, full):
+        return quick
+
+    def doublings(self, env, agent, horizon, **_):
+        return {horizon >> i: self.regrets(env, agent, horizon >> i) for i in range(9, -1, -1)}
+
     def regrets(self, env, agent, horizon, **_):
         return np.array([1.0, 2.0]) * horizon**self.power
 
 
 def test_the_rates_that_theorem_1_allows():
     # Its powers are 2/3, 3/4, 3/4 and 4/5, for each preset.
-    claims = continuum.cab_rate(Scripted(0.81)).claims
+    claims = cab.cab_rate(Scripted(0.82)).claims
     assert [claim.holds for claim in claims] == [False, False, False, True] * 2
-    assert all(claim.holds for claim in continuum.cab_rate(Scripted(2 / 3)).claims)
+    assert all(claim.holds for claim in cab.cab_rate(Scripted(2 / 3)).claims)
 
 
 @pytest.mark.parametrize(("remark3", "power"), [(False, 1), (True, 0.5)])
@@ -77,3 +83,14 @@ def test_a_lab_stores_its_runs_with_their_own_diagnostics(tmp_path, played):
     assert "twice" not in DIAGNOSTICS
     assert play().rows.equals(runs.rows)
     assert len(played) == 2
+
+
+def test_one_run_of_a_lab_gives_the_regret_at_each_doubling(tmp_path):
+    with Runner(tmp_path, 1) as runner:
+        lab = Lab(runner, full=True, first_seed=1000)
+        curve = lab.doublings("FewVars", "center", 12_000, seeds=2)
+        assert lab.size(1, full=2) == 2
+        assert sorted(set(lab.play("FewVars", "center", 10, seeds=2).rows["seed"])) == [1000, 1001]
+    assert list(curve) == pytest.approx([1500, 3000, 6000, 12_000], rel=0.06)
+    for rounds, regrets in curve.items():
+        assert regrets / rounds == pytest.approx(curve[12_000] / 12_000)

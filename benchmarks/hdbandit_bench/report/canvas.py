@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
 from hdbandit_bench.report.intervals import Estimate
+from hdbandit_bench.report.names import power_of_ten
 
 COLUMN_WIDTH = 3.3
 """In inches."""
 MOST_BANDS = 3
-_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class PaperFigure(Figure):
@@ -88,10 +88,7 @@ def _tick_logarithms(axis: Axis) -> None:
 
 
 def _tick_label(value: float) -> str:
-    if value <= 0 or 0.001 <= value < 10_000:
-        return f"{value:g}"
-    digits, power = f"{value:.4e}".split("e")
-    return f"{float(digits):g}·10{str(int(power)).translate(_RAISED)}".removeprefix("1·")
+    return f"{value:g}" if value <= 0 or 0.001 <= value < 10_000 else power_of_ten(value, 5)
 
 
 def add_legend(figure: Figure, labels: Iterable[str]) -> None:

@@ -73,3 +73,10 @@ def plus_minus(estimate: Estimate) -> str:
     if decimals > 5 or abs(estimate.value) >= 1e9:
         return f"{estimate.value:.3g} ± {margin:.2g}"
     return f"{estimate.value:z,.{decimals}f} ± {margin:,.{decimals}f}"
+
+
+def power_of_ten(value: float, digits: int = 1) -> str:
+    """As 3·10⁵, or 10⁵."""
+    factor, power = f"{value:.{digits - 1}e}".split("e")
+    raised = str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
+    return f"{float(factor):g}·10{raised}".removeprefix("1·")

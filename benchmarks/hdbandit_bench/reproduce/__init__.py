@@ -9,19 +9,21 @@ from rich.console import Console
 from rich.progress import track
 
 from hdbandit_bench.report.page import Page, write_csv
-from hdbandit_bench.reproduce import continuum, linear
+from hdbandit_bench.reproduce import adversaries, cab, cab_lp, linear
 from hdbandit_bench.reproduce.claims import TOLERANCE, Finding
 from hdbandit_bench.reproduce.measure import Lab
-from hdbandit_bench.runs.runner import Runner
 
 EXPERIMENTS: dict[str, Callable[[Lab], Finding]] = {
     experiment.__name__.replace("_", "-"): experiment
     for experiment in (
-        continuum.cab_rate,
-        continuum.cab_dimension,
-        continuum.cab_adversaries,
-        continuum.cab_lp,
-        continuum.conditioning,
+        cab.cab_rate,
+        cab.cab_dimension,
+        adversaries.cab_adversaries,
+        adversaries.cab_switching,
+        adversaries.cab_hardness,
+        cab_lp.cab_lp,
+        cab_lp.subspace_recovery,
+        cab_lp.conditioning,
         linear.figure_2,
         linear.eigenvalue_growth,
         linear.weak_directions,
@@ -37,20 +39,17 @@ _METHOD = (
     f"sizes, logarithms included, give or take {TOLERANCE}. The theorems are about the paper's "
     "preset: a row for the practical one asks whether its constants keep the rate."
 )
+TOO_SHORT = "These sizes are too small to settle many of the claims. --full runs those that do."
 _COLUMNS = ["Claim", "Setting", "Measurement", "Needed", "Verdict"]
 
 
-def run_experiments(
-    names: Sequence[str], out: Path, jobs: int | None = None
-) -> tuple[pd.DataFrame, Path]:
-    """Returns the table of claims, and the page that shows them with their figures.
-
-    The runs are stored in `out` like any others, and those already there are not played again.
-    """
-    with Runner(out, jobs) as runner:
-        listed = track(names, "Experiments", console=Console(stderr=True))
-        findings = {name: EXPERIMENTS[name](Lab(runner)) for name in listed}
+def run_experiments(names: Sequence[str], lab: Lab, out: Path) -> tuple[pd.DataFrame, Path]:
+    """Returns the table of claims, and the page that shows them with their figures."""
+    listed = track(names, "Experiments", console=Console(stderr=True))
+    findings = {name: EXPERIMENTS[name](lab) for name in listed}
     page, tables = Page("The papers' claims, checked", out), []
+    if not lab.full:
+        page.paragraph(TOO_SHORT)
     page.paragraph(_METHOD)
     for name, (figure, claims, remarks) in findings.items():
         rows = [(c.statement, c.setting, c.measurement, c.needed, c.verdict) for c in claims]

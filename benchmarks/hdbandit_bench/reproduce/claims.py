@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from hdbandit_bench.report.canvas import draw_line, fit_scales
-from hdbandit_bench.report.intervals import Estimate, exponent_of, mean_of
-from hdbandit_bench.report.names import bracketed
-from hdbandit_bench.report.styles import COLORS, MARKERS
+from hdbandit_bench.report.intervals import Estimate, exponent_of
+from hdbandit_bench.report.names import bracketed, power_of_ten
 from hdbandit_gym.support.arrays import Floats
 
 TOLERANCE = 0.02
@@ -94,17 +91,15 @@ def share(successes: Floats) -> Estimate:
     return Estimate(test.statistic, *test.proportion_ci())
 
 
-def draw(axes: Axes, x: ArrayLike, points: Sequence[Floats | Estimate], label: str) -> None:
-    """A line with its band, through estimates or through the means of samples."""
-    y = Estimate(*np.transpose([p if isinstance(p, Estimate) else mean_of(p) for p in points]))
-    i = len(axes.lines) % len(COLORS)
-    draw_line(axes, x, y, {"color": COLORS[i], "marker": MARKERS[i], "label": label}, lines=1)
-
-
-def finish(figure: Figure, *, log_y: bool = True) -> Figure:
-    """Scale the panels, and name the lines below each."""
-    for axes in figure.axes:
-        fit_scales(axes, log_y=log_y)
-        axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.22), fontsize=7, frameon=False)
-    figure.set_figheight(2.6 + 0.15 * max(len(axes.lines) for axes in figure.axes))
-    return figure
+def rate_claim(
+    source: str, setting: str, regrets: dict[int, Floats], power: float, log_power: float
+) -> Claim:
+    """That regret grows as n^power · (log n)^log_power at most. Without learning it grows as n."""
+    return Claim(
+        f"{source}: regret grows as n^{power:.3g} at most",
+        f"{setting}; n from {power_of_ten(min(regrets))} to {power_of_ten(max(regrets))}",
+        "exponent of n",
+        exponent(list(regrets), list(regrets.values())),
+        control=1.0,
+        at_most=bound_exponent(list(regrets), power, log_power) + TOLERANCE,
+    )

@@ -17,18 +17,16 @@ from hdbandit_bench.reproduce.claims import (
     Claim,
     Finding,
     bound_exponent,
-    draw,
     exponent,
-    finish,
     share,
     steepest,
 )
+from hdbandit_bench.reproduce.drawing import draw, draw_bound, finish
 from hdbandit_bench.reproduce.measure import REGRET, Lab, at_rounds
 from hdbandit_gym.support.arrays import Floats
 
 THETA = np.array([0.5, -0.3, 0.6, 0.4, -0.37])
 """One generic θ for all runs, so that their Gram matrices can be averaged."""
-_ROUNDS = [2_512, 7_943, 25_119, 79_433, 250_000]
 _THOMPSON = "lin-ts,preset=paper"
 
 
@@ -63,30 +61,37 @@ def _gram_entry(name: str, i: int, j: int) -> Diagnostic:
     return Diagnostic(name, name, lambda at: at.agent.gram[i, j])
 
 
+def _rounds(lab: Lab) -> list[int]:
+    return [3_162, 10_000, 31_623, 100_000, 316_228, 1_000_000][: lab.size(5, full=6)]
+
+
 def _grams(lab: Lab, env: str) -> Floats:
-    """The Gram matrix V of each of 48 runs on one instance, at each of `_ROUNDS`."""
+    """The Gram matrix V of each of many runs on one instance, at each of `_rounds`."""
+    rounds, seeds = _rounds(lab), lab.size(20, full=400 if env == "LCH" else 100)
     places = {
         f"gram_{i}{j}": (i, j) for i, j in combinations_with_replacement(range(len(THETA)), 2)
     }
     entries = [_gram_entry(name, *place) for name, place in places.items()]
     instance: dict[str, Any] = {"theta": THETA, "instance_seed": 0}
     runs = lab.play(
-        f"Linear{env}", _THOMPSON, _ROUNDS[-1], seeds=48, diagnostics=entries, **instance
+        f"Linear{env}", _THOMPSON, rounds[-1], seeds=seeds, diagnostics=entries, **instance
     )
-    grams = np.empty((48, len(_ROUNDS), len(THETA), len(THETA)))
+    grams = np.empty((seeds, len(rounds), len(THETA), len(THETA)))
     for name, (i, j) in places.items():
-        grams[..., i, j] = grams[..., j, i] = np.transpose(at_rounds(runs, _ROUNDS, name))
+        grams[..., i, j] = grams[..., j, i] = np.transpose(at_rounds(runs, rounds, name))
     return grams
 
 
 def eigenvalue_growth(lab: Lab) -> Finding:
     """λ_min of the mean Gram matrix, in 5 dimensions. Finite arms show how slowly it can grow."""
     figure, (axes,) = panels("", [("Round n", "λ_min of the mean of V")])
-    powers = {}
+    rounds, powers = _rounds(lab), {}
     for env in ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite"):
         least = np.linalg.eigvalsh(means(_grams(lab, env)))[..., 0]
-        draw(axes, _ROUNDS, [Estimate.of(each) for each in least.T], env)
-        powers[env] = Estimate.of(np.polyfit(np.log(_ROUNDS), np.log(least.T), 1)[0])
+        draw(axes, rounds, [Estimate.of(each) for each in least.T], env)
+        if env not in ("Lp", "Finite"):
+            draw_bound(axes, rounds, 0.5)
+        powers[env] = Estimate.of(np.polyfit(np.log(rounds), np.log(least.T), 1)[0])
     finite = powers.pop("Finite")
     claims = [
         Claim(
@@ -114,12 +119,12 @@ def weak_directions(lab: Lab) -> Finding:
         optimum = bandit.get_wrapper_attr("instance").optimal_action
         weak = np.linalg.eigh(_grams(lab, env))[1][..., :-1]
         cosines = np.abs(optimum @ weak).max(axis=-1) / np.linalg.norm(optimum)
-        draw(axes, _ROUNDS, list(cosines.T), env)
+        draw(axes, _rounds(lab), list(cosines.T), env)
         claims.append(
             Claim(
                 "Remark 2.7: weak directions are nearly orthogonal to the optimum",
                 f"LinTS, paper; {env}",
-                "cosine at n = 250,000",
+                f"cosine at n = {_rounds(lab)[-1]:,}",
                 mean_of(cosines[:, -1]),
                 control=1 / math.sqrt(len(THETA)),  # that of a random direction
                 at_most=0.1,
@@ -130,16 +135,15 @@ def weak_directions(lab: Lab) -> Finding:
 
 def alb(lab: Lab) -> Finding:
     """ALB on the sphere with d = 5 and ‖θ‖ = 1, when it is given a loose bound b on that."""
-    labels = (
-        ("Round n", "Norm estimate − ‖θ‖"),
-        ("Bound b", "Regret at 30,000 rounds"),
-    )
+    horizon = lab.size(30_000, full=300_000)
+    labels = ("Round n", "Norm estimate − ‖θ‖"), ("Bound b", f"Regret at {horizon:,} rounds")
     figure, (by_round, by_bound) = panels("", labels)
     bounds, ends = [10, 100, 1000, 10_000], 100 * (2 ** np.arange(6, 12) - 1)
     runs = lab.play("LinearSphere", "alb,preset=paper", 250_000, norm_bound=100)
     excess = at_rounds(runs, runs.rounds[np.searchsorted(runs.rounds, ends + 1)], "norm_estimate")
     excess = [each - 1 for each in excess]  # after each of six epochs
     draw(by_round, ends, excess, "ALB, paper")
+    draw_bound(by_round, ends, -0.25)
     claims = [
         Claim(
             "Lemma 3.1: the norm estimate nears ‖θ‖ as n^−0.25, up to a logarithm",
@@ -151,7 +155,7 @@ def alb(lab: Lab) -> Finding:
         )
     ]
     regrets = {
-        name: [lab.regrets("LinearSphere", agent, 30_000, norm_bound=b) for b in bounds]
+        name: [lab.regrets("LinearSphere", agent, horizon, norm_bound=b) for b in bounds]
         for name, agent in (
             ("ALB, paper", "alb,preset=paper"),
             ("ALB, practical", "alb"),
@@ -167,7 +171,7 @@ def alb(lab: Lab) -> Finding:
                     f"{name}; b from 10 to 10⁴",
                     "exponent of b",
                     exponent(bounds, own),
-                    control=steepest(bounds, own[0], 30_000),  # Uniform loses ‖θ‖ a round.
+                    control=steepest(bounds, own[0], horizon),  # Uniform loses ‖θ‖ a round.
                     at_most=TOLERANCE,
                 )
             )
