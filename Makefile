@@ -8,9 +8,9 @@ SUITES ?= standard outside stress $(basename $(notdir $(wildcard benchmarks/suit
 .PHONY: demo test test-rl speed figures claims docs
 
 demo: .venv/installed
-	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=branin \
+	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=interaction \
 		--agent cab --agent cab,preset=paper --agent uniform --agent center \
-		--horizon 100000 --seeds 10 --out results
+		--horizon 2000000 --seeds 10 --out results
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .

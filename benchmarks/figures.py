@@ -143,6 +143,8 @@ if __name__ == "__main__":
             store(source)
     if (claims := ROOT / "results" / "claims" / "claims.csv").exists():
         shutil.copy(claims, STORED)
+        for picture in (ROOT / "docs" / "pictures" / "claims").iterdir():
+            shutil.copy(claims.parent / "figures" / picture.name, picture)
     for path in PAGES:
         path.write_text(filled(path.read_text(encoding="utf-8")), encoding="utf-8")
     figure = sweep_figure(pd.read_parquet(STORED / "dimensions.parquet"))

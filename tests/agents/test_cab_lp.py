@@ -75,6 +75,15 @@ def test_regret(reward, most):
     assert mean_regret("LowRank", CABLP, seeds=10, horizon=100_000, reward=reward) < most
 
 
+def test_no_run_misses_the_distant_peak():
+    def regret(seed):
+        env = make("LowRank", reward="decoy", horizon=100_000, instance_seed=seed)
+        agent = CABLP(env.unwrapped.problem, seed=seed)
+        return rollout(env, agent, seed, diagnostics=[]).cumulative_regret[-1]
+
+    assert max(map(regret, range(100))) < 10_000  # The lower peak loses 40,000.
+
+
 @pytest.mark.parametrize("hide", [(), ["noise_std"]])
 def test_the_trace_records_a_subspace_that_is_right_when_the_budget_allows(hide):
     agent, instance, trace = run("LowRank", CABLP, hide=hide, horizon=100_000, noise_std=0.001)

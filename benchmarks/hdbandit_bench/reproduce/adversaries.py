@@ -50,7 +50,7 @@ def cab_adversaries(lab: Lab) -> Finding:
         claims.append(rate_claim("Theorem 1", f"CAB, {preset}, with Exp3", regrets, *_POWERS))
 
     ends, expected = 2.0 ** np.arange(9, 41), np.cumsum([_expected(2**j) for j in range(8, 40)])
-    axes.plot(list(anytime), np.interp(list(anytime), ends, expected), ":k", label="Mean weights")
+    axes.plot(horizons, np.interp(horizons, ends, expected), ":k", label="Paper, by mean weights")
     windows = [slice(last - _POINTS, last) for last in range(_POINTS, len(ends))]
     fitted = [(ends[w], np.polyfit(np.log(ends[w]), np.log(expected[w]), 1)[0]) for w in windows]
     now = next(slope for n, slope in fitted if n[-1] >= horizons[-1])
@@ -95,7 +95,7 @@ def cab_switching(lab: Lab) -> Finding:
 
 def cab_hardness(lab: Lab) -> Finding:
     """CAB with Exp3.S against the number of tuples Q, known (Lemma 2) or not (Remark 2)."""
-    known = lab.size((10**6, [2, 4, 6, 8], 10), full=(3 * 2**20, [2, 4, 8, 16, 32], 20))
+    known = lab.size((10**6, [2, 4, 6, 8], 10), full=(3 * 2**21, [2, 4, 8, 16, 32], 20))
     cases = [("Lemma 2's proof", "known", 0.25, *known)]
     if lab.full:  # In fewer rounds, regret has no room to grow as Q before it is random play's.
         cases.append(("Remark 2's proof", "unknown", 1.0, 3 * 2**23, [2, 4, 6], 10))

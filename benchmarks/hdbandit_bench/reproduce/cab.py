@@ -35,7 +35,7 @@ def cab_rate(lab: Lab) -> Finding:
                     for n in horizons
                 }
             powers = (alpha + k) / (2 * alpha + k), alpha / (2 * alpha + k)
-            draw(axes, list(curve), list(curve.values()), shape)
+            draw(axes, list(curve)[-10:], list(curve.values())[-10:], shape)
             draw_bound(axes, list(regrets), *powers)
             claims.append(rate_claim("Theorem 1", f"CAB, {preset}; {shape}", regrets, *powers))
     return Finding(finish(figure), claims)
