@@ -143,7 +143,8 @@ def alb(lab: Lab) -> Finding:
     excess = at_rounds(runs, runs.rounds[np.searchsorted(runs.rounds, ends + 1)], "norm_estimate")
     excess = [each - 1 for each in excess]  # after each of six epochs
     draw(by_round, ends, excess, "ALB, paper")
-    draw_bound(by_round, ends, -0.25)
+    bound = bound_exponent(ends / 100, -0.25, 1)
+    draw_bound(by_round, ends, bound)
     claims = [
         Claim(
             "Lemma 3.1: the norm estimate nears ‖θ‖ as n^−0.25, up to a logarithm",
@@ -151,7 +152,7 @@ def alb(lab: Lab) -> Finding:
             "exponent of n",
             exponent(ends, excess),
             control=0.0,
-            at_most=bound_exponent(ends / 100, -0.25, 1) + TOLERANCE,
+            at_most=bound + TOLERANCE,
         )
     ]
     regrets = {
