@@ -8,12 +8,14 @@ import numpy as np
 from gymnasium.spaces import Box, Discrete
 from numpy.typing import NDArray
 
-from hdbandit_gym.action_sets import Ball, Cube
+from hdbandit_gym.action_sets import ActionSet, Ball, Cube
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.support.arrays import Floats
 
 REWARD_LIMIT = 1e30
 """Observed rewards are bounded by this, since Gymnasium's checker warns of infinite bounds."""
+FLOAT32_STEPS = 100_000
+"""Actions are float32 if that tells so many points apart along each coordinate of the set."""
 
 
 def action_space(problem: Problem) -> Any:
@@ -30,11 +32,19 @@ def action_box(problem: Problem) -> Box:
         low = -high
     lower: NDArray[Any] = -_round_up(-low) + 0
     upper: NDArray[Any] = _round_up(high)
-    with np.errstate(over="ignore"):
-        if (upper - lower > 1.01 * (high - low)).any():
-            lower, upper = low, high
+    if not _fits_float32(actions):
+        lower, upper = low, high
     shape = problem.action_shape
     return Box(np.broadcast_to(lower, shape), np.broadcast_to(upper, shape), dtype=lower.dtype.type)
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _fits_float32(actions: ActionSet) -> bool:
+    """Whether float32 has `FLOAT32_STEPS` values across the set, in each coordinate."""
+    widths = actions.high - actions.low
+    sizes = np.maximum(np.abs(actions.low), np.abs(actions.high)).astype(np.float32)
+    is_resolved = (widths == 0) | (np.spacing(sizes) <= widths / FLOAT32_STEPS)
+    return bool(np.all(np.isfinite(sizes) & is_resolved))
 
 
 @np.errstate(over="ignore")
@@ -53,6 +63,8 @@ class Observer:
 
     problem: Problem
     history: bool
+    action_type: Any = None
+    """That of the action space, unless it is given."""
 
     def space(self) -> Box:
         wide = np.full(self.problem.n_users or 1, REWARD_LIMIT)
@@ -77,7 +89,9 @@ class Observer:
 
     @cached_property
     def _history_type(self) -> Any:
-        return np.float64 if self.problem.n_users else action_box(self.problem).dtype
+        if self.problem.n_users:
+            return np.float64
+        return action_box(self.problem).dtype if self.action_type is None else self.action_type
 
 
 @dataclass(frozen=True)

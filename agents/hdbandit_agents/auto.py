@@ -33,7 +33,6 @@ class Auto(BaseAgent):
     clustered, adversarial and contextual problems go to `delegate`.
     """
 
-    learns_from_any_action = True
     constants = Constants()
 
     def __init__(
@@ -113,9 +112,10 @@ class Auto(BaseAgent):
             if not hasattr(self.delegate, "update_batch"):
                 raise self._lacks("update_batch")
             self.delegate.update_batch(actions, rewards)
-        elif np.size(actions) or np.size(rewards):
-            rows = checks.array("actions", actions, (None, self.problem.d))
-            for row, paid in zip(rows, checks.array("rewards", rewards, (len(rows),)), strict=True):
+        else:
+            rows, outcomes = self._checked_log(actions, rewards)
+            self._remember_names(actions)
+            for row, paid in zip(rows, outcomes, strict=True):
                 self._learn(row, float(paid))
 
     def skip(self, action: ArrayLike | None = None) -> None:
@@ -123,7 +123,7 @@ class Auto(BaseAgent):
         if self.delegate is not None:
             self.delegate.skip(action)
             return
-        failed = self.pending if action is None else checks.array("action", action, self._shape)
+        failed = self.pending if action is None else self._checked_action(action)
         self.abandon(action)
         if failed is not None:
             self._learn(failed, math.nan)
@@ -153,7 +153,7 @@ class Auto(BaseAgent):
     def move_to(self, action: ArrayLike) -> None:
         """Recommend a place that you trust, and search on from there."""
         search = self._own_search("move_to")
-        search.move_to(self._to_units(checks.array("action", action, self._shape)))
+        search.move_to(self._to_units(self._checked_action(action)))
 
     def importance(self) -> Floats:
         """Each knob's share of the variance that knobs explain. All are 0 until one stands out."""

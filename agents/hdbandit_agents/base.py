@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdbandit_agents.columns import Names, in_order, names_of
 from hdbandit_agents.failures import LOST, Failures
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Ball, Cube
+from hdbandit_gym.action_sets import Arms, Ball, Cube
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.support import checks
@@ -17,6 +20,10 @@ from hdbandit_gym.support.arrays import Floats
 
 FOREVER = 2**62
 PRESETS = ("practical", "paper")
+RANGE_SLACK = 1e-6
+"""The share of a `reward_range` by which rounding, even to float32, may take a reward past it."""
+LATEST_RESTART = 64
+"""Past this round, an extreme that a search has found is a discovery, and no cause to restart."""
 
 Value = TypeVar("Value")
 
@@ -45,9 +52,10 @@ class CannotPlay(ValueError):
 class BaseAgent:
     """What all agents share. A subclass writes `act`, `update` and `recommend`."""
 
-    learns_from_any_action = False
-    """If not, `update` credits the pending proposal, which `act` repeats until then."""
+    learns_from_any_action = True
+    """If not, `act` must set `pending` and repeat it, and `checked` refuses any other action."""
     reward_limits = (-math.inf, math.inf)
+    """`checked` refuses a reward outside these. A problem's `reward_range` narrows them."""
     delegate: "BaseAgent | None" = None
     """An agent to which every call is handed as it is. `rollout` plays and measures that one."""
 
@@ -64,6 +72,12 @@ class BaseAgent:
         self.pending: Floats | None = None
         self._shape = problem.action_shape
         self._lowest_reward = math.inf
+        self._names: Names | None = None  # those of the first named input that it learnt from
+        if problem.reward_range is not None:
+            low, high = problem.reward_range
+            slack = RANGE_SLACK * high - RANGE_SLACK * low  # The width itself may overflow.
+            least, most = self.reward_limits
+            self.reward_limits = max(low - slack, least), min(high + slack, most)
 
     def act(self, obs: object = None) -> Any:
         """Propose an action."""
@@ -81,13 +95,36 @@ class BaseAgent:
         """Abandon a proposal that could not be evaluated: `action`, or else the latest."""
         self.abandon(action)
 
-    def checked(self, action: ArrayLike, reward: float) -> tuple[Floats, float]:
+    def checked(self, action: ArrayLike, reward: float) -> tuple[Any, float]:
         """The arguments of `update`, cleaned. It refuses what the agent cannot learn from."""
-        played = checks.array("action", action, self._shape)
+        played = self._checked_action(action)
         reward = checks.reward("reward", reward, *self.reward_limits)
         if not self.learns_from_any_action:
             self._require_pending(played)
+        self._remember_names(action)
         return played, reward
+
+    def _checked_action(self, action: ArrayLike) -> Any:
+        """An array, or the number of an arm."""
+        if isinstance(actions := self.problem.action_set, Arms):
+            return actions.checked("action", action)
+        return checks.array("action", in_order("action", action, self._names), self._shape)
+
+    def _checked_log(self, actions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats]:
+        """The arguments of `update_batch`, cleaned."""
+        if np.size(actions) == 0 and np.size(rewards) == 0:
+            return np.zeros((0, self.problem.d)), np.zeros(0)
+        checks.same_row_order(actions=actions, rewards=rewards)
+        ordered = in_order("actions", actions, self._names)
+        rows = checks.array("actions", ordered, (None, self.problem.d))
+        outcomes = checks.array("rewards", rewards, (len(rows),))
+        for row in outcomes.argmin(), outcomes.argmax():
+            checks.reward(f"rewards[{row}]", float(outcomes[row]), *self.reward_limits)
+        return rows, outcomes
+
+    def _remember_names(self, given: object) -> None:
+        if self._names is None:
+            self._names = names_of(given)
 
     def _user_rewards(self, obs: object) -> Floats:
         """Each user's reward, from the observation that `update` gets where there are users."""
@@ -100,7 +137,7 @@ class BaseAgent:
     def abandon(self, action: ArrayLike | None) -> bool:
         """Check the argument of `skip`. Return whether it named the pending proposal, now gone."""
         if action is not None:
-            failed = checks.array("action", action, self._shape)
+            failed = self._checked_action(action)
             if not self.learns_from_any_action:
                 self._require_pending(failed, "skip")
             elif not self._is_pending(failed):
@@ -147,9 +184,31 @@ class BaseAgent:
             )
 
 
-class Agent(BaseAgent):
+class Restartable:
+    """Keeps the arguments of its constructor, so that it can start afresh.
+
+    It goes last among the bases, so that the class keeps the signature of its `__init__`.
+    """
+
+    _built_with: tuple[tuple[Any, ...], dict[str, Any]]
+
+    def __new__(cls, *arguments: Any, **settings: Any) -> Any:
+        agent = super().__new__(cls)
+        agent._built_with = arguments, settings
+        return agent
+
+    def _restart(self, *, keeping: tuple[str, ...]) -> None:
+        """Forget all that was learnt, but for these attributes."""
+        kept = {name: getattr(self, name) for name in keeping}
+        arguments, settings = self._built_with
+        type(self).__init__(self, *arguments, **settings)
+        vars(self).update(kept)
+
+
+class Agent(BaseAgent, Restartable):
     """An agent that plays in phases. A subclass writes `next_phase` and `recommend`."""
 
+    learns_from_any_action = False
     reads_user_rewards = False
     """Whether the policy learns from each user's reward, which the observation holds."""
 
@@ -160,6 +219,8 @@ class Agent(BaseAgent):
         self._rounds_left = 0
         self._proposal = np.zeros(problem.action_shape)
         self._failures = Failures()
+        self.screen = RewardScreen.open()
+        """It keeps wild rewards from the policy. A subclass may set a stricter one."""
 
     def next_phase(self) -> Phase:
         """Plan what to play next. This is called first, and then whenever a phase ends."""
@@ -175,7 +236,21 @@ class Agent(BaseAgent):
         played, reward = self.checked(action, reward)
         feedback = self._user_rewards(obs) if self.reads_user_rewards else reward
         self._failures.written_off, self._failures.last_success = 0, played
-        self._learn(played if self.learns_from_any_action else self._proposal, feedback, reward)
+        if self._admits(played, feedback):
+            self._learn(played if self.learns_from_any_action else self._proposal, feedback, reward)
+            self.restart_if_misled()
+        else:
+            self.pending = None
+
+    def restart_if_misled(self) -> bool:
+        """Start afresh if one of the first rewards has proved wild. Return whether it did."""
+        if not self.screen.fence.retractions[0]:
+            return False
+        self.screen.fence.take_retractions()
+        if self.screen.repeats and self.rounds > LATEST_RESTART:
+            return False
+        self._restart(keeping=("screen", "_names"))
+        return True
 
     def skip(self, action: ArrayLike | None = None) -> None:
         """Abandon a proposal that could not be evaluated: `action`, or else the latest.
@@ -218,6 +293,15 @@ class Agent(BaseAgent):
         """Whether `act` may give another action than the policy's."""
         return self._failures.streak > 0
 
+    def _admits(self, action: Floats, feedback: float | Floats) -> bool:
+        mean = feedback if isinstance(feedback, float) else float(feedback.mean())
+        admitted: bool = self._screen_round(action.ravel(), mean)
+        return admitted
+
+    @cached_property
+    def _screen_round(self) -> Bound:
+        return Bound(self.screen, "admits")
+
     def _propose(self) -> Floats:
         if self._failures.streak:
             actions = self.problem.action_set
@@ -230,18 +314,15 @@ class Agent(BaseAgent):
         self.advance(1, self._update(action, feedback), reward)
 
 
-class WithSibling:
-    """For a problem with contexts, this very class builds `with_contexts` in its place.
-
-    It goes last among the bases, so that the class keeps the signature of its `__init__`.
-    """
+class WithSibling(Restartable):
+    """For a problem with contexts, this very class builds `with_contexts` in its place."""
 
     with_contexts: ClassVar[Callable[..., BaseAgent]]
 
     def __new__(cls, problem: Any = None, *arguments: Any, **settings: Any) -> Any:
         if "with_contexts" in vars(cls) and isinstance(problem, Problem) and problem.n_arms:
             return cls.with_contexts(problem, *arguments, **settings)
-        return super().__new__(cls)
+        return super().__new__(cls, problem, *arguments, **settings)
 
 
 def suited_agent(problem: Problem) -> str:

@@ -6,11 +6,14 @@ import numpy as np
 
 from hdbandit_agents.base import Agent, Phase, WithSibling
 from hdbandit_agents.contextual import baselines as contextual
+from hdbandit_agents.screens import RewardScreen, reward_fence
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats
+
+_WILD_MARGIN = 300.0  # `Uniform` looks for the highest reward, so it doubts few.
 
 
 @kernel
@@ -61,6 +64,7 @@ class Uniform(Agent, WithSibling):
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
+        self.screen = RewardScreen(reward_fence(_WILD_MARGIN))
         geometry, nothing_yet = problem.action_set.geometry, np.array([-np.inf])
         self._play = RandomPlay(geometry, self.new_stream(), _center(problem), nothing_yet)
 

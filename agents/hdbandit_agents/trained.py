@@ -1,14 +1,17 @@
 """A trained policy as an agent."""
 
 import inspect
+import math
 from contextlib import nullcontext
 from copy import copy
 from typing import Any
 
 import numpy as np
+from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.training_wrappers import can_observe, is_rescaled, statistics_of
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Arms
 from hdbandit_gym.spaces import ContextObserver, Observer, action_box
@@ -19,15 +22,30 @@ from hdbandit_gym.support.generators import seeded
 class PolicyAgent(BaseAgent):
     """Plays what `policy` outputs for each observation, projected onto the action set.
 
-    `policy` is a callable, or an object with `predict`, such as a Stable-Baselines3 model; a
-    recurrent one gets its state back until the episode ends. It is not trained further. Set
-    `rescaled` if it was trained behind `RescaleAction`, with actions in [−1, 1].
+    The policy is not trained further. If it has an `action_space` and an `observation_space`, as a
+    model of Stable-Baselines3 does, they say how it was trained. It is then played that way, or
+    refused.
 
-    A policy that was trained with `observe_history` gets that history in any environment. Its
-    `observation_space` says whether it was; if it has none, pass `observe_history`.
+    Parameters
+    ----------
+    problem : Problem
+        What it plays.
+    policy : callable, or an object with `predict`
+        A recurrent one gets its `state` back until the episode ends.
+    seed : int, optional
+        Fixes what the policy draws from the global random generators.
+    deterministic : bool
+        Passed on, if `predict` takes it.
+    rescaled : bool, optional
+        Whether its actions lie in [−1, 1], as behind `RescaleAction`. By default its
+        `action_space` says so, and without one they do not.
+    observe_history : bool
+        Whether it reads the last round, for a policy that has no `observation_space` to say so.
+        It then gets that history in any environment.
+    normalization : VecNormalize, path or False, optional
+        The statistics that it was trained behind, by default those that the model holds. With
+        False, it gets the observations as they come, whatever it was trained on.
     """
-
-    learns_from_any_action = True
 
     def __init__(
         self,
@@ -36,8 +54,9 @@ class PolicyAgent(BaseAgent):
         *,
         seed: int | None = None,
         deterministic: bool = True,
-        rescaled: bool = False,
+        rescaled: bool | None = None,
         observe_history: bool = False,
+        normalization: Any = None,
     ) -> None:
         super().__init__(problem, seed=seed)
         self._predict = getattr(policy, "predict", policy)
@@ -46,10 +65,17 @@ class PolicyAgent(BaseAgent):
         self._deterministic = checks.flag("deterministic", deterministic)
         self._accepted = set(inspect.signature(self._predict).parameters)
         self._seeded = seed is not None
-        if checks.flag("rescaled", rescaled) and problem.n_arms:
-            raise ValueError(f"rescaled=True is for a box of actions, got {problem.action_set}")
+        self.reward_limits = (-math.inf, math.inf)  # It learns nothing, and may have seen any.
+        model = getattr(policy, "__self__", policy)  # It may be given as `model.predict`.
+        rescaled = is_rescaled(problem, getattr(model, "action_space", None), rescaled)
         self._box = action_box(problem) if rescaled else None
-        self._reads = getattr(getattr(policy, "observation_space", None), "shape", None)
+        self._statistics = statistics_of(model, normalization)
+        trained = getattr(model, "observation_space", None)
+        self._reads = getattr(trained, "shape", None)
+        is_checked = isinstance(trained, Box) and normalization is not False
+        self._trained_on: Any = trained if is_checked else None
+        # Our environments' observations are bounded, and those of `NormalizeObservation` are not.
+        self._awaits_a_wrapper = bool(self._trained_on and not self._trained_on.is_bounded())
         if checks.flag("observe_history", observe_history):
             self._reads = history_shape(problem)
         self.needs_history = self._reads == history_shape(problem)
@@ -64,6 +90,21 @@ class PolicyAgent(BaseAgent):
         self.rounds, self._state = 0, None
         self._played = np.zeros(self.problem.action_shape or self.problem.n_arms)
         self._rewards = np.zeros(self.problem.n_users or 1)
+
+    def require_observations(self, space: Any) -> None:
+        """Refuse an environment that does not show what the policy was trained on.
+
+        Parameters
+        ----------
+        space : gymnasium.Space
+            The environment's `observation_space`. `rollout` passes it.
+        """
+        trained = self._trained_on
+        if trained is None or not isinstance(space, Box):
+            return
+        if not can_observe(self.problem, trained, space, history=self.needs_history):
+            raise self._lacks_wrapper()
+        self._awaits_a_wrapper = False
 
     def act(self, obs: Any = None) -> Any:
         past = slice(self.problem.n_arms + 2 if self.problem.n_arms else None)  # but no context
@@ -93,8 +134,13 @@ class PolicyAgent(BaseAgent):
 
     def _output(self, obs: Any, rng: np.random.Generator) -> tuple[Any, Any]:
         """The action, and the recurrent state after it."""
-        if obs is None or (self._reads is not None and np.shape(obs) != self._reads):
+        fits = obs is not None and self._reads in (None, np.shape(obs))
+        if self._awaits_a_wrapper and not (fits and self._has_trained_type(obs)):
+            raise self._lacks_wrapper()
+        if not fits:
             obs = self._own_observation(obs)
+        if self._statistics is not None:
+            obs = self._statistics.normalize_obs(obs)
         offered = {"deterministic": self._deterministic, "state": self._state}
         keywords = {name: value for name, value in offered.items() if name in self._accepted}
         with seeded(rng) if self._seeded else nullcontext():
@@ -112,6 +158,17 @@ class PolicyAgent(BaseAgent):
             action[...] = self._box.low + (action + 1) / 2 * (self._box.high - self._box.low)
         rows = [self.problem.action_set.project(x) for x in action.reshape(-1, self.problem.d)]
         return np.reshape(rows, action.shape), state
+
+    def _has_trained_type(self, obs: Any) -> bool:
+        """In a loop by hand, this is all that shows the wrapper: it turns contexts to float32."""
+        return bool(np.asarray(obs).dtype == self._trained_on.dtype)
+
+    def _lacks_wrapper(self) -> ValueError:
+        return ValueError(
+            f"the policy was trained on observations in {checks.brief(self._trained_on)}, behind "
+            "a wrapper that changes observations or in another environment; wrap the environment "
+            "as in training and use PolicyAgent, or pass normalization=False to play it as it is"
+        )
 
     def _own_observation(self, obs: Any) -> Any:
         if self.needs_history and self.problem.horizon is None:

@@ -188,24 +188,27 @@ def collect(
         str | None, typer.Option(metavar="ID", help="Write a Minari data set, such as mine/ts-v0.")
     ] = None,
     jobs: Jobs = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Record an agent's episodes, labelled with the optimal action, for in-context RL."""
     from hdbandit_bench.datasets.collection import Collection
-    from hdbandit_bench.datasets.episodes import check_minari
+    from hdbandit_bench.datasets.destinations import Destinations
+    from hdbandit_bench.runs.job import RunError
 
-    asked = Collection(env, agent, episodes, parse_assignments(env_arg or []), horizon, seed, hide)
-    out = out or (None if minari else Path("episodes.npz"))
-    if minari:
-        check_minari(minari, asked.env_spec)
-    if out and (out.exists() or not out.parent.is_dir()):
-        raise ValueError(f"--out must be a new file in a folder that exists, got {str(out)!r}")
-    data = asked.play(jobs, progress=True, imports=context.obj)
-    print(f"{len(data):,} episodes, with a mean regret of {data.regrets.sum(axis=1).mean():.4g}")
-    if out:
-        data.save(out)
-        print(f"Arrays: {out}")
-    if minari:
-        print(f"Minari: {data.to_minari(minari).storage.data_path.parent}")
+    arguments = parse_assignments(env_arg or [])
+    asked = Collection(
+        env, agent, episodes, env_args=arguments, horizon=horizon, seed=seed, hide=hide
+    )
+    destinations = Destinations(asked, out, minari)
+    with _interruptible("Interrupted. No unfinished file is left."):
+        try:
+            data = asked.play(jobs, scheduler, progress=True, imports=context.obj)
+        except RunError as error:
+            _finish([f"failed: {error}"])
+        regret = data.regrets.sum(axis=1).mean()
+        print(f"{len(data):,} episodes, with a mean regret of {regret:.4g}")
+        for line in destinations.write(data):
+            print(line)
 
 
 @app.command()
@@ -267,14 +270,21 @@ def _runner(context: typer.Context, progress: bool) -> Iterator["Runner"]:
 
     shared = ("out", "jobs", "scheduler", "time_limit", "reuse_changed")
     options = {name: value for name, value in context.params.items() if name in shared}
+    with (
+        _interruptible("Interrupted. Finished runs are stored, and the same command resumes."),
+        Runner(**options, progress=progress, imports=context.obj) as runner,
+    ):
+        yield runner
+
+
+@contextmanager
+def _interruptible(message: str) -> Iterator[None]:
+    """Within, Ctrl-C and SIGTERM unwind the command, print this and set its exit status."""
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
-        with Runner(**options, progress=progress, imports=context.obj) as runner:
-            yield runner
+        yield
     except KeyboardInterrupt as blow:
-        print(
-            "Interrupted. Finished runs are stored, and the same command resumes.", file=sys.stderr
-        )
+        print(message, file=sys.stderr)
         raise typer.Exit(143 if isinstance(blow, _Terminated) else 130) from None
     finally:
         signal.signal(signal.SIGTERM, before)

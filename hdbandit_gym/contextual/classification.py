@@ -8,11 +8,13 @@ import numpy as np
 from hdbandit_gym.action_sets import Arms
 from hdbandit_gym.contextual.base import ContextInstance, ContextualBanditEnv
 from hdbandit_gym.contextual.round import Deal
+from hdbandit_gym.contextual.splits import SPLITS, rows_of_split
 from hdbandit_gym.contextual.tables import labelled_table
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, fill
 from hdbandit_gym.kernels.streams import Stream
+from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
@@ -51,8 +53,17 @@ class ClassificationInstance(ContextInstance):
 class ClassificationEnv(ContextualBanditEnv):
     """The context is a row, and its class pays 1. The horizon is one pass, unless one is given.
 
-    The table is a `dataset`, by default "digits"; or `data`, which is (X, y), or else a data frame
-    or the path of a CSV or Parquet file, whose column `target` holds the classes.
+    Parameters
+    ----------
+    dataset : str, optional
+        The name of a bundled table. Without `data`, it is "digits" by default.
+    data : (X, y), data frame or path, optional
+        A table of your own. A path names a CSV or Parquet file.
+    target : str, optional
+        The column of a data frame or a file that holds the classes.
+    split : {"all", "train", "test"}, optional
+        The rows to play, by default all. "train" and "test" are fixed parts with no row in common.
+        The benchmark plays a trained policy only where this is given.
     """
 
     def __init__(
@@ -60,14 +71,22 @@ class ClassificationEnv(ContextualBanditEnv):
         dataset: str | None = None,
         data: Any = None,
         target: Any = None,
+        split: str | None = None,
         **common: Unpack[Common],
     ) -> None:
-        self._table = table = ClassificationInstance(*labelled_table(dataset, data, target))
-        rows, d = table.features.shape
-        commonest = np.bincount(table.labels).argmax()
-        facts = {"noise_std": 0.5, "reward_range": (0, 1), "default": commonest}
-        facts["context_shape"] = (d,)
-        arms, source = Arms(len(table.classes)), Rows(table.features, table.labels)
+        self.split = None if split is None else checks.choice("split", split, SPLITS)
+        features, labels, columns, classes = labelled_table(dataset, data, target)
+        facts = {
+            "noise_std": 0.5,
+            "reward_range": (0, 1),
+            "default": np.bincount(labels).argmax(),
+            "context_shape": (len(columns),),
+        }
+        if self.split in ("train", "test"):
+            kept = rows_of_split(self.split, features, labels)
+            features, labels = features[kept], labels[kept]
+        self._table = ClassificationInstance(features, labels, columns, classes)
+        arms, source, rows = Arms(len(classes)), Rows(features, labels), len(labels)
         super().__init__(arms, facts, source, (0, 1), rows, rows, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> ClassificationInstance:

@@ -1,111 +1,243 @@
-"""Read a table from a CSV or Parquet file, as people save them."""
+"""Read a table from a CSV or Parquet file. pandas reads and types it, and this adds the checks."""
 
 import csv
-import io
+import warnings
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
-from pyarrow import parquet
 
+from hdbandit_gym.contextual.columns import find_column, matching, refuse, tidy
 from hdbandit_gym.support import checks
 
 MAX_CSV_BYTES = 500_000_000
-_SEPARATORS = ",;\t|"
-_ROWS_ABOVE_THE_HEADER = 20
-_ABSENT = "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?"
+SEPARATORS = ",;\t|"
+HEADER_ROWS = 20
+"""The header is among this many first rows."""
+_PARQUET_SUFFIXES = {".parquet", ".pq"}
+_MISSING_CLASS = r"(?i:n[/.]?a\.?|<na>|-?nan|nat|null|missing|#.+[!?]|#n/a|\\n|\?)|None|NONE"
+"""A class may be called "none", but "None" is what Python writes for a missing one."""
+_WITH_THOUSANDS = r"[-+]?(0|[1-9]\d{0,2}(%s\d{3})?)"
+
+
+class Header(NamedTuple):
+    rows_above: int
+    separator: str
+    names: list[str]
+    decimal_mark: str
 
 
 def read_table(path: Path, target: Any) -> pd.DataFrame:
-    if not path.is_file():
+    """The table in a file, or in a folder of Parquet files. `target` names one of its columns."""
+    if not path.exists():
         raise ValueError(f"data must name a CSV or Parquet file, and there is none at {path}")
     try:
-        if path.suffix.lower() not in (".parquet", ".pq"):
-            return _read_csv(path, str(target).strip())
-        size = parquet.read_metadata(path)
-        checks.size("it", size.num_rows * size.num_columns, "keep fewer rows or columns")
-        return pd.read_parquet(path)
+        if path.is_dir() or _PARQUET_SUFFIXES.intersection(map(str.lower, path.suffixes[-2:])):
+            return _read_parquet(path)
+        return _read_csv(path, target)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text ({error}); save it as CSV UTF-8") from None
-    except ValueError as error:
+    except (ValueError, OSError, EOFError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
-def _read_csv(path: Path, target: str) -> pd.DataFrame:
-    """The features stay text. The index numbers the rows as a spreadsheet does."""
+def _read_parquet(path: Path) -> pd.DataFrame:
+    from pyarrow import dataset  # It takes a while to load.
+
+    files = dataset.dataset(path, format="parquet", partitioning="hive")
+    checks.size("it", files.count_rows() * len(files.schema), "keep fewer rows or columns")
+    return files.to_table().to_pandas()
+
+
+def _read_csv(path: Path, target: Any) -> pd.DataFrame:
+    """Its index numbers the rows as a spreadsheet does."""
     checks.integer("its size in bytes", path.stat().st_size, high=MAX_CSV_BYTES)
-    text = path.read_text(encoding="utf-8-sig")
-    above, separator = _find_header(text[:10_000_000], target)
-    options = {"dtype": str, "na_filter": False, "skip_blank_lines": False, "header": None}
-    cells = pd.read_csv(
-        io.StringIO(text), sep=separator, skiprows=above, skipinitialspace=True, **options
-    )
-    cells = cells.fillna("").apply(lambda column: column.str.strip())
-    cells.index += above + 1
-    cells = cells.loc[(cells != "").any(axis=1), (cells != "").any()]
-    table = cells[1:].set_axis(cells.iloc[0], axis=1)
-    if (repeated := (table == table.columns).all(axis=1)).any():
-        raise ValueError(f"row {repeated.idxmax()} repeats the header")
-    if table.columns[0] == "" and table.iloc[:, 0].str.isdigit().all():
-        table = table.iloc[:, 1:]  # Row numbers, which in sorted data would give the class away.
-    if separator == ";" and len(table):
-        table = table.apply(_with_decimal_points)
-    for _, column in table.items():
-        _require_one_spelling(column, numbers_too=column.name == target)
-    if list(table.columns).count(target) == 1:
-        table[target] = _classes(table[target])
-    return table
+    header = _find_header(path, target)
+    place = find_column(target, header.names)
+    table = _cells(path, header, dtype={place: str})
+    checks.size("it", table.size, "keep fewer rows or columns")
+
+    for i, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        texts = column.drop_duplicates().dropna().astype(str).rename(header.names[i])
+        _refuse_swallowed_rows(texts, header.separator)
+        if i == place:
+            _refuse_missing_classes(texts)
+        _require_one_spelling(texts, numbers_too=i == place)
+    if header.separator != ",":
+        _refuse_thousands_marks(path, header, table.drop(columns=place))
+    _refuse_data_as_header(header, table, place)
+
+    table = _without_blanks(table, header)
+    table[place] = _classes(table[place])
+    return table.rename(columns=dict(enumerate(header.names)))
 
 
-def _find_header(text: str, target: str) -> tuple[int, str]:
+def _cells(path: Path, header: Header, **options: Any) -> pd.DataFrame:
+    """The rows below the header, in numbered columns. Only an empty cell is missing."""
+    with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+        try:
+            table = pd.read_csv(
+                path,
+                sep=header.separator,
+                decimal=header.decimal_mark,
+                skiprows=header.rows_above,
+                header=0,
+                nrows=checks.MAX_ENTRIES // len(header.names) + 1,  # A packed file may be vast.
+                names=range(len(header.names)),
+                index_col=False,
+                keep_default_na=False,
+                na_values=[""],
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                low_memory=False,
+                **options,
+            )
+        except pd.errors.ParserWarning:
+            raise ValueError(f"its rows have more cells than its header, {header.names}") from None
+    table.index += header.rows_above + 2
+    return table.copy()  # That joins the columns into blocks, which is faster where they are many.
+
+
+def _find_header(path: Path, target: Any) -> Header:
     """The first row that has the target among its cells, and what separates those."""
+    lines = pd.read_csv(
+        path,
+        sep="\x1f",  # No file has it, so each line is one cell. pandas unpacks and decodes them.
+        names=["line"],
+        nrows=10 * HEADER_ROWS,  # A quoted cell may have several lines.
+        quoting=csv.QUOTE_NONE,
+        dtype=str,
+        na_filter=False,
+        skip_blank_lines=False,
+    )["line"]
     found, widest = [], list[str]()
-    for separator in _SEPARATORS:
-        rows = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    for separator in SEPARATORS:
+        rows = csv.reader(lines + "\n", delimiter=separator, skipinitialspace=True)
         with suppress(csv.Error):  # With the wrong separator, a cell may have no end.
-            for i, cells in enumerate(islice(rows, _ROWS_ABOVE_THE_HEADER)):
-                names = [cell.strip() for cell in cells if cell.strip()]
-                found += [(i, separator)] * (target in names and len(names) > 1)
-                widest = max(widest, names, key=len)
+            for i, cells in enumerate(islice(rows, HEADER_ROWS)):
+                names = [*map(tidy, cells)]
+                filled = [name for name in names if name]
+                widest = max(widest, filled, key=len)
+                if len(filled) > 1 and matching(target, names):
+                    mark = _decimal_mark(separator, lines[i + 1 :])
+                    found.append(Header(i, separator, names, mark))
+                    break
     if not found:
-        checks.choice("target", target, widest)
-        raise ValueError(f"it has no column besides the target {target!r}")
+        find_column(target, widest)
+        raise ValueError(f"it has no column besides the target {tidy(target)!r}")
     return min(found)
 
 
-def _classes(column: pd.Series) -> pd.Series:
-    if (absent := column.isin(_ABSENT)).any():
+def _decimal_mark(separator: str, lines: pd.Series) -> str:
+    """Spreadsheets write semicolons where the comma is the decimal mark. Programs may not."""
+    has_points, has_commas = (lines.str.contains(rf"\d[{mark}]\d").any() for mark in ".,")
+    return "," if separator == ";" and (has_commas or not has_points) else "."
+
+
+def _without_blanks(table: pd.DataFrame, header: Header) -> pd.DataFrame:
+    """Without empty rows and unnamed empty columns. Any other empty cell is "", to be refused."""
+    is_empty = table.isna()
+    is_named = np.array(header.names) != ""
+    table = table.loc[~is_empty.all(axis=1), is_named | ~is_empty.all()]
+    for i in table.columns[table.isna().any()]:
+        table[i] = table[i].astype(object).where(table[i].notna(), "")
+    return table
+
+
+# The next three get the first cell of each different text in a column.
+
+
+def _refuse_swallowed_rows(texts: pd.Series, separator: str) -> None:
+    holds_rows = texts.str.contains("[\r\n]") & texts.str.contains(separator, regex=False)
+    refuse(texts, holds_rows, 'a stray " has swallowed the rows that follow; remove or double it')
+
+
+def _refuse_missing_classes(texts: pd.Series) -> None:
+    texts = texts.str.strip()
+    is_dash = texts.str.fullmatch("-+") & (not texts.isin(["+"]).any())
+    if (absent := texts.str.fullmatch(_MISSING_CLASS) | is_dash).any():
         raise ValueError(
             f"the target is marked as missing in row {absent.idxmax()}; drop the row, "
             "or pass a data frame if that is the name of a class"
         )
-    numbers = pd.to_numeric(column, errors="coerce")
-    return column if numbers.isna().any() else numbers
 
 
-def _with_decimal_points(column: pd.Series) -> pd.Series:
-    """Spreadsheets write semicolons where the comma is the decimal mark."""
-    if column.str.fullmatch(r"[-+]?\d*,?\d*([eE][-+]?\d+)?").all():
-        return column.str.replace(",", ".")
-    if column.str.fullmatch(r"[-+]?(0|[1-9]\d{0,2}(\.\d{3})*)(,\d+)?").all():
-        row = column.str.contains(".", regex=False).idxmax()
-        raise ValueError(
-            f"column {column.name!r} has {column[row]!r} in row {row}, where the point may mark "
-            "thousands or decimals; save it with no thousands marks, or with commas between cells"
-        )
-    return column
-
-
-def _require_one_spelling(column: pd.Series, numbers_too: bool) -> None:
-    spellings = column.drop_duplicates()
-    numbers = pd.to_numeric(spellings, errors="coerce")
-    folded = spellings.str.normalize("NFKC").str.casefold().str.rstrip(".")
-    folded = folded.where(numbers.isna(), numbers.astype(str))[numbers.isna() | numbers_too]
+def _require_one_spelling(texts: pd.Series, *, numbers_too: bool) -> None:
+    text = texts.str.normalize("NFC").str.strip().drop_duplicates()
+    numbers = pd.to_numeric(text, errors="coerce")
+    if not numbers_too:
+        text, numbers = text[numbers.isna()], numbers[numbers.isna()]
+    folded = text.str.normalize("NFKC").str.casefold().str.rstrip(".")
+    folded = folded.where(numbers.isna(), numbers.astype(str))
     if len(rows := folded[folded.duplicated(keep=False)].sort_values().index[:2]):
-        first, second = (f"{column[row]!r} in row {row}" for row in rows)
+        first, second = (f"{text[row]!r} in row {row}" for row in rows)
         raise ValueError(
-            f"column {column.name!r} has {first} and {second}; spell them alike, "
+            f"column {text.name!r} has {first} and {second}; spell them alike, "
             "or pass a data frame if they differ"
         )
+
+
+def _refuse_thousands_marks(path: Path, header: Header, table: pd.DataFrame) -> None:
+    """Beside 850, a cell of 1.502 or 1,502 may be one and a half, or fifteen hundred."""
+    if not (suspects := _may_have_thousands(table)):
+        return
+    for i, column in _cells(path, header, usecols=suspects, dtype=str).items():
+        text = column.dropna().str.strip().drop_duplicates().rename(header.names[i])
+        for mark, name in (".", "point"), (",", "comma"):
+            has_mark = text.str.contains(mark, regex=False)
+            could_be_whole = text.str.fullmatch(_WITH_THOUSANDS % f"[{mark}]").all()
+            if could_be_whole and has_mark.any() and not has_mark.all():
+                row = has_mark.idxmax()
+                raise ValueError(
+                    f"column {text.name!r} has {text[row]!r} in row {row}, where the {name} may "
+                    "mark thousands or decimals; save it with no thousands marks, or with commas "
+                    "between cells"
+                )
+
+
+def _may_have_thousands(table: pd.DataFrame) -> list[int]:
+    """A quick look at the values, which spares most columns a second reading as text."""
+    sizes = table.select_dtypes("float").abs()
+    in_reach = (sizes == 0) | ((sizes >= 1) & (sizes < 1000)) | sizes.isna()
+    sizes = sizes.loc[:, in_reach.all()]
+    has_both = (sizes % 1 == 0).any() & ((sizes.round(3) == sizes) | sizes.isna()).all()
+    # A column with the other mark than the file's is still text.
+    texts = table.select_dtypes(exclude=["number", "bool"])[:HEADER_ROWS].astype(str)
+    with_digits = [i for i, cells in texts.items() if cells.str.match(r"[-+]?\d").any()]
+    return [*sizes.columns[has_both], *with_digits]
+
+
+def _refuse_data_as_header(header: Header, table: pd.DataFrame, place: int) -> None:
+    """In a file with no header, the target may match a cell of the data."""
+    names = pd.Series(header.names)
+    numbers = pd.to_numeric(names, errors="coerce")
+    counting = numbers[names != ""]
+    if counting.iloc[0] in (0, 1) and (counting.diff()[1:] == 1).all():
+        return  # The columns are numbered, as pandas writes those that have no names.
+    cells = table[place]
+    again = cells.isin([text for text in cells.dropna().unique() if tidy(text) == names[place]])
+    if again.any() and all(map(_is_same, table.loc[again.idxmax()], names)):
+        raise ValueError(f"row {again.idxmax()} repeats the header")
+    of_numbers = table.select_dtypes("number").dropna(axis=1, how="all").columns
+    is_like_data = numbers[[place, *of_numbers]].notna().all()
+    if again.any() or is_like_data:
+        raise ValueError(
+            f"the target {names[place]!r} is in row {header.rows_above + 1}, which looks like "
+            "data; add a header of names, or pass a data frame"
+        )
+
+
+def _is_same(cell: Any, name: str) -> bool:
+    return not name or tidy(cell) == name
+
+
+def _classes(column: pd.Series) -> pd.Series:
+    """Numbers, if all are. The target was read as text, so that its spellings could be checked."""
+    codes, texts = pd.factorize(column)
+    numbers = pd.to_numeric(texts.astype(str).str.strip(), errors="coerce")
+    if numbers.isna().any():
+        return column
+    return pd.Series(numbers[codes], column.index)

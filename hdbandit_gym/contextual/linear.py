@@ -11,7 +11,7 @@ from hdbandit_gym.action_sets.arms import MAX_ARMS, Arms
 from hdbandit_gym.contextual.base import ContextInstance, ContextualBanditEnv
 from hdbandit_gym.contextual.features import LAWS, Features
 from hdbandit_gym.contextual.round import Deal
-from hdbandit_gym.envs.base import Common, action_set_rng
+from hdbandit_gym.envs.base import Common, action_set_rng, refuse_resampling
 from hdbandit_gym.envs.linear import scatter
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot, sigmoid
@@ -119,6 +119,7 @@ class ContextualEnv(ContextualBanditEnv):
         logistic = checks.choice("link", link, ("identity", "logistic")) == "logistic"
         shared = checks.flag("shared_model", shared_model)
         if base.hard:
+            refuse_resampling(common, "preset='ariu-hard'")
             n_arms = checks.implied("n_arms", n_arms, 3, "preset='ariu-hard'")
             k = checks.implied("k", None if k == "auto" else k or 0, 3, "preset='ariu-hard'")
             if not shared:

@@ -47,11 +47,9 @@ class ContextBatch(NamedTuple):
 
 
 class ContextualBanditVectorEnv(BanditVectorEnv):
-    def _numbers_held(self) -> int:
+    def _numbers_held(self, own_instance: bool) -> int:
         _, context, means, scratch = self._env.rules.deal
-        own = (
-            OBJECTS_OF_AN_INSTANCE + 2 * self._env.instance.reward.size
-        ) * self._env.resample_instance
+        own = (OBJECTS_OF_AN_INSTANCE + 2 * self._env.instance.reward.size) * own_instance
         return int(
             5 * context.size + (200 if self.render_mode else 8) * means.size + scratch.size + own
         )
@@ -70,8 +68,8 @@ class ContextualBanditVectorEnv(BanditVectorEnv):
             self._env.problem.action_set.checked(f"the action of sub-env {i}", actions[i])
         return arms.astype(np.int64)
 
-    def _begin_episodes(self, chosen: Mask) -> None:
-        super()._begin_episodes(chosen)
+    def _begin_episodes(self, chosen: Mask, instance: Any = None) -> None:
+        super()._begin_episodes(chosen, instance)
         self._batch.begin(np.flatnonzero(chosen))
 
     def _observe(self) -> Any:

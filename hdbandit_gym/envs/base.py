@@ -1,6 +1,7 @@
 """The Gymnasium shell that every environment shares."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -31,6 +32,7 @@ class Common(TypedDict, total=False):
 
     horizon: int
     instance_seed: int
+    action_set_seed: int | None
     resample_instance: bool
     observe_history: bool
     render_mode: str | None
@@ -39,7 +41,27 @@ class Common(TypedDict, total=False):
 def action_set_rng(common: Common) -> np.random.Generator:
     """The stream for what the `Problem` shows, so that resampling the instance leaves it alone."""
     seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
+    if (own_seed := common.get("action_set_seed")) is not None:
+        seed = checks.integer("action_set_seed", own_seed, low=0)
     return generator(seed, Tag.ACTION_SET)
+
+
+def refuse_resampling(common: Common, cause: str) -> None:
+    """Refuse `resample_instance`, which would change nothing because of this cause."""
+    if common.get("resample_instance"):
+        raise ValueError(f"resample_instance=True conflicts with {cause}, which fixes the instance")
+
+
+def asked_instance_seed(options: Any, *, also: tuple[str, ...] = ()) -> int | None:
+    """The `instance_seed` among the options of a reset. Unknown options are refused."""
+    if options is None:
+        return None
+    if not isinstance(options, Mapping):
+        raise ValueError(f"options must be a dict or None, got {checks.brief(options)}")
+    for name in options.keys() - {"minari_autoseed"}:  # Minari's collector passes its own on.
+        checks.choice("option of reset", name, ("instance_seed", *also))
+    seed = options.get("instance_seed")
+    return None if seed is None else checks.integer("the option instance_seed", seed, low=0)
 
 
 def seed_from(np_random: object) -> int:
@@ -62,6 +84,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
 
     `problem` is what an agent may know, and `instance` is the hidden truth. `instance_seed` fixes
     the instance and `reset(seed)` the noise; with `resample_instance`, each reset draws a new one.
+    `reset(options={"instance_seed": 7})` plays one episode with the hidden truth of that seed.
+    `action_set_seed` takes the place of `instance_seed` for what the problem shows, such as arms.
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
@@ -80,6 +104,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         *,
         horizon: int = DEFAULT_HORIZON,
         instance_seed: int = 0,
+        action_set_seed: int | None = None,
         resample_instance: bool = False,
         observe_history: bool = False,
         render_mode: str | None = None,
@@ -92,6 +117,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             )
         self.horizon = checks.integer("horizon", horizon, high=checks.MAX_HORIZON)
         self.instance_seed = checks.integer("instance_seed", instance_seed, low=0)
+        if action_set_seed is not None:
+            checks.integer("action_set_seed", action_set_seed, low=0)
         self.resample_instance = checks.flag("resample_instance", resample_instance)
         if render_mode is not None:
             self.render_mode = checks.choice("render_mode", render_mode, ["rgb_array"])
@@ -103,10 +130,20 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.user_rewards = np.zeros(self.problem.n_users or 1)
         self.recent: deque[tuple[Floats, float]] = deque(maxlen=60)
         """The last actions and rewards, kept only for rendering."""
-        self.instance = self.draw_instance(generator(self.instance_seed, Tag.INSTANCE))
+        self.instance = self.instance_of_seed(self.instance_seed)
+        self._own_instance: Any = None  # kept while an episode plays the one of an option
+        if self.resample_instance and not self._draws_at_random():
+            raise ValueError(
+                f"resample_instance=True conflicts with this {type(self).__name__}, "
+                "which has only one instance; leave it out"
+            )
 
     def draw_instance(self, rng: np.random.Generator) -> Any:
         raise NotImplementedError
+
+    def instance_of_seed(self, seed: int) -> Any:
+        """The hidden truth that `instance_seed=seed` gives, on this environment's action set."""
+        return self.draw_instance(generator(seed, Tag.INSTANCE))
 
     def draw_rewards(self, rngs: Generators) -> Any:
         """A stack of the rewards that `draw_instance` would give. A subclass may be faster."""
@@ -127,12 +164,12 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     ) -> tuple[NDArray[Any], dict[str, Any]]:
         if seed is not None:
             seed = checks.integer("seed", seed, low=0)
+        asked = asked_instance_seed(options)
         super().reset(seed=seed)
         # The streams run on through later resets that give no seed.
         if seed is not None or (self.episode is None and self.np_random_seed != UNKNOWN_SEED):
             self._start_streams(self.np_random_seed)
-        if self.resample_instance:
-            self.instance = self.draw_instance(self._instances)
+        self._choose_instance(asked)
         self._begin_episode()
         self.episode = Episode()
         self.played.fill(0)
@@ -170,6 +207,20 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     def use_streams(self, noise: Stream, instances: np.random.Generator) -> None:
         # In place, as the kernels of a running episode hold the stream.
         self.stream.words[:], self._instances = noise.words, instances
+
+    def _draws_at_random(self) -> bool:
+        rng = generator(0, Tag.RESAMPLED_INSTANCE)
+        before = rng.bit_generator.state
+        self.draw_instance(rng)
+        return rng.bit_generator.state != before
+
+    def _choose_instance(self, asked_seed: int | None) -> None:
+        if self._own_instance is not None:
+            self.instance, self._own_instance = self._own_instance, None
+        if asked_seed is not None:
+            self._own_instance, self.instance = self.instance, self.instance_of_seed(asked_seed)
+        elif self.resample_instance:
+            self.instance = self.draw_instance(self._instances)
 
     def _lay_out(self, history: bool) -> None:
         self.observer = Observer(self.problem, history)

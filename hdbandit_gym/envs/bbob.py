@@ -9,7 +9,7 @@ from hdbandit_gym.action_sets import Cube, Geometry
 from hdbandit_gym.envs.base import BanditEnv, Common, action_set_rng
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.arithmetic import squared_distance
-from hdbandit_gym.kernels.streams import Stream, orthonormal_rows
+from hdbandit_gym.kernels.streams import Stream, Tag, generator, orthonormal_rows
 from hdbandit_gym.rewards import bbob
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
@@ -68,10 +68,14 @@ class BBOBEnv(BanditEnv):
         super().__init__(cube, facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> bbob.BBOBInstance:
+        # Benchmarks play the first of COCO's instances.
+        return self._embed(rng, int(rng.integers(bbob.N_INSTANCES // 2, bbob.N_INSTANCES)))
+
+    def instance_of_seed(self, seed: int) -> bbob.BBOBInstance:
+        return self._embed(generator(seed, Tag.INSTANCE), seed)
+
+    def _embed(self, rng: np.random.Generator, index: int) -> bbob.BBOBInstance:
         d, k = self.problem.d, self._k
-        index = self.instance_seed
-        if self.resample_instance:  # Benchmarks play the first of COCO's instances.
-            index = int(rng.integers(bbob.N_INSTANCES // 2, bbob.N_INSTANCES))
         function = bbob.CocoFunction(self._function, k, 1 + index % bbob.N_INSTANCES)
         if self._embedding == "directions":
             return bbob.BBOBInstance(*bbob.embedded(rng, function, orthonormal_rows(rng, k, d)))

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.base import BanditEnv, Common
+from hdbandit_gym.envs.base import BanditEnv, Common, refuse_resampling
 from hdbandit_gym.rewards.trials import N_SEEDS, Trial, TrialInstance
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
@@ -42,6 +42,8 @@ class TrialEnv(BlackBoxEnv):
     regret_against = "nothing"
 
     def __init__(self, trial: Trial, facts: dict[str, Any], **common: Unpack[Common]) -> None:
+        # Each round is a fresh trial anyway. An instance is only the trials that score an action.
+        refuse_resampling(common, f"the task of {type(self).__name__}")
         self._trial = trial
         super().__init__(Cube(trial.d), facts, **common)
 

@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 
 from hdbandit_gym.action_sets import ActionSet, Ellipsoid, Sphere
 from hdbandit_gym.envs import linear
-from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
+from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
 from hdbandit_gym.rewards.linear import ClusteredInstance
 from hdbandit_gym.rewards.separation import separated_points, widest_separation
 from hdbandit_gym.support import checks
@@ -54,7 +54,7 @@ class ClusteredEnv(SyntheticEnv):
         self._thetas = None
         if thetas is not None:
             self._thetas = checks.array("thetas", thetas, (None, None))
-            linear.refuse_resampling(common, "thetas")
+            refuse_resampling(common, "thetas")
             distinct, sizes = np.unique(self._thetas, axis=0, return_counts=True)
             if cluster_sizes is not None and sorted(np.ravel(cluster_sizes)) != sorted(sizes):
                 raise ValueError(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
 from hdbandit_gym.envs.round import NOISES, Guard
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.rewards.few_variables import (
@@ -55,6 +55,8 @@ class FewVarsEnv(SyntheticEnv):
         if family.k is not None:
             k = checks.implied("k", k, family.k, source)
             checks.integer(f"d, with {source},", d, low=family.k)
+        if family.k == cube.d:  # Such a shape is fixed, so only its coordinates are drawn.
+            refuse_resampling(common, f"{source} and d={k}")
         if family.alpha is not None:
             alpha = checks.implied("alpha", alpha, family.alpha, source)
         if checks.choice("noise", noise, NOISES) == "bernoulli":

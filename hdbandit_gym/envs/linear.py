@@ -21,7 +21,7 @@ from hdbandit_gym.action_sets import (
 from hdbandit_gym.action_sets.own import OwnSet, as_action_set
 from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
 from hdbandit_gym.action_sets.tables import from_table
-from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
+from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
 from hdbandit_gym.envs.round import Guard
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import orthonormal_rows, unit_vectors
@@ -74,6 +74,8 @@ class LinearRewardEnv(SyntheticEnv):
             theta_norm = checks.implied("theta_norm", theta_norm, math.hypot(*self._theta), "theta")
             refuse_resampling(common, "theta")
         self._theta_norm, bound = norm_and_bound(theta_norm, norm_bound)
+        if self._theta_norm == 0:
+            refuse_resampling(common, "theta_norm=0")
         k = sparsity(k, dimension(d), "theta", self._theta)
         facts = {"structure": "linear", "norm_bound": bound, "noise_std": noise_std, "k": k}
         actions = build_set(action_set_rng(common), dimension(d))
@@ -224,11 +226,6 @@ def norm_and_bound(norm: float | None, bound: float | None) -> tuple[float, floa
     if bound < norm * (1 - 1e-12):
         raise ValueError(f"norm_bound must be at least the norm of theta, {norm:g}, got {bound:g}")
     return norm, bound
-
-
-def refuse_resampling(common: Common, given: str) -> None:
-    if common.get("resample_instance"):
-        raise ValueError(f"resample_instance=True conflicts with {given}, which fixes the instance")
 
 
 def random_matrix(rng: np.random.Generator, d: int, condition_number: float = 4.0) -> Floats:

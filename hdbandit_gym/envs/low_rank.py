@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import Ball
-from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
 from hdbandit_gym.envs.round import Guard
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.kernels.streams import Normals, orthonormal_rows
@@ -58,6 +58,8 @@ class LowRankEnv(SyntheticEnv):
             self._name = checks.choice("reward", reward, SHAPES)
         if reward == "branin":
             k = checks.implied("k", k, 2, "reward='branin'")
+            if A is not None:
+                refuse_resampling(common, "reward='branin' and A")
         ball = Ball(20 if d is None else d, radius)
         self._k = checks.integer("k", min(2, ball.d) if k is None else k, high=ball.d)
         checks.size(f"k={self._k} with d={ball.d}", self._k * ball.d, "lower either")

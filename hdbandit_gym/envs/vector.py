@@ -15,7 +15,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, seed_from
+from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, asked_instance_seed, seed_from
 from hdbandit_gym.envs.round import Guard, Noise, Round
 from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
@@ -87,7 +87,8 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         self.num_envs = count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
         self._env = env = make_env(**arguments)
         self.problem, self.render_mode = env.problem, env.render_mode
-        checks.size(f"num_envs={count}", count * self._numbers_held(), "lower num_envs, d or k")
+        size = count * self._numbers_held(env.resample_instance)
+        checks.size(f"num_envs={count}", size, "lower num_envs, d or k")
         if not isinstance(autoreset_mode, AutoresetMode):
             checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
         self.autoreset_mode = AutoresetMode(autoreset_mode)
@@ -157,6 +158,10 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
         seeds = self._seed_list(seed)
+        asked = asked_instance_seed(options, also=("reset_mask",))
+        instance = None if asked is None else self._env.instance_of_seed(asked)
+        if instance is not None:
+            self._give_each_its_own_truth()
         chosen = np.ones(self.num_envs, bool)
         if options and "reset_mask" in options:
             chosen = checks.array("reset_mask", options["reset_mask"], chosen.shape) != 0
@@ -166,7 +171,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         if rows := np.flatnonzero(fresh).tolist():
             self._start_streams({i: self._seeds[i] if seeds[i] is None else seeds[i] for i in rows})
         self._begun |= chosen
-        self._begin_episodes(chosen)
+        self._begin_episodes(chosen, instance)
         return self._observe(), self._infos(np.zeros((3, self.num_envs)), chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Mask, Mask, dict[str, Any]]:
@@ -178,7 +183,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         points = self._checked(actions)
 
         outcomes = np.zeros((3, self.num_envs))  # rewards, regrets, projection distances
-        self._step(points, resting, outcomes)
+        self._play(points, resting, outcomes)
         for i, recent in enumerate(self._recent):
             recent.append((self._batch.played[i].copy(), outcomes[0, i]))
         if any_resting:
@@ -202,12 +207,41 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         episodes = map(Episode, self._batch.rounds, self._batch.cumulative_regret)
         return tuple(map(partial(frame, self._env), self.instances, self._recent, episodes))
 
-    def _numbers_held(self) -> int:
+    def _play(self, points: NDArray[Any], resting: Mask, outcomes: Floats) -> None:
+        """A round in every sub-env, or in none if a user's function or set fails in one."""
+        batch = self._batch
+        if getattr(batch, "guard", None) is None:  # Our own kernels never raise.
+            self._step(points, resting, outcomes)
+            return
+        changing = (
+            batch.streams.words,
+            batch.played,
+            batch.user_rewards,
+            batch.rounds,
+            batch.cumulative_regret,
+        )
+        before = [array.copy() for array in changing]
+        try:
+            self._step(points, resting, outcomes)
+        except BaseException:
+            for array, saved in zip(changing, before, strict=True):
+                array[:] = saved
+            raise
+
+    def _give_each_its_own_truth(self) -> None:
+        if not self._batch.own_truths:
+            size = self.num_envs * self._numbers_held(own_instance=True)
+            checks.size(f"an instance for each of num_envs={self.num_envs}", size, "lower that")
+            truths = stack([self._env.instance.reward] * self.num_envs)
+            self._batch = self._batch._replace(truths=truths, own_truths=True)
+            self._step = Bound(self._batch, "step")
+
+    def _numbers_held(self, own_instance: bool) -> int:
         """About what each sub-env adds: its spaces and actions, and what it does not share."""
         env = self._env
         copies = 4 + (env.recent.maxlen or 0) * bool(env.render_mode)
         own = OBJECTS_OF_AN_INSTANCE + sum(array.size for array in env.instance.arrays())
-        return int(copies * env.played.size + own * env.resample_instance)
+        return int(copies * env.played.size + own * own_instance)
 
     def _new_batch(self, *rows: Any) -> Any:
         rules = self._env.rules
@@ -250,10 +284,18 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
                 checks.array(f"the action of sub-env {i}", points[i])
         return points
 
-    def _begin_episodes(self, chosen: Mask) -> None:
+    def _begin_episodes(self, chosen: Mask, instance: Any = None) -> None:
+        """They play this instance, or else a new draw or the environment's own."""
         batch = self._batch
         rows = np.flatnonzero(chosen)
-        if self._env.resample_instance and len(rows):
+        if instance is None and batch.own_truths and not self._env.resample_instance:
+            instance = self._env.instance
+        if instance is not None:
+            put(batch.truths, rows, instance.reward)
+            self._outdated[rows] = False
+            for i in rows:
+                self._instances[i] = instance
+        elif self._env.resample_instance and len(rows):
             put(self._drawn_from, rows, rngs := self._instance_rngs.rows(rows))
             put(batch.truths, rows, self._env.draw_rewards(rngs))
             put(self._instance_rngs, rows, rngs)

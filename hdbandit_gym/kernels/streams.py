@@ -19,7 +19,7 @@ class Tag(IntEnum):
     NOISE = 0x1D02
     AGENT = 0x1D03
     ACTION_SET = 0x1D04
-    RESAMPLED_INSTANCE = 0x1D05  # Training must never meet an instance that a benchmark plays.
+    RESAMPLED_INSTANCE = 0x1D05  # Training must not share its draws with a benchmark.
     EPISODES = 0x1D06
 
 

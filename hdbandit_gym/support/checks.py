@@ -8,6 +8,7 @@ import sys
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from decimal import Decimal
+from itertools import pairwise
 from numbers import Integral, Real
 from pathlib import Path
 from types import ModuleType
@@ -143,6 +144,16 @@ def _fits(shape: tuple[int, ...], pattern: tuple[int | None, ...]) -> bool:
 def not_finite(name: str, values: Floats) -> ValueError:
     where = np.argwhere(~np.isfinite(values))[0]
     return ValueError(f"{name} must be finite, got {values[*where]} at index {where.tolist()}")
+
+
+def same_row_order(**tables: Any) -> None:
+    """Refuse data frames and series that label the same rows in different orders."""
+    labelled = [(name, each.index) for name, each in tables.items() if hasattr(each, "iloc")]
+    for (name, labels), (other, other_labels) in pairwise(labelled):
+        if not labels.equals(other_labels) and set(labels) == set(other_labels):
+            raise ValueError(
+                f"{name} and {other} have the same index in different orders; sort them alike"
+            )
 
 
 def implied(name: str, given: Any, value: Any, source: str) -> Any:

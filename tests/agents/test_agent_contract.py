@@ -176,10 +176,13 @@ def test_rewards_of_any_size_are_learnt_alike(agent_name):
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-@pytest.mark.parametrize("wild", [-1e160, 1e160])
+@pytest.mark.parametrize("wild_at", [0, 50])
+@pytest.mark.parametrize("wild", [-1e160, -1e4, -50, 1e4, 1e160])
 @pytest.mark.parametrize("agent_name", OURS)
-def test_one_wild_reward_breaks_no_agent(agent_name, wild):
-    assert np.isfinite(loss_with_rewards(agent_name, wild=wild))
+def test_one_wild_reward_breaks_no_agent(agent_name, wild, wild_at):
+    # Auto's advice counts every reward, so one wild reward may leave it at the default.
+    usual = loss_with_rewards("default" if agent_name == "auto" else agent_name)
+    assert loss_with_rewards(agent_name, wild=wild, wild_at=wild_at) < usual + 0.03
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -151,3 +151,13 @@ def test_a_fixed_target_dimension_stays():
 def test_a_bad_setting_is_named(build, name, value):
     with pytest.raises(ValueError, match=f"{name} must be .*, got {value}"):
         build(Problem(Cube(2)), **{name: value})
+
+
+@pytest.mark.parametrize("wild", [-1e4, 1e9])
+@pytest.mark.parametrize("kind", [TuRBO, BAxUS, GPUCB])
+def test_one_wild_reward_does_not_hide_the_peak(kind, wild):
+    agent = kind(Problem(Cube(2), horizon=60), seed=0)
+    for t in range(60):
+        x = agent.act()
+        agent.update(x, wild if t == 2 else 1 - np.sum((x - 0.3) ** 2))
+    assert np.abs(agent.recommend() - 0.3).max() < 0.1

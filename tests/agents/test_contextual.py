@@ -131,6 +131,7 @@ def test_update_credits_the_context_of_the_latest_act_once():
     for agent in (acting, told):
         agent.learn(third, 2, 0.0)
     acting.act(first)
+    acting.skip()
     acting.act(reused := second.copy())
     reused[:] = 7
     acting.update(2, 1.0, third)
@@ -234,6 +235,35 @@ def test_peers_keep_the_contract_and_learn(peer, shared):
     )
 
 
+@pytest.mark.parametrize("peer", [VowpalWabbit, River, MABWiser])
+def test_a_centered_peer_plays_alike_whatever_the_offset_of_the_features(peer):
+    def arms(offset, center):
+        rng, played = np.random.default_rng(0), []
+        agent = peer(Problem(Arms(2), context_shape=(2,)), seed=0, center=center)
+        for context in rng.integers(8, size=(60, 2)) / 8:
+            played.append(agent.act(context + offset))
+            agent.update(played[-1], played[-1] == (context[0] > 0.4))
+        return played
+
+    assert arms(0, center=True) == arms(64, center=True)
+    assert arms(0, center=False) != arms(64, center=False)
+
+
+def test_one_score_for_several_arms_breaks_the_contract():
+    class OneScore(ContextualAgent):
+        def choose(self, context):
+            return 0
+
+        def absorb(self, context, arm, reward):
+            pass
+
+        def scores(self, context):
+            return context @ np.ones(self.problem.d)
+
+    with pytest.raises(AssertionError, match=r"a number for each arm, must have shape \(3,\)"):
+        check_agent(OneScore, small(shared=False))
+
+
 def test_a_comparison_takes_the_environments_own_horizon(tmp_path):
     results = compare(
         "HDBandit-Classification-v0",
@@ -281,7 +311,7 @@ ROWS = Problem(Arms(3), context_shape=(3, 2))
         (lambda: LinUCB(ROWS).update_batch([0], [1]), "contexts must"),
         (lambda: Auto(Problem(Cube(2))).learn([0, 0], 0, 1), "has none"),
         (lambda: VowpalWabbit(ROWS, options="--nonsense"), "refuses"),
-        (lambda: collect("HDBandit-Wheel-v0", "lin-ucb"), "has no contexts"),
+        (lambda: collect("HDBandit-Contextual-v0", "lin-ucb"), "has no contexts"),
     ],
 )
 def test_bad_input_is_named(call, message):

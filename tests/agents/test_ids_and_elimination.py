@@ -1,6 +1,7 @@
 """Information-directed sampling and phased elimination, against their definitions."""
 
 import math
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -9,9 +10,10 @@ from helpers import ask_and_tell, make, mean_regret, run
 from hdbandit_agents import IDS, PhasedElimination, Uniform
 from hdbandit_agents.linear.elimination import g_optimal_design
 from hdbandit_agents.linear.ids import _covariance_of_means, best_mixture
-from hdbandit_bench import check_agent
+from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import FiniteSet
+from hdbandit_gym.action_sets import FiniteSet, Sphere
+from hdbandit_gym.envs.stress import LinearStressEnv
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -95,3 +97,22 @@ def test_the_best_arm_is_never_dropped(noise_std):
         agent, instance, _ = run("LinearFinite", PhasedElimination, seed=seed, noise_std=noise_std)
         assert instance.optimal_action.tolist() in agent.arms.tolist()
         assert len(agent.arms) <= 4
+
+
+@pytest.mark.parametrize("noise_std", [0, 0.1])
+def test_phased_elimination_learns_on_arms_whose_units_are_far_apart(noise_std):
+    env = LinearStressEnv("few-arms", units="uneven", noise_std=noise_std)
+    ours, blind = (
+        rollout(env, kind(env.problem, seed=0)).cumulative_regret[-1]
+        for kind in (PhasedElimination, Uniform)
+    )
+    assert ours < blind / 20
+
+
+def test_ids_takes_little_memory_with_many_samples():
+    agent = IDS(Problem(Sphere(2), noise_std=1, norm_bound=1), seed=0, samples=100_000)
+    tracemalloc.start()
+    ask_and_tell(agent, lambda x: x[0], 3)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 10**8

@@ -41,11 +41,11 @@ def played(monkeypatch):
     runs = []
 
     def play_here(_, work):
-        for run, parcel in work:
+        for run, play in work:
             runs.append(run)
             try:
                 with warnings.catch_warnings(action="ignore"):
-                    outcome = job.play(parcel, run.seed)
+                    outcome = play()
             except job.RunError as error:
                 outcome = error
             yield run, outcome

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from helpers import bowl, make, run
 
-from hdbandit_agents import SPSA, Center, LinTS
+from hdbandit_agents import SPSA, Center, Dither, LinTS, SparseZoom
 from hdbandit_bench import rollout
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic, add_diagnostic
 
@@ -125,3 +125,23 @@ def test_a_user_adds_a_diagnostic():
     for column in ("seed", "a b"):
         with pytest.raises(ValueError, match=f"column must be .* got '{column}'"):
             add_diagnostic(Diagnostic(column, "", len))
+
+
+@pytest.mark.parametrize("form", [list, set, lambda found: np.isin(range(20), found), "floats"])
+def test_a_support_may_be_indices_or_a_mask(form):
+    env = make("FewVars", horizon=1)
+    first, second = env.unwrapped.instance.active
+    found = [first, *sorted({17, 18, 19, 16} - {first, second})[:2]]
+    agent = Center(env.unwrapped.problem)
+    agent.active = 1.0 * np.isin(range(20), found) if form == "floats" else form(found)
+    measured = rollout(env, agent).diagnostics
+    assert (measured["false_positives"], measured["false_negatives"]) == (2, 1)
+    agent.active = [True, False]
+    with pytest.raises(ValueError, match="indices from 0 to 19, or be a mask of length 20"):
+        rollout(env, agent)
+
+
+@pytest.mark.parametrize(("name", "kind"), [("FewVars", SparseZoom), ("LinearSphere", Dither)])
+def test_the_support_is_measured_wherever_few_coordinates_matter(name, kind):
+    trace = run(name, kind, d=20, k=2, noise_std=0.01, horizon=3000)[2]
+    assert trace.diagnostics["false_negatives"][-1] == 0 < trace.diagnostics["false_negatives"][0]

@@ -8,6 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from made_up import cells
@@ -259,3 +260,45 @@ def test_old_files_new_files_and_own_diagnostics_load_together(played):
     add_diagnostic(Diagnostic("horizon", "Horizon", lambda at: 7))
     with pytest.raises(ValueError, match="own column 'horizon'"):
         rewards("center")
+
+
+READERS = {
+    "at import": "ARMS = np.loadtxt('arms.txt', ndmin=2)",
+    "when built": """
+class ARMS(FiniteSet):
+    def __init__(self):
+        super().__init__(np.loadtxt(Path(__file__).with_name('arms.txt'), ndmin=2))
+""",
+}
+
+
+@pytest.mark.parametrize("reader", READERS)
+def test_a_file_that_a_users_module_reads_by_itself_counts(played, reader):
+    imports = (
+        "import numpy as np\nfrom pathlib import Path\nfrom hdbandit_gym.action_sets import *\n"
+    )
+    Path("lab.py").write_text(imports + READERS[reader])
+    tuned = {"name": "lin-ts", "tune": {"delta": [0.1]}}
+    arguments = {"action_set": "lab:ARMS", "theta": [1], "noise_std": 0}
+
+    def reward_of_center():
+        options = {"horizon": 1, "seeds": 1, "tuning_seeds": 1, "out": "out"}
+        results = compare("HDBandit-Linear-v0", ["center", tuned], env_args=arguments, **options)
+        return results["cumulative_reward"][0]
+
+    Path("arms.txt").write_text("1\n2\n3")
+    assert (reward_of_center(), reward_of_center(), len(played)) == (2, 2, 3)
+    Path("arms.txt").write_text("4\n5\n6")
+    with pytest.warns(UserWarning, match="which reads arms.txt, has changed"):
+        assert (reward_of_center(), reward_of_center(), len(played)) == (5, 5, 6)
+
+
+def test_a_table_as_an_argument_is_not_stored_in_every_row():
+    def stored(seed):
+        rng = np.random.default_rng(seed)
+        arguments = {"data": (rng.random((500, 40)), rng.choice(["a", "b"], 500))}
+        compare("HDBandit-Classification-v0", ["default"], env_args=arguments, seeds=1, out="out")
+
+    stored(0), stored(1)
+    assert max(path.stat().st_size for path in Path("out").rglob("*.*")) < 30_000
+    assert load("out")["env_args"].nunique() == 2

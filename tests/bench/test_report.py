@@ -24,6 +24,7 @@ from hdbandit_bench.report.names import agent_names
 from hdbandit_bench.report.plots import styles_of
 from hdbandit_bench.report.ranking import rankings
 from hdbandit_bench.report.tasks import by_task
+from hdbandit_bench.runs.grids import ends_of_grid
 
 FORMAT_1 = Path(__file__).parent / "format_1"
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
@@ -147,8 +148,8 @@ def test_a_sweep_is_drawn_with_its_exponent_beside_the_theorems():
     figure = sweep_figure(results, "d")
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[5, 10], [20, 40], [100, 200]]
     assert (
-        figure.legends[0].texts[0].get_text()
-        == "LinTS: exponent 1.00 [1.00, 1.00]; bound 1, up to logs"
+        " ".join(figure.legends[0].texts[0].get_text().split())
+        == "LinTS (preset=practical): exponent 1.00 [1.00, 1.00]; bound 1, up to logs"
     )
     with pytest.raises(ValueError, match="unknown argument 'k'; allowed: d"):
         sweep_figure(results, "k")
@@ -238,7 +239,9 @@ def test_format_2_opens_whole_and_stays_beside_a_new_agent(tmp_path, played):
     old = load(tmp_path).query("format_version == 2").reset_index()
     pd.testing.assert_frame_equal(old[raw.columns], raw)
     assert len(load_tuning(tmp_path)) == 2
-    assert "Tuned is tuned to posterior_scale=" in write_report(tmp_path).read_text("utf-8")
+    assert "Tuned is tuned to preset=practical, posterior_scale=" in write_report(
+        tmp_path
+    ).read_text("utf-8")
 
 
 def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path, played):
@@ -255,5 +258,35 @@ def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path, played):
     mixed = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
     assert mixed.drop("Mine").to_dict() == pytest.approx(alone.to_dict())
     tried = pd.read_csv(tmp_path / "tuning.csv")
-    assert f"Mine is tuned to resolution={2 + tried['mean'].argmin()}." in page
+    assert f"Mine is tuned to preset=practical, resolution={2 + tried['mean'].argmin()}." in page
     assert page.count("on 0 of 1 task") == page.count("on 1 of 1 task") == 2
+
+
+@pytest.mark.usefixtures("project", "played")
+def test_a_report_names_each_preset_and_a_choice_at_the_end_of_its_grid():
+    agents = [
+        "cab",
+        "cab,preset=paper",
+        {"name": "cab", "label": "Mine", "tune": {"resolution": [1, 2]}},
+    ]
+    results = compare("HDBandit-FewVars-v0", agents, horizon=20, seeds=2, out="out")
+    page = write_report("out").read_text("utf-8")
+    for text in ("CAB (preset=practical)", "CAB (preset=paper)", "tuned to preset=practical"):
+        assert text in page
+    assert "tuning chose the end of its grid for Mine on 1 task" in page
+    assert summarize(results)["setting"].str.startswith("preset=").all()
+
+
+@pytest.mark.parametrize(
+    ("chosen", "ends"),
+    [
+        ({"a": 1, "on": True, "options": "-l 2"}, ""),
+        ({"a": 0, "on": True, "options": "-l 2"}, ""),
+        ({"a": 3, "options": "-l 0.5"}, "a=3 is the highest tried; -l=0.5 is the lowest tried"),
+    ],
+)
+def test_the_ends_of_a_grid(chosen, ends):
+    tried = [
+        {"a": a, "on": a > 0, "options": f"-l {rate}"} for a, rate in [(0, 0.5), (1, 2), (3, 6)]
+    ]
+    assert ends_of_grid(chosen, tried) == ends

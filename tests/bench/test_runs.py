@@ -152,7 +152,7 @@ def test_a_full_disk_leaves_nothing_half_written(folder, played, monkeypatch):
     def fill_up(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    monkeypatch.setattr(store.os, "fsync", fill_up)
+    monkeypatch.setattr(os, "fsync", fill_up)
     with pytest.raises(OSError, match="No space"):
         compare(agents=["center"], horizon=20, seeds=2, out="results", jobs=1)
     assert len(list(Path("results/runs").iterdir())) == 1

@@ -124,3 +124,12 @@ def test_measuring_does_not_disturb_a_wrapper_that_draws_at_random():
         return rollout(env, agent, **options).cumulative_regret[-1]
 
     assert regret() == regret(diagnostics=[])
+
+
+def test_a_wrapper_that_changes_rewards_hides_their_range():
+    def scaled(**arguments):
+        env = gym.make("HDBandit-FewVars-v0", noise="bernoulli", **arguments)
+        return gym.wrappers.TransformReward(env, lambda reward: 100 * reward)
+
+    results = compare(scaled, ["uniform"], horizon=20, seeds=1, jobs=1)
+    assert results["cumulative_reward"].iloc[-1] >= 100

@@ -1,11 +1,9 @@
-"""The contextual environments, and the tables that users bring to them."""
+"""The contextual environments."""
 
 import gymnasium as gym
 import numpy as np
-import pandas as pd
 import pytest
 from helpers import CONTEXTUAL, instance_of, make, problem_of
-from scipy import sparse
 from scipy.special import expit
 
 
@@ -131,119 +129,9 @@ def test_a_history_leads_up_to_the_context():
     assert obs.tolist() == [reward, 0, 0, 0, 1, 0, 0.25, *contexts[1]]
 
 
-TABLE = pd.DataFrame(
-    {
-        "age": [20, 30, 60, 40],
-        "dose": [0.5, 1.5, 1.0, 0.5],
-        "region": ["NA", "EU", "NA", "Asia"],
-        "drug": [*"baab"],
-    }
-)
-CSV = TABLE.to_csv(index=False)
-
-
-def assert_is_the_table(data, target="drug"):
-    table = instance_of("Classification", data=data, target=target)
-    assert table.columns == ("age", "dose", "region=Asia", "region=EU", "region=NA")
-    assert (table.classes, table.labels.tolist()) == (("a", "b"), [1, 0, 0, 1])
-    assert table.features.tolist() == [
-        [0, 0, 0, 0, 1],
-        [0.25, 1, 0, 1, 0],
-        [1, 0.5, 0, 0, 1],
-        [0.5, 0, 1, 0, 0],
-    ]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        CSV,
-        TABLE.to_csv(),
-        "\ufeff" + CSV.replace("\n", "\r\n"),
-        "sep=;\n" + TABLE.to_csv(index=False, sep=";", decimal=","),
-        TABLE.to_csv(index=False, sep="\t"),
-        "Trial of a drug\n\n" + CSV.replace("\n", ",\n\n") + ",,,,\n",
-        CSV.replace(",", " , "),
-    ],
-)
-def test_a_file_as_people_save_it(text, tmp_path):
-    (path := tmp_path / "trial.csv").write_bytes(text.encode())
-    assert_is_the_table(str(path))
-
-
-@pytest.mark.parametrize("classes", [("1.1", "1.10", "1.2"), (False, True), (2, 10), ("1", "3+")])
-def test_classes_keep_their_names(classes):
-    data = np.eye(len(classes)), classes
-    assert instance_of("Classification", data=data).classes == classes
-
-
-def test_a_header_may_wrap_and_an_unnamed_column_may_hold_measurements(tmp_path):
-    (path := tmp_path / "trial.csv").write_text(',"age\n(years)",y\n0.3,1,10\n5.2,2,9\n')
-    table = instance_of("Classification", data=path, target="y")
-    assert (table.columns, table.classes) == (("", "age\n(years)"), (9, 10))
-
-
-def test_frames_pairs_and_parquet(tmp_path):
-    TABLE.to_parquet(path := tmp_path / "trial.parquet")
-    assert_is_the_table(path)
-    assert_is_the_table(TABLE.set_axis([7, 7, 3, 1]).astype({"region": "category", "age": "Int64"}))
-    assert_is_the_table((TABLE.drop(columns="drug").set_axis([9, 8, 7, 6]), TABLE["drug"]), None)
-    table = instance_of(
-        "Classification", data=(sparse.csr_array([[2, -1e308], [2, 1e308]]), [True, False])
-    )
-    assert (table.features.tolist(), table.labels.tolist()) == ([[0, 0], [0, 1]], [1, 0])
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (CSV.replace("30", ""), "'age' has '' in row 3: a value is missing"),
-        (CSV.replace("30", "n/a"), "'age' has 'n/a' in row 3: among numbers"),
-        (CSV.replace("30", '"1,030"'), "'1,030' in row 3"),
-        (CSV.replace("EU,a", "EU"), "'drug' has '' in row 3"),
-        (CSV.replace("EU,a", "EU,A"), "'[aA]' in row .* spell them alike"),
-        (CSV.replace("EU,a", "EU,a,x"), "line 3"),
-        (CSV.replace("20", "?").replace("30", "?").replace("60", "?"), r"'age' has '\?' in row 2"),
-        (CSV.replace(",", ";").replace("60", "1.060"), "'1.060' in row 4, where the point may"),
-        (CSV.replace("EU,a", "EU,NA"), "target is marked as missing in row 3"),
-        (CSV.replace("Asia", "EU."), "spell them alike"),
-        ("x,drug\n1,1.1\n2,1.10\n3,2\n", "spell them alike"),
-        (CSV + CSV, "row 6 repeats the header"),
-        (CSV.replace("drug", "Drug"), "did you mean 'Drug'"),
-        (CSV.replace("age", "drug"), "2 are named 'drug'"),
-        (CSV.replace("EU", "Zürich"), "not UTF-8"),
-        (CSV.replace(",b", ",a"), "from 2 to 1,000 classes"),
-        (CSV.partition("\n")[0], "must have rows"),
-        (
-            "id,drug\n" + "".join(f"p{i},{i % 2}\n" for i in range(30)),
-            "'id' has 30 different texts",
-        ),
-        ("x,drug\n" + "".join(f"{i},{i / 7}\n" for i in range(30)), "not measurements"),
-    ],
-)
-def test_a_faulty_file_is_refused_with_the_cause(text, message, tmp_path):
-    (path := tmp_path / "trial.csv").write_bytes(text.encode("latin-1"))
-    with pytest.raises(ValueError, match=message):
-        make("Classification", data=path, target="drug")
-
-
 @pytest.mark.parametrize(
     ("name", "arguments", "message"),
     [
-        ("Classification", {"data": TABLE}, "target must name the column"),
-        (
-            "Classification",
-            {"data": TABLE.assign(age=np.nan), "target": "drug"},
-            "row 0: .* missing",
-        ),
-        ("Classification", {"data": (TABLE, TABLE["drug"][::-1])}, "different orders"),
-        ("Classification", {"data": (np.eye(3), [0, 1])}, r"shapes \(n, d\) and \(n,\)"),
-        ("Classification", {"data": ([[1], [np.inf]], [0, 1])}, "inf in row 1"),
-        ("Classification", {"data": (np.eye(3), [0, 1, np.inf])}, "inf in row 2"),
-        ("Classification", {"data": (np.zeros((0, 2)), [])}, r"got shapes \[\(0, 2\)"),
-        ("Classification", {"data": "absent.csv", "target": "y"}, "there is none"),
-        ("Classification", {"data": TABLE, "dataset": "wine"}, "conflicts"),
-        ("Classification", {"dataset": "digit"}, "did you mean 'digits'"),
         ("Contextual", {"preset": "ooh"}, "did you mean 'oh'"),
         ("Contextual", {"k": 101}, "k must be an integer from 1 to 100"),
         ("Contextual", {"d": 10**6, "n_arms": 1000}, "limit"),

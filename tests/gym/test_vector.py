@@ -5,7 +5,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
-from helpers import CONTEXTUAL, NATIVE, clone
+from helpers import CONTEXTUAL, NATIVE, clone, instance_of
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from hdbandit_gym.envs.parallel import parallel_env
@@ -39,7 +39,8 @@ def assert_step_alike(envs, steps):
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("meta", [False, True])
 def test_native_returns_exactly_what_sync_does(name, mode, meta):
-    envs = native_and_sync(name, mode, horizon=5, resample_instance=meta, observe_history=meta)
+    resample = meta and name not in ("Classification", "Wheel")
+    envs = native_and_sync(name, mode, horizon=5, resample_instance=resample, observe_history=meta)
     assert envs[0].observation_space == envs[1].observation_space
     for seed in (4, None, [9, None, 9]):
         assert_alike(envs, lambda env, seed=seed: env.reset(seed=seed))
@@ -57,6 +58,47 @@ def test_time_limits_and_sub_envs_out_of_step(name, mode, limit):
         envs, lambda env: env.reset(options={"reset_mask": np.array([True, False, False])})
     )
     assert_step_alike(envs, 12)
+
+
+@pytest.mark.parametrize("resample", [False, True])
+@pytest.mark.parametrize("name", ["FewVars", "Clustered", "Contextual"])
+def test_an_instance_that_a_reset_asks_for_lasts_one_episode(name, resample):
+    envs = native_and_sync(name, AutoresetMode.NEXT_STEP, horizon=3, resample_instance=resample)
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    mask = np.array([False, True, False])
+    assert_alike(envs, lambda env: env.reset(options={"instance_seed": 7, "reset_mask": mask}))
+    asked = instance_of(name, instance_seed=7).reward
+    np.testing.assert_equal(envs[0].instances[1].reward[:2], asked[:2])
+    assert_step_alike(envs, 9)
+    with pytest.raises(ValueError, match="unknown option of reset 'seed'"):
+        envs[0].reset(options={"seed": 1})
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_the_manuals_line_gives_each_episodes_regret_in_every_autoreset_mode(mode):
+    for envs in native_and_sync("FewVars", mode, horizon=4):
+        instance, totals = instance_of("FewVars"), []
+        action = np.full(20, 0.25)
+        envs.reset(seed=0)
+        for _ in range(10):
+            _, _, _, truncated, infos = envs.step(np.tile(action, (3, 1)))
+            totals += [*infos.get("final_info", infos)["cumulative_regret"][truncated]]
+            if mode == AutoresetMode.DISABLED and truncated.any():
+                envs.reset()
+        assert totals == pytest.approx([4 * (1 - instance.mean_reward(action))] * 6)
+
+
+def brittle(u):
+    return np.nan if u[0] == 0.125 else -abs(u[0] - 0.5)
+
+
+def test_a_step_that_a_users_reward_refuses_advances_no_sub_env():
+    arguments = {"d": 1, "reward": brittle, "best": [0.5], "observe_history": True}
+    envs = [gym.make_vec("HDBandit-FewVars-v0", 3, **arguments) for _ in range(2)]
+    assert_alike(envs, lambda env: env.reset(seed=0))
+    with pytest.raises(ValueError, match="is refused"):
+        envs[0].step([[0.9], [0.125], [0.9]])
+    assert_alike(envs, lambda env: env.step([[0.3], [0.3], [0.3]]))
 
 
 def test_without_autoreset_a_finished_sub_env_is_named():

@@ -11,9 +11,9 @@ from stable_baselines3 import PPO, SAC, TD3
 from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
-from hdbandit_agents import CannotPlay, LinTS
+from hdbandit_agents import CannotPlay, LinTS, PolicyAgent
 from hdbandit_agents.saved import SavedPolicy
-from hdbandit_bench import rollout
+from hdbandit_bench import compare, rollout
 
 torch.set_num_threads(1)
 
@@ -93,6 +93,37 @@ def test_a_wrapper_that_was_not_saved_is_not_forgotten(path):
     PPO("MlpPolicy", gym.wrappers.NormalizeObservation(make(observe_history=True))).save(path)
     with pytest.raises(ValueError, match="a wrapper that changes observations"):
         played(path)
+
+
+def test_a_model_of_normalized_contexts_is_refused_without_its_wrapper(path):
+    env = gym.make("HDBandit-Classification-v0", dataset="wine")
+    PPO("MlpPolicy", gym.wrappers.NormalizeObservation(env)).save(path)
+    with pytest.raises(ValueError, match="a wrapper that changes observations"):
+        SavedPolicy(env.unwrapped.problem, path=path)
+
+
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_a_live_model_plays_as_it_was_trained(algorithm, path):
+    envs, env = normalized(), make()
+    model = trained(algorithm, envs)
+    envs.training = False
+    expected = (played_by_sb3(model, envs) + 1) / 2
+
+    def actions(policy, **settings):
+        agent = PolicyAgent(env.unwrapped.problem, policy, **settings)
+        return rollout(env, agent, record_actions=True).actions
+
+    np.testing.assert_allclose(actions(model), expected, atol=1e-5)
+    model.save(path)
+    with pytest.raises(ValueError, match="trained behind VecNormalize"):
+        actions(algorithm.load(path))
+    loaded = actions(algorithm.load(path), normalization=envs)
+    np.testing.assert_allclose(loaded, expected, atol=1e-5)
+
+    mine = {"name": PolicyAgent, "label": "Mine", "args": {"policy": model}}
+    results = compare("HDBandit-FewVars-v0", [mine], env_args={"d": 3}, horizon=8, seeds=1, jobs=1)
+    regret = sum(1 - env.unwrapped.instance.mean_reward(x) for x in expected)
+    assert results["cumulative_regret"].iloc[-1] == pytest.approx(regret, abs=1e-3)
 
 
 def test_the_saved_normalization_is_used_and_is_not_forgotten(path):

@@ -18,6 +18,8 @@ MAX_DIMENSION = 2_000
 class BayesianOptimizer(BaseAgent):
     """A subclass writes `propose` and `observe`, for points of the unit cube."""
 
+    learns_from_any_action = False
+
     def __init__(
         self, problem: Problem, seed: int | None, n_initial: int, max_lengthscale: float
     ) -> None:

@@ -11,6 +11,9 @@ from hdbandit_gym.support.arrays import Floats
 
 MAX_ROWS = 1_000
 """Past this many, the oldest rows but the best are forgotten."""
+WILD_MARGIN = 1_000
+"""A single reward that lies this many ranges from all others counts as the nearest of them."""
+_FEWEST_TO_JUDGE = 10
 _FEATURES = 1_024
 _REFIT_GROWTH, _FIT_STEPS = 1.1, 30
 # For a lengthscale, the signal's variance and the noise's, on standardized rewards:
@@ -137,8 +140,24 @@ class Model:
 
 
 def _filled(rewards: Floats) -> Floats:
+    """With the worst reward for each failure, and without a wild one."""
     failed = np.isnan(rewards)
-    return np.where(failed, 0.0 if failed.all() else rewards[~failed].min(), rewards)
+    if failed.all():
+        return np.zeros(len(rewards))
+    lowest, highest = _believed_range(np.sort(rewards[~failed]))
+    return np.where(failed, lowest, rewards).clip(lowest, highest)
+
+
+def _believed_range(ordered: Floats) -> tuple[float, float]:
+    """One reward far from all others would flatten the rest, once they are standardized."""
+    lowest, highest = ordered[0], ordered[-1]
+    if len(ordered) > _FEWEST_TO_JUDGE and (width := ordered[-2] / 2 - ordered[1] / 2) > 0:
+        # In halves, since a whole difference may overflow.
+        if (ordered[1] / 2 - lowest / 2) / WILD_MARGIN > width:
+            lowest = ordered[1]
+        if (highest / 2 - ordered[-2] / 2) / WILD_MARGIN > width:
+            highest = ordered[-2]
+    return lowest, highest
 
 
 def _standardized(rewards: Floats) -> Floats:

@@ -1,12 +1,15 @@
 """The bases of agents that read a context and play the number of an arm."""
 
 import math
-from typing import Any, Protocol
+import zlib
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import BaseAgent, suited_agent
+from hdbandit_agents.base import BaseAgent, Restartable, suited_agent
+from hdbandit_agents.columns import in_order
+from hdbandit_agents.contextual.screened import ContextPolicy, Screened
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -15,13 +18,14 @@ from hdbandit_gym.support.arrays import Floats
 
 LARGEST = 1e100
 """The limit on features and rewards, so that sums of their products stay finite."""
+MAX_OPEN_ROUNDS = 100_000
+"""How many earlier contexts an agent remembers to be waiting for their rewards."""
 
 
 class ContextualAgent(BaseAgent):
     """A subclass writes `choose`, `absorb` and `scores`. They get a context as a matrix, with one
     row for all arms or a row for each: either way, an arm's is `context[arm % len(context)]`."""
 
-    learns_from_any_action = True
     reward_limits = (-LARGEST, LARGEST)
     pending: Any
 
@@ -34,6 +38,7 @@ class ContextualAgent(BaseAgent):
         self._matrix = problem.context_rows, problem.d
         self._context: Any = None
         self._failed: list[int] = []
+        self._open_rounds: dict[int, None] = {}  # a checksum of each earlier unanswered context
 
     def choose(self, context: Floats) -> int:
         raise NotImplementedError
@@ -48,29 +53,45 @@ class ContextualAgent(BaseAgent):
     def act(self, obs: Any = None) -> int:
         """Propose an arm for this context."""
         context = self._read("obs", obs)
-        if self._failed and not np.array_equal(context, self._context):
-            self._failed = []
+        self._remember_names(obs)
+        if self._context is not None and not np.array_equal(context, self._context):
+            self._leave_round()
+        self._close_round(context)  # Asking again makes it the latest one.
         arm = self.choose(context)
         if arm in self._failed:
-            ranked = np.argsort(-self.scores(context), kind="stable").tolist()
+            ranked = np.argsort(-self._checked_scores(context), kind="stable").tolist()
             arm = next((each for each in ranked if each not in self._failed), arm)
         self._context, self.pending = context, arm
         return arm
 
     def update(self, action: Any, reward: float, obs: object = None) -> None:
-        """Learn from the arm that was played in the context of the latest `act`."""
-        arm, reward = self._outcome("action", action, reward)
+        """Learn from the arm that was played in the context of the latest `act`.
+
+        It is refused while other contexts wait for their rewards too, as it could be for any.
+        """
+        arm, reward = self.checked(action, reward)
+        name = type(self).__name__
         if self._context is None:
             raise ValueError(
-                f"{type(self).__name__} has no context to credit; call act before update, "
+                f"{name} has no context to credit; call act before update, "
                 "or learn(context, arm, reward)"
             )
+        if self._open_rounds:
+            raise ValueError(
+                f"{name} has acted in {len(self._open_rounds) + 1:,} contexts that have no reward "
+                "yet, and cannot tell which this one is for; call learn(context, arm, reward) "
+                "in place of update, and skip() after an act that will get no reward"
+            )
         self._learn(self._context, arm, reward)
-        self._context, self.pending, self._failed = None, None, []
+        self._forget_latest_round()
 
     def learn(self, context: ArrayLike, arm: int, reward: float) -> None:
         """Learn from any round: a late one, or someone else's."""
-        self._learn(self._read("context", context), *self._outcome("arm", arm, reward))
+        matrix = self._read("context", context)
+        arm = self._arms.checked("arm", arm)
+        reward = checks.reward("reward", reward, *self.reward_limits)
+        self._remember_names(context)
+        self._answer(matrix, arm, reward)
 
     def update_batch(
         self, arms: ArrayLike, rewards: ArrayLike, *, contexts: ArrayLike | None = None
@@ -78,24 +99,38 @@ class ContextualAgent(BaseAgent):
         """Learn from a log, as `learn` would from each round in turn."""
         if not (np.size(arms) or np.size(rewards)):
             return
+        checks.same_row_order(arms=arms, rewards=rewards, contexts=contexts)
         played = checks.numbers("arms", arms, (None,)).tolist()
         paid = checks.numbers("rewards", rewards, (len(played),)).tolist()
-        seen = checks.numbers("contexts", contexts, (len(played), *self._context_shape))
+        ordered = in_order("contexts", contexts, self._names)
+        seen = checks.numbers("contexts", ordered, (len(played), *self._context_shape))
         rounds = [
-            (self._read(f"contexts[{i}]", context), *self._outcome(f"arms[{i}]", arm, reward))
-            for i, (context, arm, reward) in enumerate(zip(seen, played, paid, strict=True))
+            (
+                self._read(f"contexts[{i}]", seen[i]),
+                self._arms.checked(f"arms[{i}]", played[i]),
+                checks.reward(f"rewards[{i}]", paid[i], *self.reward_limits),
+            )
+            for i in range(len(played))
         ]
+        self._remember_names(contexts)
         for each in rounds:
-            self._learn(*each)
+            self._answer(*each)
 
     def recommend(self, context: ArrayLike | None = None) -> int:
         """The arm that the agent believes best in this context, with no exploration."""
-        return int(np.argmax(self.scores(self._read("context", context))))
+        return int(np.argmax(self._checked_scores(self._read("context", context))))
 
     def skip(self, action: Any = None) -> None:
-        """Say that an arm, or else the latest proposal, could not be played in this context."""
+        """Say that an arm, or else the latest proposal, could not be played in this context.
+
+        With no proposal left in this context, it abandons the latest round that is still open.
+        """
+        if action is None and self.pending is None:
+            if self._open_rounds:
+                self._open_rounds.popitem()
+            return
         failed = self.pending if action is None else self._arms.checked("action", action)
-        if failed is not None and self._context is not None:
+        if self._context is not None:
             self._failed.append(failed)
         self.pending = None
 
@@ -103,29 +138,67 @@ class ContextualAgent(BaseAgent):
     def avoids_failures(self) -> bool:
         return bool(self._failed)
 
+    def advance(self, rounds: int) -> None:
+        self.rounds += rounds
+
     def _learn(self, context: Floats, arm: int, reward: float) -> None:
         self.absorb(context, arm, reward)
         self.advance(1)
 
-    def advance(self, rounds: int) -> None:
-        self.rounds += rounds
+    def _answer(self, context: Floats, arm: int, reward: float) -> None:
+        """Learn from a round, which is then no longer open if it was."""
+        self._learn(context, arm, reward)
+        self._close_round(context)
+        if self._context is not None and np.array_equal(context, self._context):
+            self._forget_latest_round()
 
-    def _outcome(self, name: str, arm: Any, reward: float) -> tuple[int, float]:
-        return self._arms.checked(name, arm), checks.reward("reward", reward, *self.reward_limits)
+    def _leave_round(self) -> None:
+        """Go on to another context. Unless its proposal was skipped, this one stays open."""
+        if self.pending is not None:
+            self._open_rounds[zlib.crc32(self._context)] = None
+        if len(self._open_rounds) > MAX_OPEN_ROUNDS:
+            self._open_rounds = dict.fromkeys(list(self._open_rounds)[MAX_OPEN_ROUNDS // 2 :])
+        self._forget_latest_round()
+
+    def _close_round(self, context: Floats) -> None:
+        if self._open_rounds:
+            self._open_rounds.pop(zlib.crc32(context.data), None)
+
+    def _forget_latest_round(self) -> None:
+        self._context = self.pending = None
+        self._failed = []
+
+    def _checked_scores(self, context: Floats) -> Floats:
+        name = f"what {type(self).__name__}.scores returns, a number for each arm,"
+        scores = checks.numbers(name, self.scores(context), (self._arms.n,))
+        if np.isnan(scores).any():
+            raise checks.not_finite(name, scores)
+        return scores
 
     def _read(self, name: str, given: Any) -> Floats:
-        """A copy of a context, or of the one at the end of a history."""
+        """A copy of a context as a matrix. It may come as one, or at the end of a history."""
         if given is None:
             raise ValueError(f"{name} must be a context of shape {self._context_shape}, got None")
         size = math.prod(self._matrix)
         is_long = type(given) is np.ndarray and given.shape == (self._arms.n + 2 + size,)
         if is_long and _begins_a_history(given[:-size]):
             given = given[-size:].reshape(self._context_shape)
-        context = checks.numbers(name, given, self._context_shape).reshape(self._matrix).copy()
+        values = checks.numbers(name, in_order(name, given, self._names), None)
+        if values.shape != self._matrix:
+            checks.numbers(name, values, self._context_shape)
+        context = values.reshape(self._matrix).copy()
         if not _is_within_limits(context):
-            checks.array(name, given)
+            checks.array(name, values)
             raise ValueError(f"{name} must lie within ±{LARGEST:g}, got {np.abs(context).max():g}")
         return context
+
+    def _as_matrix(self, context: Any) -> Floats:
+        """Like `_read`, at no cost for a context that has been through it."""
+        is_array = type(context) is np.ndarray and context.dtype == np.float64
+        if is_array and context.shape == self._matrix and context.flags.carray:
+            matrix: Floats = context
+            return matrix
+        return self._read("context", context)
 
 
 def _begins_a_history(start: Floats) -> bool:
@@ -142,27 +215,24 @@ def _is_within_limits(context: Floats) -> bool:
     return within
 
 
-class ContextPolicy(Protocol):
-    """A NamedTuple of arrays with two kernels."""
-
-    def choose(self, context: Floats) -> int: ...
-
-    def learn(self, context: Floats, arm: int, reward: float) -> None: ...
-
-
-class KernelAgent(ContextualAgent):
+class KernelAgent(ContextualAgent, Restartable):
     """An agent whose rounds are the kernels of its `policy`, so that `rollout` can compile them."""
+
+    @property
+    def screens_wild_values(self) -> bool:
+        """Whether its policy is kept from wild features and rewards."""
+        return False
 
     def begin(self, policy: ContextPolicy) -> None:
         self.policy = policy
-        self._choose, self._absorb = Bound(policy, "choose"), Bound(policy, "learn")
+        self._play(Screened.around(policy, self.problem, active=self.screens_wild_values))
 
     def choose(self, context: Floats) -> int:
-        arm: int = self._choose(context)
+        arm: int = self._choose(self._as_matrix(context))
         return arm
 
     def absorb(self, context: Floats, arm: int, reward: float) -> None:
-        self._absorb(context, arm, reward)
+        self._absorb(self._as_matrix(context), self._arms.checked("arm", arm), float(reward))
 
     @property
     def rounds_until_refit(self) -> int:
@@ -171,11 +241,32 @@ class KernelAgent(ContextualAgent):
     def advance(self, rounds: int) -> None:
         due = rounds == self.rounds_until_refit
         self.rounds += rounds
-        if due:
+        if self.screened.features.retractions[0] or self.screened.rewards.retractions[0]:
+            self._undo_wild_values()
+        elif due:
             self.refit()
 
     def refit(self) -> None:
         """Work that is too much for every round. It is done after rounds 1, 4, 16 and so on."""
+
+    def forget_feature(self, j: int) -> None:
+        """Go on as if feature j had been constant so far."""
+
+    def _undo_wild_values(self) -> None:
+        """Some of the first values have proved wild, after the policy has learnt from them."""
+        screened = self.screened
+        features = screened.features.take_retractions()
+        if len(screened.rewards.take_retractions()):
+            self._restart(keeping=("_names", "_context", "pending", "_failed", "_open_rounds"))
+            self._play(screened._replace(policy=self.policy))
+            return
+        for j in features:
+            self.forget_feature(j)
+        self.refit()
+
+    def _play(self, screened: Screened) -> None:
+        self.screened = screened
+        self._choose, self._absorb = Bound(screened, "choose"), Bound(screened, "learn")
 
 
 @kernel

@@ -73,5 +73,12 @@ class LassoBandit(SparseAgent):
         penalties = constant("penalty", penalty), constant("forced_penalty", forced_penalty)
         forcing = checks.integer("q", q, high=10**9), constant("h", h)
         units, models = Units.of(problem, preset), self.models(matrices=2, for_each_arm=True)
-        self.model, forced = (SparseModel.empty(units, models, models) for _ in range(2))
-        self.begin(ForcedSampling(self.model, forced, *penalties, *forcing, self.new_stream()))
+        self.model, self._forced = (SparseModel.empty(units, models, models) for _ in range(2))
+        self.begin(
+            ForcedSampling(self.model, self._forced, *penalties, *forcing, self.new_stream())
+        )
+
+    def forget_feature(self, j: int) -> None:
+        super().forget_feature(j)
+        fences = self.screened.features
+        self._forced.forget_feature(j, fences.lowest(j), fences.highest(j))

@@ -76,6 +76,6 @@ class LogisticTS(RidgeAgent):
         super().__init__(problem, seed, preset, regularization)
         need = "a problem with a reward_range, such as (0, 1) for clicks"
         self.require(problem.reward_range is not None, need, "LinTS does not")
-        low, high = self.reward_limits = problem.reward_range or self.reward_limits
+        low, high = problem.reward_range or self.reward_limits
         scale = constant("posterior_scale", posterior_scale)
         self.begin(Laplace(self.model, scale, low, high, self.new_stream()))

@@ -33,8 +33,17 @@ class ModelAgent(KernelAgent):
         rows = self.coefficients()
         return rows[0] if len(rows) == 1 else rows
 
+    @property
+    def screens_wild_values(self) -> bool:
+        return bool(self.model.units.measured)
+
+    def forget_feature(self, j: int) -> None:
+        fences = self.screened.features
+        self.model.forget_feature(j, fences.lowest(j), fences.highest(j))
+
     def scores(self, context: Floats) -> Floats:
-        self.model.predict(context)
+        self.screened.tame(self._read("context", context))
+        self.model.predict(self.screened.tamed)
         scores: Floats = self.model.scores.copy()
         return scores
 

@@ -15,6 +15,8 @@ from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
+DEVIATIONS_IN_A_RANGE = 8
+
 
 class Ridge(NamedTuple):
     """It regresses on (x − `origin`) · `weights`, and on a last 1."""
@@ -92,6 +94,20 @@ class Ridge(NamedTuple):
             variance += part * part
         add_scaled(self.estimates[model], surprise / variance, self.gain)
 
+    def forget_feature(self, j: int, low: float, high: float) -> None:
+        """As if feature j had stayed in the middle of this range so far. A refit must follow."""
+        self.units.features.restart(j, low, high)
+        self.moments.make_constant(j, (low + high) / 2)
+
+    @long_kernel
+    def narrow_to_played(self, ranges: Floats) -> None:
+        """With one model, the rewards come from the rows played, and others may be far wider."""
+        count, mean, products, _ = row(self.moments, 0)
+        for j in range(len(ranges)):
+            played = math.sqrt(products[j, j] / count[0])
+            if not self.units.features.is_rounding(j, played, mean[j]):
+                ranges[j] = min(ranges[j], DEVIATIONS_IN_A_RANGE * played)
+
     @kernel
     def model_of(self, arm: int) -> int:
         return min(arm, len(self.roots) - 1)
@@ -146,9 +162,9 @@ class RidgeAgent(ModelAgent):
             return
         model.origin[:-1], ranges = model.units.features.mean_and_range()
         counts, means, products, _ = model.moments
-        if len(counts) == 1:  # The rewards come from the rows played, and others may be far wider.
-            model.origin[:-1], played = means[0, :-1], np.sqrt(products[0].diagonal() / counts[0])
-            ranges = np.where(played[:-1], np.minimum(ranges, 8 * played[:-1]), ranges)
+        if len(counts) == 1:
+            model.origin[:-1] = means[0, :-1]
+            model.narrow_to_played(ranges)
         model.weights[:] = 1 / np.where(ranges, ranges, np.inf)
         model.origin[-1:], span = model.units.rewards.mean_and_range()
         penalty /= max(float(span[0]) / model.units.noise(), 1) ** 2

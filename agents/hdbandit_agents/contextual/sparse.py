@@ -49,7 +49,19 @@ class SparseModel(NamedTuple):
         if not self.units.measured:
             return 1.0
         played = math.sqrt(self.moments.products[i, j, j] / self.moments.n[i, 0])
-        return min(self.units.features.std(j), 3 * played)
+        features = self.units.features
+        whole = features.std(j)
+        if 3 * played >= whole or features.is_rounding(j, played, self.moments.mean[i, j]):
+            return whole
+        return 3 * played
+
+    def forget_feature(self, j: int, low: float, high: float) -> None:
+        """As if feature j had stayed in the middle of this range so far."""
+        self.units.features.restart(j, low, high)
+        self.moments.make_constant(j, (low + high) / 2)
+        self.theta[:, j] = 0.0
+        for i in np.flatnonzero(self.moments.n[:, 0]).tolist():
+            self.end_fit(i)
 
     @kernel
     def expected(self, context: Floats, arm: int) -> float:

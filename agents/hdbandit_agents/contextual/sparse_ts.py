@@ -126,6 +126,10 @@ class SparseTS(SparseAgent):
         self._inclusion, means, stds = (np.zeros_like(self.model.theta) for _ in range(3))
         self.begin(SpikeAndSlab(self.model, rate, self._inclusion, means, stds, self.new_stream()))
 
+    def forget_feature(self, j: int) -> None:
+        super().forget_feature(j)
+        self._inclusion[:, j] = 0.0
+
     @property
     def active(self) -> Ints:
         """The features that are more likely in than out, for any arm."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import is_paper
+from hdbandit_agents.fences import ROUNDING
 from hdbandit_agents.linear.regression import NOISE_FLOOR
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
@@ -13,6 +14,8 @@ from hdbandit_gym.kernels.arithmetic import add_scaled
 from hdbandit_gym.support.arrays import Floats
 
 _LOW, _HIGH, _MEAN, _SQUARES = range(4)
+_FLOAT32_ROUNDING = 2e-7
+_SLIGHT = 0.01  # A spread of this share of the whole one is real, however large the values are.
 
 
 class Spread(NamedTuple):
@@ -46,6 +49,16 @@ class Spread(NamedTuple):
     def reach(self, j: int, origin: float) -> float:
         """How far the values have come from an origin."""
         return float(max(self.table[_HIGH, j] - origin, origin - self.table[_LOW, j], 0.0))
+
+    @kernel
+    def is_rounding(self, j: int, std: float, mean: float) -> bool:
+        """Whether some of an entry's values, with this spread and mean, differ only by rounding."""
+        whole = self.std(j)
+        return std <= min(max(_FLOAT32_ROUNDING * abs(mean), ROUNDING * whole), _SLIGHT * whole)
+
+    def restart(self, j: int, low: float, high: float) -> None:
+        """Keep nothing of entry j but this range."""
+        self.table[[_LOW, _HIGH, _MEAN, _SQUARES], j] = low, high, (low + high) / 2, 0.0
 
     def mean_and_range(self) -> tuple[Floats, Floats]:
         return self.table[_MEAN], self.table[_HIGH] - self.table[_LOW]
@@ -127,6 +140,11 @@ class Moments(NamedTuple):
     def empty(cls, models: int, d: int) -> "Moments":
         shapes = (1,), (d + 1,), (d + 1, d + 1), (d + 1,)
         return cls(*(np.zeros((models, *shape)) for shape in shapes))
+
+    def make_constant(self, j: int, value: float) -> None:
+        """In a stack, as if feature j had had this value in every row."""
+        self.mean[:, j] = value
+        self.products[:, j, :] = self.products[:, :, j] = 0.0
 
     @long_kernel
     def add(self, x: Floats, reward: float, weight: float, centered: bool, lower: bool) -> None:

@@ -14,6 +14,7 @@ from hdbandit_agents.finite.tsallis import TsallisINF
 from hdbandit_agents.finite.ucb1 import UCB1
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.kernels import kernel
@@ -152,8 +153,10 @@ class CAB(Agent):
         self.k = checks.integer("k", k, high=min(problem.d, MAX_K))
         self.routine = checks.choice("routine", default(routine, self._suited(paper)), ROUTINES)
         stochastic = self.routine in STOCHASTIC_ROUTINES
-        if not stochastic:
-            self.reward_limits = default(problem.reward_range, (0.0, 1.0))
+        if stochastic:
+            self.screen = RewardScreen.for_search(problem)
+        elif problem.reward_range is None:
+            self.reward_limits = 0.0, 1.0
 
         self._resolution = None if resolution is None else checks.integer("resolution", resolution)
         factor = default(resolution_factor, 1.0 if paper else 3.0 if stochastic else 1.5)
@@ -256,7 +259,8 @@ class CAB(Agent):
             case "moss":
                 return MOSS.start(n_arms, rounds, bonus_scale)
             case _:
-                return Rescaled(self._adversarial_routine(n_arms, rounds), *self.reward_limits)
+                low, high = default(self.problem.reward_range, self.reward_limits)
+                return Rescaled(self._adversarial_routine(n_arms, rounds), low, high)
 
     def _adversarial_routine(self, n_arms: int, rounds: int) -> Routine:
         match self.routine:

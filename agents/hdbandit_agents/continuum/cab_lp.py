@@ -14,6 +14,7 @@ from hdbandit_agents.finite.ucb1 import UCB1
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
 from hdbandit_gym.kernels import kernel
@@ -121,6 +122,7 @@ class CABLP(Agent):
 
         self._noise = NoiseMeter(problem.noise_std)
         # The range of rewards at one point says nothing of that over the sphere.
+        self.screen = RewardScreen.for_search(problem)
         self._noise_filter, self._filter = OutlierFilter(), OutlierFilter()
         self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
         self._noise_probes = self._survey = None

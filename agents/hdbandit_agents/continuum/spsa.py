@@ -9,6 +9,7 @@ from hdbandit_agents.parts.ascent import Climb, unit_lengths
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter, signal
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes, standout
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
 from hdbandit_gym.support import checks
@@ -38,6 +39,7 @@ class SPSA(Agent):
         if reward_scale is not None:
             reward_scale = checks.real("reward_scale", reward_scale, above=0)
         self._scale = reward_scale
+        self.screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._position = problem.start
         self._probes: Probes | None = None

@@ -7,9 +7,10 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Agent, Policy, default, suited_agent
 from hdbandit_agents.linear.detours import Detours
-from hdbandit_agents.linear.logs import checked_log, require_played
+from hdbandit_agents.linear.logs import require_fitting, require_played
 from hdbandit_agents.linear.regression import Confidence, Evidence, Fit, scaled_regularization
 from hdbandit_agents.linear.shape import reach
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.kernels import kernel
@@ -26,6 +27,7 @@ class LinearLearner(Agent):
         super().__init__(problem, seed=seed)
         self.units = reach(problem.action_set)
         self._detours: list[Detours] = []  # one for each user, from the first failure on
+        self.screen = RewardScreen.for_linear(problem)
 
     def assume(
         self,
@@ -55,6 +57,7 @@ class LinearLearner(Agent):
         delta = checks.real("delta", delta, above=0, below=1)
         self.norm_bound, self.confidence = bound, Confidence.of(noise_std, weights, bound, delta)
         self._tightens = regularization is None and self.confidence.is_loose
+        self.screen = RewardScreen.for_linear(problem, bound, noise_std)
 
     def estimates(self) -> Floats:
         """θ̂, or a multiple of it, with a row for each user if there are users."""
@@ -68,14 +71,16 @@ class LinearLearner(Agent):
         return np.reshape(best, self._shape)
 
     def checked(self, action: ArrayLike, reward: float) -> tuple[Floats, float]:
-        played, reward = super().checked(action, reward)
+        played = self._checked_action(action)
         if self.pending is None or played.tobytes() != self.pending.tobytes():
             require_played(self._rows(played), self.problem.action_set)
+        reward = checks.reward("reward", reward, *self.reward_limits)
+        self._remember_names(action)
         return played, reward
 
     def skip(self, action: ArrayLike | None = None) -> None:
         """Say that an action, or else the latest proposal, could not be evaluated."""
-        failed = self.pending if action is None else checks.array("action", action, self._shape)
+        failed = self.pending if action is None else self._checked_action(action)
         in_a_row = self._failures.streak > 0
         super().skip(action)
         if failed is not None:
@@ -87,6 +92,17 @@ class LinearLearner(Agent):
     @property
     def avoids_failures(self) -> bool:
         return bool(self._detours)
+
+    def _believed_log(self, actions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats]:
+        """The rows of a log that pass the checks and the screen."""
+        rows, outcomes = self._checked_log(actions, rewards)
+        require_fitting(rows, outcomes, self.problem.action_set)
+        self._remember_names(actions)
+        admitted = np.empty(len(rows), bool)
+        self.screen.admit_all(rows, outcomes, admitted)
+        while self.restart_if_misled():  # The next pass knows the wild row when it comes.
+            self.screen.admit_all(rows, outcomes, admitted)
+        return rows[admitted], outcomes[admitted]
 
     def _propose(self) -> Floats:
         if not self._detours:
@@ -121,7 +137,7 @@ class LogLearner(LinearLearner):
 
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
         """Learn from logged rows, as `update` would from each in turn. They may lie anywhere."""
-        self.learn_log(*checked_log(actions, rewards, self.problem.action_set))
+        self.learn_log(*self._believed_log(actions, rewards))
 
     def learn_log(self, rows: Floats, rewards: Floats) -> None:
         while len(rows):

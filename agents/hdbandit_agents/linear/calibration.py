@@ -10,7 +10,6 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import Phase, default
 from hdbandit_agents.linear.base import LinearLearner, LogLearner
-from hdbandit_agents.linear.logs import checked_log
 from hdbandit_agents.linear.shape import obliqueness
 from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_gym import Problem
@@ -76,7 +75,7 @@ class Calibrated(LinearLearner):
     def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
         """Learn from a single user's logged rows."""
         self.require(not self.reads_user_rewards, "a single user for logs", "call update")
-        rows, outcomes = checked_log(actions, rewards, self.problem.action_set)
+        rows, outcomes = self._believed_log(actions, rewards)
         if isinstance(self.agent, LogLearner):
             self.agent.learn_log(rows, outcomes)
         else:
@@ -103,7 +102,7 @@ class Calibrated(LinearLearner):
 
     def _learn(self, action: Floats, feedback: float | Floats, reward: float) -> None:
         if self.agent:
-            self.agent.update(action, reward, feedback)
+            self.agent._learn(action, feedback, reward)  # This agent has screened the round.
             super().advance(1, True, reward)
         else:
             super()._learn(action, feedback, reward)
@@ -146,6 +145,6 @@ class Calibrated(LinearLearner):
             agent.learn_log(actions, rewards)
         else:
             for action, earned in self._log:
-                agent.update(action, earned.mean(), earned)
+                agent._learn(action, earned, earned.mean())
         self._log = []
         return agent

@@ -44,8 +44,6 @@ def _informed(build: Callable[..., LinearLearner], problem: Problem, seed: int |
 class Separately(BaseAgent):
     """A `Dither` for each user, where there is no room for the matrices that clustering needs."""
 
-    learns_from_any_action = True
-
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
         build, alone = partial(Dither, keep_gram=False), replace(problem, n_users=None)
@@ -63,7 +61,7 @@ class Separately(BaseAgent):
         self.rounds += 1
 
     def skip(self, action: ArrayLike | None = None) -> None:
-        rows = None if action is None else checks.array("action", action, self._shape)
+        rows = None if action is None else self._checked_action(action)
         for user, agent in enumerate(self._agents):
             agent.skip(None if rows is None else rows[user])
 

@@ -9,6 +9,7 @@ import scipy.linalg
 from hdbandit_agents.base import Agent, Phase, default, suited_agent
 from hdbandit_agents.linear.regression import floored_noise
 from hdbandit_agents.linear.shape import ROUNDING, best_actions, reach
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet, FiniteSet
 from hdbandit_gym.kernels import kernel
@@ -57,6 +58,8 @@ class PhasedElimination(Agent):
     best actions for `n_arms` random θ, which in many dimensions leaves much to lose.
     """
 
+    _schedule: Schedule
+
     def __init__(
         self,
         problem: Problem,
@@ -86,13 +89,17 @@ class PhasedElimination(Agent):
             self.arms = np.unique(best_actions(actions, thetas), axis=0)
         self._n_arms, self._phases = len(self.arms), 0
         longest = float(np.linalg.norm(self.arms, axis=1).max())
-        self._size = checks.real("norm_bound", facts[1], at_least=0) * longest
-        self._noise = floored_noise(checks.real("noise_std", facts[0], at_least=0), self._size)
+        norm_bound = checks.real("norm_bound", facts[1], at_least=0)
+        self._size = norm_bound * longest
+        self._noise_std = checks.real("noise_std", facts[0], at_least=0)
+        self._largest_reward = 0.0
+        self.screen = RewardScreen.for_linear(problem, norm_bound, self._noise_std)
         self._best = problem.start
 
     def next_phase(self) -> Phase:
         if self._phases:
             gaps = np.max(estimates := self._estimates()) - estimates
+            self._largest_reward = max(self._largest_reward, np.abs(self._schedule.means).max())
             self._best = self.arms[gaps.argmin()]
             self.arms = self.arms[gaps <= 2 * self._accuracy()]
         self._phases += 1
@@ -100,7 +107,9 @@ class PhasedElimination(Agent):
         weights, variance = g_optimal_design(self._features)
         self._support = np.flatnonzero(weights)
         risk = math.log(self._n_arms * self._phases * (self._phases + 1) / self._delta)
-        sharpness = min(self._noise / (self._accuracy() or self._noise), 1e7) ** 2
+        # The floor follows the rewards, as the bound is far above them where units are uneven.
+        noise_std = floored_noise(self._noise_std, self._largest_reward or self._size)
+        sharpness = min(noise_std / (self._accuracy() or noise_std), 1e7) ** 2
         rounds = self._exploration * 2 * variance * sharpness * risk
         planned = np.ceil(weights[self._support] * min(rounds, 1e15)).clip(1)
         self._schedule = Schedule(self.arms[self._support], planned, 0 * planned, 0 * planned)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # It loads `optimize`, which takes a while, on first use.
 
 from hdbandit_agents.base import Phase
 from hdbandit_agents.linear.base import LinearAgent
@@ -90,7 +91,12 @@ def best_mixture(regrets: Floats, gains: Floats) -> tuple[int, int, float]:
     useful = order[np.diff(np.maximum.accumulate(gains[order]), prepend=-1) > 0]
     if len(useful) == 1 or regrets[useful[0]] == 0:
         return int(useful[0]), int(useful[0]), 1.0
-    cheap, dear = useful[np.array(np.triu_indices(len(useful), 1))]
+    # The best pair are neighbors on the concave hull of gain over regret, whose slopes fall.
+    steps = np.diff(regrets[useful])
+    slopes = np.diff(gains[useful]) / steps
+    falling = scipy.optimize.isotonic_regression(slopes, weights=steps, increasing=False)
+    hull = useful[falling.blocks]
+    cheap, dear = hull[:-1], hull[1:]
     costs, tells = regrets[dear] - regrets[cheap], gains[dear] - gains[cheap]
     chances = np.clip(regrets[cheap] / costs - 2 * gains[cheap] / tells, 0, 1)
     ratios = (regrets[cheap] + chances * costs) ** 2 / (gains[cheap] + chances * tells)

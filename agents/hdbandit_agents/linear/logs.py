@@ -1,7 +1,6 @@
 """Check that rewards belong to the actions that they come with, and not to their projections."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.special import chdtri
 
 from hdbandit_gym.action_sets import ActionSet
@@ -22,12 +21,8 @@ def require_played(rows: Floats, actions: ActionSet) -> None:
             )
 
 
-def checked_log(actions: ArrayLike, rewards: ArrayLike, space: ActionSet) -> tuple[Floats, Floats]:
+def require_fitting(rows: Floats, outcomes: Floats, space: ActionSet) -> None:
     """A log may hold actions from outside the set, unless its rewards fit their projections."""
-    if np.size(rewards) == 0 and np.size(actions) == 0:
-        return np.zeros((0, space.d)), np.zeros(0)
-    rows = checks.array("actions", actions, (None, space.d))
-    outcomes = checks.array("rewards", rewards, (len(rows),))
     if len(rows) > space.d + 1 and any(_is_outside(row, space) for row in rows):
         unitless = outcomes / (np.abs(outcomes).max() or 1.0)
         given = _residual(rows, unitless)
@@ -39,7 +34,6 @@ def checked_log(actions: ArrayLike, rewards: ArrayLike, space: ActionSet) -> tup
                 f"actions has rows outside {space}, and the rewards fit their projections far "
                 f"better than the rows; for each, {_ADVICE}"
             )
-    return rows, outcomes
 
 
 def _is_outside(x: Floats, actions: ActionSet) -> bool:

@@ -10,6 +10,7 @@ from hdbandit_agents.parts.ascent import Climb
 from hdbandit_agents.parts.noise import NoiseMeter, Units
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.surrogate import Data
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_agents.zoom.constants import sparse as tuned
 from hdbandit_agents.zoom.constants.search import CAUTION
 from hdbandit_agents.zoom.screening import Outcome, Screening, Trial
@@ -56,6 +57,7 @@ class SparseZoom(Agent):
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
         self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
+        self.screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._anchor = problem.start
         self._found = np.zeros(0, np.int64)

@@ -10,6 +10,7 @@ from hdbandit_agents.parts.noise import NoiseMeter, Units, deviation
 from hdbandit_agents.parts.outliers import OutlierFilter
 from hdbandit_agents.parts.probes import Probes, standout
 from hdbandit_agents.parts.surrogate import Data
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_agents.zoom.constants.search import CAUTION
 from hdbandit_agents.zoom.directions import Ridge, fit_ridge
@@ -127,6 +128,7 @@ class SubspaceZoom(Agent):
         self.k = min(
             checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
         )
+        self.screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         # Points are kept relative to the center, in units of these:
         self._half_widths = (actions.high - actions.low) / 2

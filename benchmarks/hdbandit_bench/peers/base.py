@@ -17,6 +17,7 @@ from hdbandit_gym.support.generators import seeded
 class Peer(BaseAgent):
     """Joins an ask-and-tell optimizer on the box from `low` to `high` to the agent interface."""
 
+    learns_from_any_action = False
     distribution: str
     """The package whose version is part of a result's identity."""
     largest_reward = math.inf

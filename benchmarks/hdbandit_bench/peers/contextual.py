@@ -52,7 +52,7 @@ class ContextualPeer(ContextualAgent):
         self._feature_totals += context.mean(axis=0)
 
     def scores(self, context: Floats) -> Floats:
-        return self.rate(self._features(context))
+        return self.rate(self._features(self._read("context", context)))
 
     def _features(self, context: Floats) -> Floats:
         if not self._centers:

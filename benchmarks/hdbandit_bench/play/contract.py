@@ -2,7 +2,7 @@
 
 import pickle
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from copy import deepcopy
 from functools import partial
 from typing import Any
@@ -10,9 +10,10 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from hdbandit_agents import CannotPlay
+from hdbandit_agents import BaseAgent, CannotPlay, ContextualAgent
 from hdbandit_bench.catalog import build_agent
 from hdbandit_bench.play.episode import problem_and_horizon, rollout
+from hdbandit_bench.play.supports import coordinates
 from hdbandit_gym import Problem
 from hdbandit_gym.support import checks
 
@@ -82,10 +83,16 @@ def _check_on(env: gym.Env[Any, Any], build: Callable[[], Any], strict: bool) ->
     agent, (problem, _) = build(), problem_and_horizon(env)
     _expect(hasattr(agent, "act") and hasattr(agent, "update"), "it must have act and update")
     reference = _play(env, agent)
-    if hasattr(agent, "recommend"):
+    if problem.n_arms and isinstance(agent, ContextualAgent):
+        _check_scores(agent, env.reset(seed=0)[0])
+    if getattr(type(agent), "recommend", None) not in (None, BaseAgent.recommend):
         with suppress(NotImplementedError):
             context = [env.reset(seed=0)[0]] if problem.n_arms else []
             _expect_in_set(problem, agent.recommend(*context), "recommend")
+
+    if getattr(agent, "active", None) is not None:
+        with _as_breach():
+            coordinates("active", agent.active, problem.d)
 
     def expect_same(actions: Any, complaint: str) -> None:
         _expect(np.array_equal(actions, reference), complaint)
@@ -105,6 +112,20 @@ def _check_on(env: gym.Env[Any, Any], build: Callable[[], Any], strict: bool) ->
     if hasattr(agent, "skip"):
         agent.skip()
         _play(env, agent)
+
+
+def _check_scores(agent: ContextualAgent, context: Any) -> None:
+    """`recommend` asks for the scores, and refuses any but one number for each arm."""
+    with _as_breach(), suppress(NotImplementedError):
+        ContextualAgent.recommend(agent, context)
+
+
+@contextmanager
+def _as_breach() -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise AssertionError(f"the agent breaks the contract: {error}") from error
 
 
 Interruption = Callable[[Any, Any, float, Any], Any]

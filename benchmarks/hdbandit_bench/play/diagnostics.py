@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdbandit_bench.play.supports import coordinates, true_support
 from hdbandit_bench.play.watching import Watcher
 from hdbandit_gym.envs.function import FunctionInstance
 from hdbandit_gym.support import checks
@@ -30,6 +31,16 @@ class Checkpoint:
     def recommendation(self) -> Floats | None:
         """The agent's, as the environment would play it. None if the agent gives none."""
         return self.watcher.recommendation(self.round, self.last) if self.watcher else None
+
+    @cached_property
+    def _supports(self) -> tuple[Ints, Ints] | None:
+        """The coordinates that the agent believes to matter, and those that do."""
+        if self.watcher is None or (active := getattr(self.agent, "active", None)) is None:
+            return None
+        d = self.watcher.problem.d
+        if (truth := true_support(self.instance, d)) is None:
+            return None
+        return coordinates("the agent's active", active, d), truth
 
 
 class Diagnostic(NamedTuple):
@@ -113,9 +124,9 @@ def _estimation_error(at: Checkpoint) -> float | None:
 
 
 def _support_errors(at: Checkpoint, missed: bool) -> float | None:
-    if not hasattr(at.instance, "active") or (found := _about_theta(at, "active")) is None:
+    if at._supports is None:
         return None
-    truth = at.instance.active
+    found, truth = at._supports
     return len(np.setdiff1d(truth, found) if missed else np.setdiff1d(found, truth))
 
 

@@ -13,7 +13,9 @@ import numpy as np
 
 from hdbandit_agents import Agent
 from hdbandit_agents.base import Policy
-from hdbandit_agents.contextual.base import ContextPolicy, KernelAgent
+from hdbandit_agents.contextual.base import KernelAgent
+from hdbandit_agents.contextual.screened import Screened
+from hdbandit_agents.screens import RewardScreen
 from hdbandit_bench.play.watching import player
 from hdbandit_bench.play.wrappers import without_checkers
 from hdbandit_gym import Problem
@@ -128,28 +130,29 @@ class CompiledLoop(StepLoop):
         policy, rounds_left = self.agent.phase()
         start, totals = self.round, (self.cumulative_regret, self.cumulative_reward)
         actions, stop = (self._action, self._action.ravel()), start + min(most, rounds_left)
-        self.round, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
-            *world, policy, *actions, log, start, stop, *totals
+        self.round, learnt, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
+            *world, policy, self.agent.screen, *actions, log, start, stop, *totals
         )
         if math.isnan(self.cumulative_regret):
             raise ValueError(f"an action was not finite, in rounds {start} to {self.round}")
-        self.agent.advance(self.round - start, done, lowest)
+        self.agent.advance(learnt, done, lowest)
+        self.agent.restart_if_misled()
 
 
 class ContextualLoop(CompiledLoop):
-    def __init__(self, env: gym.Env[Any, Any], agent: KernelAgent, seed: int | None) -> None:
-        super().__init__(env, agent, seed)
-        inner: Any = env.unwrapped
-        match = _Match(inner.rules, inner.instance.reward, inner.stream, agent.policy)
-        self._play = Bound(match, "play")
+    _policy: Screened | None = None
 
     def _play_rounds(self, env: Any, most: int, log: Floats) -> None:
-        rounds = min(most, self.agent.rounds_until_refit)
-        self.cumulative_regret, self.cumulative_reward = self._play(
-            log, self.round, self.round + rounds, self.cumulative_regret, self.cumulative_reward
+        if self._policy is not self.agent.screened:  # An agent that restarts has a new one.
+            self._policy = self.agent.screened
+            match = _Match(env.rules, env.instance.reward, env.stream, self.agent.screened)
+            self._play = Bound(match, "play")
+        start = self.round
+        stop = start + min(most, self.agent.rounds_until_refit)
+        self.round, self.cumulative_regret, self.cumulative_reward = self._play(
+            log, start, stop, self.cumulative_regret, self.cumulative_reward
         )
-        self.round += rounds
-        self.agent.advance(rounds)
+        self.agent.advance(self.round - start)
 
 
 @contextmanager
@@ -182,6 +185,7 @@ def _play(
     stream: Stream,
     user_rewards: Floats,  # with no axis, if the policy learns from the mean reward
     policy: Policy,
+    screen: RewardScreen,
     action: Floats,
     flat_action: Floats,
     log: Floats,
@@ -189,9 +193,9 @@ def _play(
     stop: int,
     total_regret: float,
     total_reward: float,
-) -> tuple[int, bool, float, float, float]:
-    done, lowest = False, math.inf
-    while t < stop and not done:
+) -> tuple[int, int, bool, float, float, float]:
+    learnt, done, lowest = 0, False, math.inf
+    while t < stop and not (done or screen.has_retracted()):
         policy.act(action)
         reward, regret, distance = rules.step(truth, stream, action, t)
         if len(log):
@@ -199,29 +203,31 @@ def _play(
             assign(log[t, :size], flat_action)
             log[t, size], log[t, size + 1] = reward, regret
             assign(log[t, size + 2 :], rules.user_rewards)
-        if user_rewards.ndim == 0:  # Numba compiles only the branch that applies.
-            done = policy.update(action, reward)
-        else:
-            done = policy.update(action, user_rewards)
+        if screen.admits(flat_action, reward):
+            if user_rewards.ndim == 0:  # Numba compiles only the branch that applies.
+                done = policy.update(action, reward)
+            else:
+                done = policy.update(action, user_rewards)
+            learnt += 1
+            lowest = min(lowest, reward)
         total_regret += math.nan if math.isnan(distance) else regret
         total_reward += reward
-        lowest = min(lowest, reward)
         t += 1
-    return t, done, lowest, total_regret, total_reward
+    return t, learnt, done, lowest, total_regret, total_reward
 
 
 class _Match(NamedTuple):
     rules: ContextRound
     weights: Floats
     stream: Stream
-    policy: ContextPolicy
+    policy: Screened
 
     @long_kernel
     def play(
         self, log: Floats, start: int, stop: int, total_regret: float, total_reward: float
-    ) -> tuple[float, float]:
-        deal = self.rules.deal
-        for t in range(start, stop):
+    ) -> tuple[int, float, float]:
+        deal, t = self.rules.deal, start
+        while t < stop and not self.policy.has_retracted():
             arm = self.policy.choose(deal.context)
             reward, regret = self.rules.pull(self.stream, arm)
             self.policy.learn(deal.context, arm, reward)
@@ -229,7 +235,8 @@ class _Match(NamedTuple):
             if len(log):
                 log[t, 0], log[t, 1], log[t, 2] = arm, reward, regret
             total_regret, total_reward = total_regret + regret, total_reward + reward
-        return total_regret, total_reward
+            t += 1
+        return t, total_regret, total_reward
 
 
 def can_compile(env: gym.Env[Any, Any], agent: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import gymnasium as gym
 import numpy as np
-from gymnasium.wrappers import OrderEnforcing, PassiveEnvChecker
+from gymnasium.wrappers import NormalizeReward, OrderEnforcing, PassiveEnvChecker
 
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
@@ -35,6 +35,8 @@ def stated_problem(env: gym.Env[Any, Any]) -> Problem | None:
     wrappers, inner = _layers(env, stop_at_problem=True)
     if not isinstance(problem := getattr(inner, "problem", None), Problem):
         return None
+    if _changes_rewards(env, inner):
+        problem = replace(problem, reward_range=None)  # Agents would refuse what lies outside.
     wrappers = list(dropwhile(lambda each: not _is_bounded(each.action_space), wrappers))
     if not wrappers or wrappers[0].action_space == inner.action_space:
         return problem
@@ -74,6 +76,14 @@ def cube_of(space: Any) -> Cube:
             f"got {checks.brief(space)}"
         )
     return Cube(space.low.size, space.low.ravel(), space.high.ravel())
+
+
+def _changes_rewards(env: Any, inner: Any) -> bool:
+    while env is not inner:
+        if isinstance(env, gym.RewardWrapper | NormalizeReward):
+            return True
+        env = env.env
+    return False
 
 
 def _is_bounded(space: gym.Space[Any]) -> bool:

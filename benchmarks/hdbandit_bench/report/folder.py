@@ -99,6 +99,8 @@ class _Report:
             hashes = map(json.loads, results["dependencies"].dropna().unique())
             parts = pd.DataFrame(hashes).nunique()
             mixed += list(parts.index[parts > 1])
+        if caution := tables.grid_end_note(self._named(self.tuning)):
+            page.paragraph(caution)
         if mixed:
             page.paragraph(f"Caution: the runs mix versions of the code of {'; '.join(mixed)}.")
 
@@ -191,7 +193,9 @@ class _Report:
         if len(self.tuning):
             self._csv(self.tuning, "tuning")
             self.page.heading("Tuning")
-            self._table(_TUNING, tables.tuning_table(self._named(self.tuning)))
+            tuning = self._named(self.tuning)
+            caption = f"{_TUNING} {tables.grid_end_note(tuning)}".strip()
+            self._table(caption, tables.tuning_table(tuning))
 
     def add_tasks(self) -> None:
         self._csv(summary := summaries.summarize(self.tasks), "summary")

@@ -4,17 +4,20 @@ import json
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
+from hdbandit_bench.catalog import agent_arguments
 from hdbandit_bench.registry import AGENTS
 from hdbandit_bench.report.intervals import Estimate
 
 
-def agent_names(labels: Mapping[str, str]) -> dict[str, str]:
+def agent_names(labels: Mapping[str, str], tuned_preset: Collection[str] = ()) -> dict[str, str]:
     """From each label's agent. `lin-ts,preset=paper` is "LinTS (preset=paper)".
 
-    A label that a user gave stays, and so do labels that would come out alike.
+    An agent with presets always shows its own, so that ours is never taken for a paper's. A label
+    that a user gave stays, and so do labels that would come out alike. The labels in `tuned_preset`
+    have theirs by task.
     """
     names = {}
     for label, name in labels.items():
@@ -22,9 +25,21 @@ def agent_names(labels: Mapping[str, str]) -> dict[str, str]:
         if head.removesuffix(" (tuned)") == name:
             proper = AGENTS[name].label if name in AGENTS else name.rpartition(":")[2]
             head = proper + head.removeprefix(name)
+            is_shown = any(each.startswith("preset=") for each in settings)
+            if (preset := default_preset(name)) and not (is_shown or label in tuned_preset):
+                settings.insert(0, f"preset={preset}")
+        if settings and head.endswith(" (tuned)"):
+            head, settings = head.removesuffix(" (tuned)"), ["tuned", *settings]
         names[label] = f"{head} ({', '.join(settings)})" if settings else head
     uses = Counter(names.values())
     return {label: name if uses[name] == 1 else label for label, name in names.items()}
+
+
+def default_preset(name: str) -> str | None:
+    """The preset that the agent of this name plays when it is given none. None if it has none."""
+    arguments = agent_arguments(AGENTS[name].build) if name in AGENTS else None
+    preset = (arguments or {}).get("preset")
+    return preset if isinstance(preset, str) else None
 
 
 def env_name(env: str) -> str:

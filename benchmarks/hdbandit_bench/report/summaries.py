@@ -47,7 +47,7 @@ def summarize(results: Results) -> pd.DataFrame:
                     **mean_of(runs.finals("recommended_reward")).columns("recommended_reward"),
                     **mean_of(runs.finals("false_positives")).columns("false_positives"),
                     **mean_of(runs.finals("false_negatives")).columns("false_negatives"),
-                    "setting": spelled(runs.settings),
+                    "setting": spelled(runs.played_with),
                 }
             )
     return pd.DataFrame(rows)

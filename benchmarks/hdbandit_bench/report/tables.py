@@ -12,7 +12,7 @@ from hdbandit_bench.report.intervals import Estimate, mean_of
 from hdbandit_bench.report.names import bracketed, counted, number, plus_minus, shown, spelled
 from hdbandit_bench.report.ranking import Ranking
 from hdbandit_bench.report.summaries import in_board_order
-from hdbandit_bench.report.tasks import Task, names_of
+from hdbandit_bench.report.tasks import Runs, Task, names_of
 
 
 class Best(str):
@@ -56,7 +56,7 @@ def summary_table(task: Task, summary: pd.DataFrame) -> pd.DataFrame:
     table = pd.DataFrame(
         {
             "Agent": names[row["agent"]],
-            "Setting": row["setting"] if "=" not in row["agent"] and row["setting"] else "–",
+            "Setting": _hidden_settings(task.agents[row["agent"]], names[row["agent"]]) or "–",
             "Seeds": str(row["seeds"]),
             "Failed": str(row["failed"] or "–"),
             "Gain a round over Default": with_interval(row, "gain"),
@@ -110,9 +110,21 @@ def tuning_table(tuning: pd.DataFrame) -> pd.DataFrame:
     for (agent, setting), own in tuning.groupby(["agent", "setting"]):
         chosen = f"on {own['chosen'].sum()} of {counted(len(own), 'task')}"
         rows.append({"Agent": agent, "Setting": spelled(json.loads(setting)), "Chosen": chosen})
+        ends = sorted({end for ends in own["at_grid_end"] for end in ends.split("; ") if end})
+        rows[-1]["At the end of its grid"] = "; ".join(ends) or "–"
         if tuning["task"].nunique() == 1:
             rows[-1][f"Mean {own['measure'].iloc[0]} in tuning"] = number(own["mean"].iloc[0])
-    return pd.DataFrame(rows)
+    table = pd.DataFrame(rows)
+    return table.loc[:, (table != "–").any()]
+
+
+def grid_end_note(tuning: pd.DataFrame) -> str:
+    """A caution, if in these rows of `load_tuning` any choice lay at the end of its grid."""
+    counts = tuning[tuning["at_grid_end"] != ""].groupby("agent").size()
+    agents = "; ".join(f"{agent} on {counted(count, 'task')}" for agent, count in counts.items())
+    return agents and (
+        f"Caution: tuning chose the end of its grid for {agents}. A wider grid may do better."
+    )
 
 
 def settings_note(tasks: list[Task]) -> str:
@@ -120,10 +132,10 @@ def settings_note(tasks: list[Task]) -> str:
     notes, untouched = [], []
     for label, name in sorted(names_of(tasks).items()):
         played = [runs for task in tasks if (runs := task.agents.get(label)) and runs.played.any()]
-        used = Counter(spelled(runs.settings) for runs in played)
+        used = Counter(spelled(runs.played_with) for runs in played)
         if len(kinds := sorted({runs["agent_name"] for runs in played})) > 1:
             notes.append(f"{name} is {' or '.join(kinds)}, by task.")
-        if any(f"{key}=" not in label for runs in played for key in runs.settings):
+        if any(_hidden_settings(runs, name) for runs in played):
             verb = "is tuned to" if played[0]["tuned"] else "plays with"
             each = [f"{setting} on {counted(n, 'task')}" for setting, n in used.most_common()]
             notes.append(f"{name} {verb} {'; '.join(each if len(used) > 1 else used)}.")
@@ -134,6 +146,11 @@ def settings_note(tasks: list[Task]) -> str:
 
 def with_interval(row: Mapping[str, Any], name: str, digits: int | None = None) -> str:
     return bracketed(Estimate(row[name], row[f"{name}_low"], row[f"{name}_high"]), digits)
+
+
+def _hidden_settings(runs: Runs, name: str) -> str:
+    """Those that an agent's name does not show."""
+    return spelled({key: at for key, at in runs.played_with.items() if f"{key}=" not in name})
 
 
 def _method(found: list[Ranking], statistic: str) -> str:

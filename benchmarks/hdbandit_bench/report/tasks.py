@@ -8,7 +8,14 @@ from typing import Any, TypeAlias
 import numpy as np
 import pandas as pd
 
-from hdbandit_bench.report.names import agent_names, counted, env_name, natural_order, spelled
+from hdbandit_bench.report.names import (
+    agent_names,
+    counted,
+    default_preset,
+    env_name,
+    natural_order,
+    spelled,
+)
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
@@ -35,6 +42,12 @@ class Runs:
     @cached_property
     def settings(self) -> dict[str, Any]:
         return dict(json.loads(self["agent_args"]))
+
+    @cached_property
+    def played_with(self) -> dict[str, Any]:
+        """The `settings`, and the preset even if it was left at its default."""
+        preset = default_preset(self["agent_name"])
+        return ({"preset": preset} if preset else {}) | self.settings
 
     @cached_property
     def played(self) -> Any:
@@ -121,7 +134,9 @@ def by_task(results: Results) -> list[Task]:
 
 def names_of(tasks: list[Task]) -> dict[str, str]:
     """Each agent's name for a reader, by its label."""
-    return agent_names({at: runs["agent_name"] for t in tasks for at, runs in t.agents.items()})
+    played = [(label, runs) for task in tasks for label, runs in task.agents.items()]
+    tuned_preset = {label for label, runs in played if "preset" in (runs["tuned"] or "").split(",")}
+    return agent_names({label: runs["agent_name"] for label, runs in played}, tuned_preset)
 
 
 def env_names(tasks: list[Task]) -> dict[str, str]:

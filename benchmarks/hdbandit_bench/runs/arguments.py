@@ -14,6 +14,8 @@ from hdbandit_bench.runs.fingerprint import Fingerprint, digest, importable_name
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support import checks
 
+MAX_STORED_LENGTH = 4_096
+
 
 def split_at_commas(text: str) -> list[str]:
     """The parts between commas, but for commas in brackets or double quotes."""
@@ -79,6 +81,16 @@ def as_json(value: Any) -> str:
 
     return json.dumps(
         map_leaves(plain, value), sort_keys=True, separators=(",", ":"), ensure_ascii=False
+    )
+
+
+def as_stored(arguments: Mapping[str, Any]) -> str:
+    """As JSON for each row of the results. A long value, such as a table, has its label's form."""
+    return as_json(
+        {
+            key: _short(value) if len(as_json(value)) > MAX_STORED_LENGTH else value
+            for key, value in arguments.items()
+        }
     )
 
 

@@ -1,6 +1,5 @@
 """All that an environment, an agent or a diagnostic depends on, beyond its plain arguments."""
 
-import hashlib
 import inspect
 import os
 import pkgutil
@@ -20,6 +19,7 @@ from hdbandit_bench import catalog
 from hdbandit_bench.runs import session
 from hdbandit_bench.runs.arguments import as_json, is_plain, map_leaves, path_of
 from hdbandit_bench.runs.fingerprint import Fingerprint, digest
+from hdbandit_bench.runs.opened_files import file_digest
 from hdbandit_bench.runs.user_code import REFERENCE, Sources
 from hdbandit_gym.support import checks
 from hdbandit_gym.support import sources as library
@@ -53,9 +53,12 @@ class Code:
         map_leaves(leaves.append, dict(arguments))
         if _is_ours(build) and hasattr(build, "files"):
             leaves += build.files(**arguments)
+        texts = set()
         for leaf in leaves:  # An environment adds its own to the list.
             if isinstance(leaf, str | os.PathLike):
-                leaves += code._add_text(os.fspath(leaf))
+                if os.fspath(leaf) not in texts:  # A column of classes repeats its few.
+                    texts.add(os.fspath(leaf))
+                    leaves += code._add_text(os.fspath(leaf))
             elif isinstance(leaf, EnvSpec):
                 code._add_object(leaf, f"the registration of {leaf.id}")
                 map_leaves(leaves.append, leaf.kwargs)
@@ -63,16 +66,21 @@ class Code:
                 code._add_object(leaf, as_json(leaf).strip('"'))
         return code
 
+    @property
+    def is_users(self) -> bool:
+        """Whether any of it is neither this library nor a package that it names."""
+        return not all(name.startswith((*library.PACKAGES, "package ")) for name in self.parts)
+
     @cached_property
     def digest(self) -> str:
         return digest(repr([modules_digest(*sorted(self.modules)), sorted(self.parts.items())]))
 
     def _add_text(self, text: str) -> list[EnvSpec]:
-        files = list(islice(_files_behind(text), MAX_FILES + 1))
+        files = list(islice(_files_behind(os.path.expanduser(text)), MAX_FILES + 1))  # noqa: PTH111
         checks.integer(f"the number of files in {checks.brief(text)}", len(files), 0, MAX_FILES)
         if files:
             self.data[text] = files
-            self.parts[text] = digest(repr([(str(file), _file_digest(file)) for file in files]))
+            self.parts[text] = digest(repr([(str(file), file_digest(file)) for file in files]))
         if reference := REFERENCE.fullmatch(text):
             self._add_name(reference[1], even_if_installed=True)
         if (spec := catalog.registered(text)) and spec.id not in self.registered:
@@ -127,11 +135,6 @@ def _files_behind(text: str) -> Iterator[Path]:
                 folders[:], names = [], []
             folders[:] = sorted(each for each in folders if not each.startswith((".", "__pycache")))
             yield from filter(Path.is_file, (Path(folder, n) for n in sorted(names) if n[0] != "."))
-
-
-def _file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _is_ours(item: Any) -> bool:

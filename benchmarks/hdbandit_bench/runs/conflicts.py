@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hdbandit_bench.runs.missing import Changed
+from hdbandit_bench.runs.opened_files import PREFIX, file_digest
 from hdbandit_bench.runs.specs import Cell
 from hdbandit_bench.runs.store import Store, cell_of, read_file
-from hdbandit_gym.support.sources import PACKAGES
 
 
 class Versions:
@@ -26,7 +26,11 @@ class Versions:
         self._users_own = {
             cell.task.env if cell.task.spec else cell.task.label
             for cell in cells
-            if not all(name.startswith((*PACKAGES, "package ")) for name in cell.task.code.parts)
+            if cell.task.code.is_users
+        }
+        self._may_read_files = {
+            *(cell.task.label for cell in cells if cell.task.code.is_users),
+            *(cell.agent.label for cell in cells if cell.agent.code.is_users),
         }
         self._retired = {
             (cell.agent.label, _setting(run.key))
@@ -36,12 +40,13 @@ class Versions:
         }
 
     def outdated_runs(self) -> Changed:
-        found = {}
+        found, differ = {}, self._diagnostics or self._may_read_files
         for runs in self._finished.values():
-            # Runs of one key and code differ only in their diagnostics, so one can speak for all.
+            # Runs of one key and code differ only in their diagnostics and in the files that they
+            # read. Without those, one can speak for all.
             witnesses = {(run.key, run.code): run for run in runs}
             for run in runs:
-                path = self._store.path(run if self._diagnostics else witnesses[run.key, run.code])
+                path = self._store.path(run if differ else witnesses[run.key, run.code])
                 if what := self.change(run.key, _first_row(path, path.stat().st_mtime_ns)):
                     found[run] = what
         return found
@@ -59,7 +64,14 @@ class Versions:
         for name, code in json.loads(columns.get("diagnostic_code", "{}")).items():
             used[f"{task} ({name})"] = code
         changed = [name for name in used if used[name] not in self._hashes.get(name, [used[name]])]
-        return f"the code behind {max(changed, key=task.__ne__)}" if changed else None
+        if changed:
+            return f"the code behind {max(changed, key=task.__ne__)}"
+        if self._diagnostics or {task, agent} & self._may_read_files:
+            for name, content in used.items():
+                path = name.removeprefix(PREFIX)
+                if path != name and file_digest(Path(path)) != content:
+                    return f"the code behind {task}, which reads {path},"
+        return None
 
 
 def _setting(key: str) -> str:

@@ -2,22 +2,27 @@
 
 import math
 import platform
+import signal
 import traceback
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from hdbandit_agents import CannotPlay
+from hdbandit_agents import CannotPlay, PolicyAgent
 from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
 from hdbandit_bench.runs.arguments import as_json
 from hdbandit_bench.runs.code import version
+from hdbandit_bench.runs.opened_files import files_read
 from hdbandit_bench.runs.parcel import Job, Parcel
+from hdbandit_bench.runs.trained import require_fair_test
 from hdbandit_gym.kernels.streams import Tag, generator
 
 _LIBRARIES = ("hdbandit-gym", "gymnasium", "numpy", "scipy", "numba")
 
 
-class RunError(Exception):
+class RunError(RuntimeError):
     """A run failed. It holds only text, since a user's exception may not survive pickling."""
 
 
@@ -25,17 +30,33 @@ class Refusal(RunError):
     """The agent says that it cannot play the task."""
 
 
-def play(parcel: Parcel, seed: int) -> dict[str, Any]:
-    """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
+@contextmanager
+def as_run_error() -> Iterator[None]:
+    """Turn whatever is raised within, `sys.exit()` too, into a `RunError` that names its line."""
     try:
-        with parcel.unpacked() as job:
-            return _measure(job, seed)
+        yield
     except RunError:
         raise
-    except BaseException as error:  # `sys.exit()` too.
+    except BaseException as error:
+        if isinstance(error, KeyboardInterrupt) and callable(signal.getsignal(signal.SIGINT)):
+            raise  # It is a real Ctrl-C, which a worker would have ignored.
         frame = traceback.extract_tb((error.__cause__ or error).__traceback__)[-1]
         where = f"{Path(frame.filename).name}, line {frame.lineno}"
         raise RunError(f"{type(error).__name__}: {error} ({where})") from None
+
+
+def play(parcel: Parcel, seed: int) -> dict[str, Any]:
+    """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
+    watching = files_read() if parcel.has_users_code else nullcontext(dict[str, str]())
+    with as_run_error(), watching as files, parcel.unpacked() as job:
+        columns = _measure(job, seed)
+    return columns | {"files": files}
+
+
+def versions(distributions: Iterable[str]) -> dict[str, str]:
+    """Those of Python, of the libraries that every run uses, and of these."""
+    used = {name: version(name) for name in (*_LIBRARIES, *distributions)}
+    return {"python": platform.python_version(), **used}
 
 
 def _measure(job: Job, seed: int) -> dict[str, Any]:
@@ -46,6 +67,8 @@ def _measure(job: Job, seed: int) -> dict[str, Any]:
         )
     except (CannotPlay, ModuleNotFoundError) as error:
         raise Refusal(str(error)) from None
+    if isinstance(agent, PolicyAgent):  # The runner cannot know what a user's function builds.
+        require_fair_test(job.task)
     if getattr(agent, "needs_history", False):
         env.close()
         env = job.task.make(seed, observe_history=True)[0]
@@ -55,7 +78,6 @@ def _measure(job: Job, seed: int) -> dict[str, Any]:
     if against != "nothing" and not math.isfinite(regret):
         raise RunError(f"the environment gave a regret of {regret}")
     powers = dict(job.exponents(env.get_wrapper_attr("problem"))) if job.exponents else {}
-    versions = {name: version(name) for name in (*_LIBRARIES, *job.distributions)}
     return {
         **trace.diagnostics,
         "seed": seed,
@@ -67,7 +89,7 @@ def _measure(job: Job, seed: int) -> dict[str, Any]:
         "theorem_exponents": as_json(powers),
         "compiled": trace.compiled,
         "seconds_per_round": trace.seconds / job.task.horizon,
-        "versions": as_json({"python": platform.python_version(), **versions}),
+        "versions": as_json(versions(job.distributions)),
     }
 
 

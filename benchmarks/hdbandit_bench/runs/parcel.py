@@ -40,6 +40,7 @@ class Parcel(NamedTuple):
     imports: Sequence[str]
     files: dict[str, bytes]
     """The data that settings name, for a worker with another disk."""
+    has_users_code: bool
 
     @classmethod
     def of(
@@ -53,9 +54,8 @@ class Parcel(NamedTuple):
         task, agent = cell.task, cell.agent
         exponents = agent.record and agent.record.exponents
         codes = [task.code, agent.code, *more, *([Code.behind(exponents, {})] if exponents else [])]
-        distributions = task.code.distributions + agent.code.distributions
         # Copies leave behind what the originals have cached.
-        job = Job(replace(task), replace(agent), exponents, diagnostics, distributions)
+        job = Job(replace(task), replace(agent), exponents, diagnostics, cell.distributions)
         changes = {key: value for code in codes for key, value in code.changes.items()}
         registered = {name: spec for code in codes for name, spec in code.registered.items()}
         data = {name: files for code in codes for name, files in code.data.items() if remote}
@@ -68,7 +68,9 @@ class Parcel(NamedTuple):
             ) from error
         sources = [each for code in codes for each in code.sources if not each.installed]
         files = {str(file): file.read_bytes() for files in data.values() for file in files}
-        return cls(pickled, sources, cell.modules, modules_digest(*cell.modules), imports, files)
+        library = modules_digest(*cell.modules)
+        has_users_code = any(code.is_users for code in codes)
+        return cls(pickled, sources, cell.modules, library, imports, files, has_users_code)
 
     @contextmanager
     def unpacked(self) -> Iterator[Job]:
@@ -89,7 +91,7 @@ class Parcel(NamedTuple):
 
     def _with_files_in(self, folder: Path, named: list[str], job: Job) -> Job:
         def copy_of(name: str) -> Path:
-            return folder.joinpath(*Path(name).resolve().parts[1:])
+            return folder.joinpath(*Path(name).expanduser().resolve().parts[1:])
 
         def moved(item: Any) -> Any:
             is_named = isinstance(item, str | os.PathLike) and os.fspath(item) in named

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pyarrow as pa
 
+from hdbandit_bench.runs.grids import ends_in_rows
 from hdbandit_bench.runs.store import TUNING_SCHEMA, Planned, Store, read, read_file
 from hdbandit_bench.runs.suite import FIRST_TUNING_SEED
 
@@ -26,11 +27,17 @@ def load(folder: str | Path, *, superseded: bool = False) -> pd.DataFrame:
 
 
 def load_tuning(folder: str | Path) -> pd.DataFrame:
-    """A row for each setting that was tried, with its mean on the tuning seeds."""
+    """A row for each setting that was tried, with its mean on the tuning seeds.
+
+    For a chosen one, `at_grid_end` names the numbers that were the lowest or the highest tried.
+    """
     paths = sorted(Store(folder).choices.glob("[!.]*.parquet"))
     table = pa.concat_tables([TUNING_SCHEMA.empty_table(), *map(read_file, paths)])
     order = [("task", "ascending"), ("agent", "ascending")]
-    return table.sort_by(order).drop_columns("format_version").to_pandas()
+    rows = table.sort_by(order).drop_columns("format_version").to_pandas()
+    cells = (own for _, own in rows.groupby(["task", "agent"], sort=False))
+    ends = [end for own in cells for end in ends_in_rows(own["setting"], own["chosen"])]
+    return rows.assign(at_grid_end=pd.Series(ends, dtype=str))
 
 
 def load_plans(store: Store) -> pd.DataFrame:

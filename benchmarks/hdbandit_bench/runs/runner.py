@@ -6,28 +6,30 @@ import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 from rich.console import Console
 from rich.progress import track
 
-from hdbandit_agents import CannotPlay
+from hdbandit_agents import CannotPlay, PolicyAgent
 from hdbandit_bench import catalog
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
-from hdbandit_bench.runs import tuning
+from hdbandit_bench.runs import job, tuning
 from hdbandit_bench.runs.arguments import as_json, located
 from hdbandit_bench.runs.code import Code
 from hdbandit_bench.runs.conflicts import Versions
 from hdbandit_bench.runs.job import Refusal, RunError
 from hdbandit_bench.runs.missing import Changed, note_plans, take_inventory
+from hdbandit_bench.runs.opened_files import PREFIX
 from hdbandit_bench.runs.parcel import Parcel
 from hdbandit_bench.runs.results import PLAN_COLUMNS, load_plans, with_plans
 from hdbandit_bench.runs.specs import Cell, Task
 from hdbandit_bench.runs.store import SCHEMA, RunId, Store, cell_of, read
+from hdbandit_bench.runs.trained import require_fair_test
 from hdbandit_bench.runs.workers import Outcome, Workers
 from hdbandit_gym import Problem
 
@@ -52,6 +54,9 @@ class Runner:
         self._reuse_changed, self._progress = reuse_changed, progress
         self._imports, self._notify = imports, notify
         self.failures: list[str] = []
+        self._diagnostics: list[Diagnostic] = []
+        self._own: dict[str, Code] = {}
+        self._refusals: dict[str, str] = {}
 
     def __enter__(self) -> Self:
         return self
@@ -65,7 +70,7 @@ class Runner:
         store = self._store
         self._diagnostics = [*DIAGNOSTICS.values(), *more_diagnostics]
         self._own = _own_diagnostics(self._diagnostics)
-        self._refusals: dict[str, str] = {}
+        self._refusals = {}
         cells = self._playable(asked)
 
         self._clear_conflicts(cells)
@@ -77,6 +82,13 @@ class Runner:
         if results.empty and not self.failures:
             raise ValueError("; ".join(["nothing to run", *sorted({*self._refusals.values()})]))
         return with_plans(results, load_plans(store))
+
+    def tuned(self, cell: Cell) -> Cell:
+        """The cell with the best of its settings. Only its tuning runs are played."""
+        if not (chosen := self._tune(self._playable([cell]))):
+            reasons = [*self.failures, *self._refusals.values()]
+            raise RunError(f"no setting of {cell.label} got through tuning: {reasons[0]}")
+        return chosen[0]
 
     def _playable(self, cells: list[Cell]) -> list[Cell]:
         """Without those that a built-in agent refuses. Bad arguments and settings raise."""
@@ -90,6 +102,8 @@ class Runner:
                     if cell.task not in problems:
                         env, problems[cell.task] = cell.task.make(cell.seeds[0])
                         env.close()
+                    if _is_trained(cell.agent.build):
+                        require_fair_test(cell.task)
                     if reason := _refusal(cell, problems[cell.task]):
                         self._refusals[cell.key] = reason
         return [cell for cell in cells if not self._skips(cell)]
@@ -104,6 +118,9 @@ class Runner:
         store, before = self._store, self._store.finished()
         versions = Versions(cells, {name: code.digest for name, code in self._own.items()}, store)
         self._supersede(versions.outdated_runs(), store)
+        if trials := [trial for cell in cells for trial in cell.trials]:
+            tried = Store(store.tuning)
+            self._supersede(Versions(trials, {}, tried).outdated_runs(), tried)
         after = store.finished()
         for key, plan in store.plans().items():
             if not after[key] and (before[key] or versions.change(key, plan.columns)):
@@ -174,7 +191,8 @@ class Runner:
     ) -> Generator[tuple[RunId, Outcome], None, None]:
         parcel = cache(self._parcel)
         # Lazily, since another command may finish a run in the meantime.
-        work = ((run, parcel(runs[run])) for run in runs if not store.path(run).exists())
+        waiting = (run for run in runs if not store.path(run).exists())
+        work = ((run, partial(job.play, parcel(runs[run]), run.seed)) for run in waiting)
         outcomes = self._workers.play(work) if runs else []
         console, hidden = Console(stderr=True), not (self._progress and runs)
         with warnings.catch_warnings():
@@ -187,9 +205,18 @@ class Runner:
         more, remote = [*self._own.values(), *imported], bool(self._workers.scheduler)
         return Parcel.of(cell, self._diagnostics, more, self._imports, remote)
 
-    def _save(self, run: RunId, cell: Cell, measured: dict[str, object], store: Store) -> None:
+    def _save(self, run: RunId, cell: Cell, measured: dict[str, Any], store: Store) -> None:
+        files = {
+            name: content
+            for name, content in measured.pop("files").items()
+            if Path(name.removeprefix(PREFIX)).exists()  # A Dask worker may have its own disk.
+        }
         used = {column: code.digest for column, code in self._own.items() if column in measured}
-        store.save(run, measured | cell.columns | {"diagnostic_code": as_json(used)})
+        hashes = {
+            "diagnostic_code": as_json(used),
+            "dependencies": as_json(cell.dependencies | files),
+        }
+        store.save(run, measured | cell.columns | hashes)
 
     def _fail(self, cell: Cell, seeds: Iterable[int], error: str, store: Store) -> None:
         self.failures += [f"failed: {cell.label}, seed {seed}: {error}" for seed in seeds]
@@ -224,6 +251,10 @@ def _own_diagnostics(diagnostics: list[Diagnostic]) -> dict[str, Code]:
     if clashes := [each.column for each in own if each.column in taken]:
         raise ValueError(f"a diagnostic cannot take the results' own column {clashes[0]!r}")
     return {each.column: Code.behind(each.measure, {}) for each in own}
+
+
+def _is_trained(build: Any) -> bool:
+    return isinstance(build, type) and issubclass(build, PolicyAgent)
 
 
 def _refusal(cell: Cell, problem: Problem) -> str | None:

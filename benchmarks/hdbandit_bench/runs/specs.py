@@ -15,6 +15,7 @@ from hdbandit_bench.registry import AGENTS, AgentRecord
 from hdbandit_bench.runs.adapter import AsBandit
 from hdbandit_bench.runs.arguments import (
     as_json,
+    as_stored,
     parse_assignments,
     path_of,
     shown,
@@ -208,6 +209,11 @@ class Cell:
         used = self.task.code.modules | self.agent.code.modules
         return sorted({"hdbandit_bench.play.episode", *adapter, *used})
 
+    @property
+    def distributions(self) -> tuple[str, ...]:
+        """The optional libraries whose versions its runs record."""
+        return self.task.code.distributions + self.agent.code.distributions
+
     @cached_property
     def code(self) -> str:
         """It changes with the loop, the environment and the agent, and with whatever those use."""
@@ -238,11 +244,11 @@ class Cell:
             "env": task.env,
             "task": task.label,
             "agent": agent.label,
-            "env_args": as_json(task.arguments),
+            "env_args": as_stored(task.arguments),
             "horizon": task.horizon,
             "hide": ",".join(task.hide),
             "agent_name": agent.record.name if agent.record else agent.name,
-            "agent_args": as_json(agent.settings),
+            "agent_args": as_stored(agent.settings),
             "tuned": ",".join(agent.tuned),
             "dependencies": as_json(self.dependencies),
         }

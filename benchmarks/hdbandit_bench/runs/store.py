@@ -2,8 +2,6 @@
 
 import hashlib
 import io
-import os
-import uuid
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
@@ -18,6 +16,7 @@ from pydantic import BaseModel
 
 from hdbandit_bench.catalog import is_built_in
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
+from hdbandit_bench.runs.writing import whole_file
 
 FORMAT_VERSION = 3
 SCHEMA = pa.schema(
@@ -173,15 +172,8 @@ def read(paths: Iterable[Path]) -> pd.DataFrame:
 
 def _write(path: Path, data: bytes) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    unfinished = path.with_name(f".{uuid.uuid4().hex}.tmp")  # Readers pass over hidden names.
-    try:
-        with unfinished.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+    with whole_file(path, overwrite=True) as file:
+        file.write(data)
 
 
 def _sealed(table: pa.Table) -> bytes:

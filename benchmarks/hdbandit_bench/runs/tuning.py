@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from hdbandit_bench.runs.arguments import as_json
+from hdbandit_bench.runs.arguments import as_stored
 from hdbandit_bench.runs.specs import Cell
 
 
@@ -29,7 +29,7 @@ def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[d
         {
             "task": cell.task.label,
             "agent": agent.label,
-            "setting": as_json(
+            "setting": as_stored(
                 {key: each.settings[key] for key in agent.tuned if key in each.settings}
             ),
             "measure": measure,

@@ -1,4 +1,4 @@
-"""Where runs are played: in processes of their own, here or on a Dask cluster."""
+"""Where runs and episodes are played: in processes of their own, here or on a Dask cluster."""
 
 import faulthandler
 import multiprocessing
@@ -8,23 +8,23 @@ import signal
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
 from numba.core.event import Listener, install_listener
 
-from hdbandit_bench.runs.job import RunError, play
-from hdbandit_bench.runs.parcel import Parcel
-from hdbandit_bench.runs.store import RunId
+from hdbandit_bench.runs.job import RunError
 from hdbandit_gym.support import checks
 
-Work: TypeAlias = Iterable[tuple[RunId, Parcel]]
+Key = TypeVar("Key")
+Play: TypeAlias = Callable[[], dict[str, Any]]
+"""A piece of work that can be pickled. It returns its columns, or raises a `RunError`."""
 Outcome: TypeAlias = dict[str, Any] | RunError
 
 _ONE_THREAD = dict.fromkeys(
@@ -55,19 +55,19 @@ class Workers:
         self.scheduler, self._time_limit = scheduler, time_limit
         self._local = [_Worker() for _ in range(count)]
 
-    def play(self, work: Work) -> Iterator[tuple[RunId, Outcome]]:
+    def play(self, work: Iterable[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
         return self._on_cluster(work) if self.scheduler else self._locally(iter(work))
 
     def close(self) -> None:
         for worker in self._local:
             worker.stop()
 
-    def _locally(self, waiting: Iterator[tuple[RunId, Parcel]]) -> Iterator[tuple[RunId, Outcome]]:
-        free, busy, ended = self._local.copy(), {}, list[tuple[RunId, Outcome]]()
+    def _locally(self, waiting: Iterator[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
+        free, busy, ended = self._local.copy(), {}, list[tuple[Key, Outcome]]()
         while True:
-            for run, parcel in islice(waiting, len(free)):
+            for run, play in islice(waiting, len(free)):
                 worker = free.pop()
-                busy[worker.begin(parcel, run.seed, self._time_limit)] = run, worker
+                busy[worker.begin(play, self._time_limit)] = run, worker
             yield from ended  # Only now, so that no worker waits while results are stored.
             if not busy:
                 return
@@ -75,30 +75,30 @@ class Workers:
             ended = [(run, worker.outcome()) for run, worker in done]
             free += [worker for _, worker in done]
 
-    def _on_cluster(self, work: Work) -> Iterator[tuple[RunId, Outcome]]:
+    def _on_cluster(self, work: Iterable[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
         """Results come back over the network, so the workers need no shared disk."""
         distributed = checks.extra("distributed", "dask")
         with distributed.Client(self.scheduler, timeout=10, set_as_default=False) as client:
             try:
                 runs = {
-                    client.submit(_play_apart, parcel, run.seed, self._time_limit, pure=False): run
-                    for run, parcel in work
+                    client.submit(_play_apart, play, self._time_limit, pure=False): run
+                    for run, play in work
                 }
                 for future in distributed.as_completed(runs, loop=client.loop):
                     error = future.exception()
                     yield runs.pop(future), _death(error) if error else future.result()
             except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
                 raise ConnectionError(
-                    f"lost the Dask scheduler at {self.scheduler}; finished runs are stored, "
-                    "and the same command resumes"
+                    f"lost the Dask scheduler at {self.scheduler}; give the same command again, "
+                    "which keeps any runs that are stored"
                 ) from error
 
 
-def _play_apart(parcel: Parcel, seed: int, time_limit: float | None) -> Outcome:
+def _play_apart(play: Play, time_limit: float | None) -> Outcome:
     """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
     multiprocessing.current_process().daemon = False  # A daemon may not start a process.
     worker: _Worker = vars(_on_this_thread).setdefault("worker", _Worker())
-    worker.begin(parcel, seed, time_limit)
+    worker.begin(play, time_limit)
     return worker.outcome()
 
 
@@ -108,7 +108,7 @@ class _Worker:
     def __init__(self) -> None:
         self._executor: Any = None
 
-    def begin(self, parcel: Parcel, seed: int, time_limit: float | None) -> Any:
+    def begin(self, play: Play, time_limit: float | None) -> Any:
         if self._executor is None:
             self._pipe = multiprocessing.Pipe(duplex=False)
             self._executor = ProcessPoolExecutor(
@@ -116,14 +116,12 @@ class _Worker:
             )
         self._time_limit = time_limit
         if time_limit is None:
-            self._future = self._executor.submit(play, parcel, seed)
+            self._future = self._executor.submit(play)
         else:
             self._folder = tempfile.TemporaryDirectory()
             self._stack = Path(self._folder.name, "stack")
             self._stack.touch()
-            self._future = self._executor.submit(
-                _play_within, time_limit, self._stack, parcel, seed
-            )
+            self._future = self._executor.submit(_play_within, time_limit, self._stack, play)
         return self._future
 
     def outcome(self) -> Outcome:
@@ -163,13 +161,13 @@ def _serve(pipe: Any) -> None:
     threading.Thread(target=follow, daemon=True).start()
 
 
-def _play_within(seconds: float, stack: Path, *job: Any) -> dict[str, Any]:
+def _play_within(seconds: float, stack: Path, play: Play) -> dict[str, Any]:
     with stack.open("w") as file:
         clock = _Countdown(seconds, file)
         clock.resume()
         try:
             with install_listener("numba:compiler_lock", clock):
-                return play(*job)
+                return play()
         finally:
             clock.pause()
 

@@ -1,0 +1,24 @@
+"""Where the benchmark can rank a trained policy, which has met the problem before its runs."""
+
+from contextlib import closing
+
+from hdbandit_bench.runs.specs import Task
+from hdbandit_gym.contextual.classification import ClassificationEnv
+
+
+def require_fair_test(task: Task) -> None:
+    """Refuse a task on which a trained policy's regret would not say how good it is."""
+    (env, problem), (other_env, other_problem) = task.make(0), task.make(1)
+    with closing(env), closing(other_env):
+        inner = env.unwrapped
+    if isinstance(inner, ClassificationEnv) and inner.split is None:
+        raise ValueError(
+            f"a trained policy may have learnt the very rows of {task.label}; train it with "
+            "split='train' and compare with split='test', or say split='all' if it has seen none"
+        )
+    if problem.action_set != other_problem.action_set:
+        raise ValueError(
+            f"the action set of {task.label} changes with the seed, and no observation shows it to "
+            "a trained policy; give the environment action_set_seed, as in action_set_seed=0 "
+            "for a policy that was trained with the default instance_seed"
+        )
