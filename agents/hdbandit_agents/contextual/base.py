@@ -69,18 +69,17 @@ class ContextualAgent(BaseAgent):
 
         It is refused while other contexts wait for their rewards too, as it could be for any.
         """
-        arm, reward = self.checked(action, reward)
-        name = type(self).__name__
+        arm, reward = self._outcome("action", action, reward)
         if self._context is None:
             raise ValueError(
-                f"{name} has no context to credit; call act before update, "
+                f"{type(self).__name__} has no context to credit; call act before update, "
                 "or learn(context, arm, reward)"
             )
         if self._open_rounds:
             raise ValueError(
-                f"{name} has acted in {len(self._open_rounds) + 1:,} contexts that have no reward "
-                "yet, and cannot tell which this one is for; call learn(context, arm, reward) "
-                "in place of update, and skip() after an act that will get no reward"
+                f"{type(self).__name__} has acted in {len(self._open_rounds) + 1:,} contexts that "
+                "have no reward yet, and cannot tell which this one is for; call learn(context, "
+                "arm, reward) in place of update, and skip() after an act that will get no reward"
             )
         self._learn(self._context, arm, reward)
         self._forget_latest_round()
@@ -88,8 +87,7 @@ class ContextualAgent(BaseAgent):
     def learn(self, context: ArrayLike, arm: int, reward: float) -> None:
         """Learn from any round: a late one, or someone else's."""
         matrix = self._read("context", context)
-        arm = self._arms.checked("arm", arm)
-        reward = checks.reward("reward", reward, *self.reward_limits)
+        arm, reward = self._outcome("arm", arm, reward)
         self._remember_names(context)
         self._answer(matrix, arm, reward)
 
@@ -141,6 +139,9 @@ class ContextualAgent(BaseAgent):
     def advance(self, rounds: int) -> None:
         self.rounds += rounds
 
+    def _outcome(self, name: str, arm: Any, reward: float) -> tuple[int, float]:
+        return self._arms.checked(name, arm), checks.reward("reward", reward, *self.reward_limits)
+
     def _learn(self, context: Floats, arm: int, reward: float) -> None:
         self.absorb(context, arm, reward)
         self.advance(1)
@@ -155,7 +156,7 @@ class ContextualAgent(BaseAgent):
     def _leave_round(self) -> None:
         """Go on to another context. Unless its proposal was skipped, this one stays open."""
         if self.pending is not None:
-            self._open_rounds[zlib.crc32(self._context)] = None
+            self._open_rounds[zlib.crc32(self._context.data)] = None
         if len(self._open_rounds) > MAX_OPEN_ROUNDS:
             self._open_rounds = dict.fromkeys(list(self._open_rounds)[MAX_OPEN_ROUNDS // 2 :])
         self._forget_latest_round()
@@ -184,7 +185,7 @@ class ContextualAgent(BaseAgent):
         if is_long and _begins_a_history(given[:-size]):
             given = given[-size:].reshape(self._context_shape)
         values = checks.numbers(name, in_order(name, given, self._names), None)
-        if values.shape != self._matrix:
+        if values.shape not in (self._context_shape, self._matrix):
             checks.numbers(name, values, self._context_shape)
         context = values.reshape(self._matrix).copy()
         if not _is_within_limits(context):
