@@ -12,6 +12,7 @@ from hdbandit_gym.action_sets import ActionSet, Arms
 from hdbandit_gym.action_sets.own import as_action_set
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.names import in_order
 
 STRUCTURES = ("few_variables", "low_rank", "linear")
 
@@ -120,7 +121,7 @@ def _context_shape(name: str, value: Any, arms: ActionSet) -> tuple[int, ...]:
 def _member(name: str, value: object, action_set: ActionSet) -> tuple[float, ...] | int:
     if isinstance(action_set, Arms):
         return action_set.checked(name, value)
-    point = checks.array(name, value, (action_set.d,))
+    point = checks.array(name, in_order(name, value, action_set.names), (action_set.d,))
     if not action_set.contains(point):
         nearest = action_set.project(point)
         i = int(np.abs(nearest - point).argmax())

@@ -128,6 +128,10 @@ class Auto(BaseAgent):
         if failed is not None:
             self._learn(failed, math.nan)
 
+    def skip_all(self) -> None:
+        """With contexts, abandon every round that still waits for its reward."""
+        self._contextual("skip_all").skip_all()
+
     def recommend(self, context: ArrayLike | None = None) -> Any:
         """The default, until there is evidence for something better; or a context's best arm."""
         if context is not None:

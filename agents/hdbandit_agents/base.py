@@ -8,7 +8,6 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.columns import Names, in_order, names_of
 from hdbandit_agents.failures import LOST, Failures
 from hdbandit_agents.screens import RewardScreen
 from hdbandit_gym import Problem
@@ -17,6 +16,7 @@ from hdbandit_gym.kernels import Bound
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.names import are_words, in_order, names_of
 
 FOREVER = 2**62
 PRESETS = ("practical", "paper")
@@ -72,7 +72,7 @@ class BaseAgent:
         self.pending: Floats | None = None
         self._shape = problem.action_shape
         self._lowest_reward = math.inf
-        self._names: Names | None = None  # those of the first named input that it learnt from
+        self._names = problem.action_set.names  # or those of the first named input
         if problem.reward_range is not None:
             low, high = problem.reward_range
             slack = RANGE_SLACK * high - RANGE_SLACK * low  # The width itself may overflow.
@@ -123,8 +123,9 @@ class BaseAgent:
         return rows, outcomes
 
     def _remember_names(self, given: object) -> None:
-        if self._names is None:
-            self._names = names_of(given)
+        names = names_of(given)
+        if names and (self._names is None or (are_words(names) and not are_words(self._names))):
+            self._names = names
 
     def _user_rewards(self, obs: object) -> Floats:
         """Each user's reward, from the observation that `update` gets where there are users."""

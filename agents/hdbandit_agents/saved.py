@@ -4,6 +4,7 @@ import inspect
 import math
 import re
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from hdbandit_agents.base import CannotPlay
 from hdbandit_agents.trained import PolicyAgent, history_shape
 from hdbandit_agents.training_wrappers import load_statistics, was_normalized
 from hdbandit_gym import Problem
+from hdbandit_gym.spaces import Observer, action_space
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.generators import seeded
 
@@ -52,6 +54,9 @@ class SavedPolicy(PolicyAgent):
             )
         if self._awaits_a_wrapper:
             raise self._lacks_wrapper()
+        if not problem.n_arms:  # Then the problem alone says what an environment shows.
+            own = Observer(replace(problem, horizon=1, hardness=None), self.needs_history)
+            self.require_spaces(own.space(), action_space(problem))
 
     @staticmethod
     def files(path: str | Path, **_: object) -> list[Path]:

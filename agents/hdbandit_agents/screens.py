@@ -16,15 +16,24 @@ MARGIN = 10.0
 """A reward is wild if it lies this many ranges outside the range of the others."""
 MOST_NOVELTY = 300.0
 """A linear reward may lie so many times farther out, if its action is unlike all others."""
-LASTING_STRIKES = 8.0
-"""Rewards that recur, however seldom, move a fence out 2⁸-fold. Past that they are codes."""
+CODE_MARGIN = 200.0
+"""The same reward over and over may be a fixed prize or fine, up to this many ranges out."""
 MOST_NORMS, MOST_DEVIATIONS = 2.0, 20.0
 """A linear reward is wild if it takes this many norm bounds and noise levels to explain it."""
 
 
-def reward_fence(margin: float = MARGIN) -> Fences:
-    """A fence for rewards alone. With an infinite margin, nothing is wild."""
-    return Fences.empty(1, margin=margin, lasting_strikes=LASTING_STRIKES)
+def reward_fence(margin: float = MARGIN, *, may_repeat: bool = True) -> Fences:
+    """A fence for rewards alone.
+
+    Parameters
+    ----------
+    margin : float
+        How many ranges out it stands at first. If that is infinite, nothing is wild.
+    may_repeat : bool
+        Whether a real reward can be the very same number twice.
+    """
+    doublings = math.log2(CODE_MARGIN / min(margin, MARGIN)) if may_repeat else 0.0
+    return Fences.empty(1, margin=margin, step=1.0, code_doublings=doublings)
 
 
 class RewardScreen(NamedTuple):
@@ -58,11 +67,14 @@ class RewardScreen(NamedTuple):
         cls, problem: Problem, norm_bound: float = math.inf, noise_std: float = math.inf
     ) -> "RewardScreen":
         """For a linear reward. It goes by the norm bound, or else by the rewards so far."""
+        may_repeat = noise_std == 0
         if 0 < norm_bound < math.inf:
-            return cls.open()._replace(
-                most_per_length=MOST_NORMS * norm_bound, most_noise=MOST_DEVIATIONS * noise_std
+            return cls(
+                reward_fence(math.inf, may_repeat=may_repeat),
+                most_per_length=MOST_NORMS * norm_bound,
+                most_noise=MOST_DEVIATIONS * noise_std,
             )
-        fence = reward_fence()
+        fence = reward_fence(may_repeat=may_repeat)
         fence.believe(0, 0.0)  # what the origin pays
         size = math.prod(problem.action_shape)
         return cls(fence, reach=np.zeros(size), next_reach=np.zeros(size))
@@ -91,11 +103,11 @@ class RewardScreen(NamedTuple):
     def _judge(self, flat_action: Floats, reward: float) -> bool:
         fence = self.fence
         length = math.sqrt(dot(flat_action, flat_action))
-        possible = fence.leniency(0) * (self.most_per_length * length + self.most_noise)
-        likely = fence.distance(0) * self._novelty(flat_action)
-        is_wild = abs(reward) > possible or abs(reward - fence.nearest(0, reward)) > likely
+        possible = fence.leniency(0, reward) * (self.most_per_length * length + self.most_noise)
+        likely = fence.margin_for(0, reward) * self._novelty(flat_action)
+        is_wild = abs(reward) > possible or fence.ranges_out(0, reward) > likely
         if is_wild and not (self.repeats and fence.struck_last_round(0)):
-            fence.strike(0)
+            fence.strike(0, reward)
             return False
         fence.believe(0, reward)
         fence.review(0, MARGIN * self._novelty(self.reach))

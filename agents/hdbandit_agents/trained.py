@@ -11,7 +11,7 @@ from gymnasium.spaces import Box
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.training_wrappers import can_observe, is_rescaled, statistics_of
+from hdbandit_agents.training_wrappers import can_act, can_observe, is_rescaled, statistics_of
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Arms
 from hdbandit_gym.spaces import ContextObserver, Observer, action_box
@@ -91,18 +91,23 @@ class PolicyAgent(BaseAgent):
         self._played = np.zeros(self.problem.action_shape or self.problem.n_arms)
         self._rewards = np.zeros(self.problem.n_users or 1)
 
-    def require_observations(self, space: Any) -> None:
-        """Refuse an environment that does not show what the policy was trained on.
+    def require_spaces(self, observations: Any, actions: Any) -> None:
+        """Refuse an environment in which the policy would not play as it was trained to.
 
         Parameters
         ----------
-        space : gymnasium.Space
-            The environment's `observation_space`. `rollout` passes it.
+        observations, actions : gymnasium.Space
+            Those of the environment. `rollout` passes them.
         """
+        if self._box is not None and not can_act(self.problem, actions):
+            raise ValueError(
+                f"the agent maps the policy's actions onto its problem's set, and the environment "
+                f"takes them in {checks.brief(actions)}; play it without RescaleAction"
+            )
         trained = self._trained_on
-        if trained is None or not isinstance(space, Box):
+        if trained is None or not isinstance(observations, Box):
             return
-        if not can_observe(self.problem, trained, space, history=self.needs_history):
+        if not can_observe(self.problem, trained, observations, history=self.needs_history):
             raise self._lacks_wrapper()
         self._awaits_a_wrapper = False
 

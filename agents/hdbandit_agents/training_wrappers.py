@@ -34,6 +34,13 @@ def is_rescaled(problem: Problem, trained: Any, stated: bool | None) -> bool:
     return not is_own
 
 
+def can_act(problem: Problem, taken: Any) -> bool:
+    """Whether an environment with the action space `taken` reads actions as the problem's."""
+    if problem.n_arms or not (isinstance(taken, Box) and taken.is_bounded()):
+        return True
+    return _same_bounds(action_space(problem), taken)
+
+
 def can_observe(problem: Problem, trained: Box, shown: Any, *, history: bool) -> bool:
     """Whether observations from the space `shown` give a policy what it was trained on."""
     if _same_bounds(trained, shown):
@@ -59,13 +66,11 @@ def statistics_of(model: Any, normalization: Any) -> Any:
         return load_statistics(normalization, model.observation_space)
     if hasattr(model, "get_vec_normalize_env") and (own := model.get_vec_normalize_env()):
         return own
-    data = getattr(model, "__dict__", {})
-    # Loading a model with an environment drops what would tell for an off-policy one.
-    can_tell = data.get("_last_obs") is not None or "buffer_size" not in data
-    if normalization or (can_tell and was_normalized(data)):
+    if normalization or was_normalized(getattr(model, "__dict__", {})):
         raise ValueError(
-            "the policy was trained behind VecNormalize, which it no longer holds; set "
-            "normalization to that wrapper, to the file that VecNormalize.save wrote, or to False"
+            "the policy may have been trained behind VecNormalize, and does not hold it; set "
+            "normalization to that wrapper, to the file that VecNormalize.save wrote, or to False "
+            "if there was none"
         )
     return None
 
@@ -77,8 +82,10 @@ def was_normalized(data: dict[str, Any]) -> bool:
     observation before the last.
     """
     seen, raw = data.get("_last_obs"), data.get("_last_original_obs")
-    if raw is None or "buffer_size" not in data or seen is None:
+    if raw is None or seen is None:
         return raw is not None
+    if "buffer_size" not in data:  # VecNormalize gives float32, unless it leaves them alone.
+        return bool(seen.dtype != np.float64)
     if np.array_equal(seen, raw):
         return False
     if not all(map(data["observation_space"].contains, seen)) or seen.dtype != raw.dtype:

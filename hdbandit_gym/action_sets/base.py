@@ -9,6 +9,7 @@ from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
+from hdbandit_gym.support.names import Names
 
 LEAST_EXTENT, LARGEST_EXTENT = 1e-150, 1e150
 """Between these, squared lengths neither vanish nor overflow."""
@@ -24,6 +25,9 @@ class Geometry(Protocol):
 
 class ActionSet(Frozen):
     """A compact subset of ℝᵈ, with its `center`, inside the box from `low` to `high`."""
+
+    names: Names | None = None
+    """Those of the coordinates, if the set was built from a data frame or a named row."""
 
     def __init__(self, geometry: Geometry, center: Floats, low: Floats, high: Floats) -> None:
         within_reach(f"the points of a {type(self).__name__}", np.array([low, high]))
@@ -68,7 +72,7 @@ class ActionSet(Frozen):
         return type(other) is type(self) and all(
             np.array_equal(value, getattr(other, name))
             for name, value in vars(self).items()
-            if name != "geometry"
+            if name not in ("geometry", "names")
         )
 
     def __hash__(self) -> int:

@@ -11,6 +11,7 @@ from hdbandit_gym.kernels.arithmetic import assign, dot, squared_distance
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.names import names_of
 
 
 class FiniteGeometry(NamedTuple):
@@ -44,4 +45,5 @@ class FiniteSet(ActionSet):
 
     def __init__(self, points: ArrayLike) -> None:
         self.points = arms = within_reach("points", checks.array("points", points, (None, None)))
+        self.names = names_of(points)
         super().__init__(FiniteGeometry(arms), arms.mean(0), arms.min(0), arms.max(0))

@@ -18,6 +18,7 @@ from hdbandit_gym.kernels.arithmetic import assign, norm, scale
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.names import in_order, names_of
 
 
 class CubeGeometry(NamedTuple):
@@ -46,7 +47,8 @@ class Cube(ActionSet):
 
     def __init__(self, d: int, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         d = dimension(d)
-        lower, upper = _bound("low", low, d), _bound("high", high, d)
+        self.names = names_of(low) or names_of(high)
+        lower, upper = _bound("low", low, d), _bound("high", in_order("high", high, self.names), d)
         if (narrow := upper - lower < LEAST_EXTENT).any():
             i = int(narrow.argmax())
             raise ValueError(

@@ -16,13 +16,25 @@ FEW = 20
 """With no more different values than this, a column is never taken for names or measurements."""
 
 _LIKE_A_NUMBER = r"[-+−($€£\s]*[.,]?\d[\d.,'’\s]*([eE][-+]?\d+)?[-%)$€£\s]*"
-_WRITTEN_INDEX = re.compile(r"|Unnamed: \d+(\.\d+)?|index|level_\d+|__index_level_\d+__|\.\.\.1")
+_WRITTEN_INDEX = re.compile(
+    r"|Unnamed: \d+([._]\w+)?|index|level_\d+|__index_level_\d+__|\.\.\.1|rownames"
+)
 """What pandas, Arrow and R call an index that has become a column."""
-_IDENTIFIER = re.compile(r"(?i:(.*[\s_.-])?(id|idx|index|row|rowid|nr|no)\.?|#)|.*[a-z]I[dD]")
-_TOTAL = r"(?i)(.* )?totals?:?|sum(me|a)?:?|gesamt\w*:?|(mean|average):?"
-_SUBTOTAL = r"(?i)sub-?total:?"
-_MISSING_AS_TEXT = "nan", "<NA>", "NaT"
-"""What `astype(str)` makes of a missing value."""
+_IDENTIFIER = re.compile(
+    r"(?i:(.*[\s_.-])?(id|idx|index|row|nr|no)\.?|row[\s_.-]?(id|num|number)|#)|.*[a-z]I[dD]"
+)
+_TOTAL = re.compile(r"(?i)(?:(.+) )?(sub-?)?totals?:?")
+_SUMMARY = re.compile(r"(?i)(sum(me|a)?|gesamt\w*|mean|average|median|min|max|count):?")
+"""Unlike a total, such a word is taken for a summary only in the last rows."""
+_FOOTER_ROWS = 5
+_NO_TOTALS = "it looks like a row of totals; drop it, or pass a data frame with categories"
+_MISSING_CLASS = re.compile(
+    r"(?i:n[/.]a\.?|<na>|-?nan|null|missing|undefined|\(blank\)|#.+[!?]|#n/a|\\n|[?.])"
+    r"|NA|na|NaT|None|NONE"
+)
+"""A class may be called "none" or "Na", but "None" is what Python writes for a missing one."""
+_RARE = 0.05
+"""In a data frame, such a mark is a class only if it has this share of the rows or more."""
 
 
 def tidy(text: object) -> str:
@@ -65,21 +77,39 @@ def _numbers_rows(column: pd.Series, name: str) -> bool:
     return bool(numbers.is_unique or (_WRITTEN_INDEX.fullmatch(name) and name != "index"))
 
 
-def refuse_totals(texts: Iterable[pd.Series], answers: pd.Series) -> None:
-    """Refuse a row that sums others up, as its label in `texts` would become a category."""
-    rule = "it looks like a row of totals; drop it"
-    for column in texts:
-        counts = column.value_counts()
-        labels = counts.index.astype(str)
-        is_total = labels.str.fullmatch(_TOTAL) & (counts == 1).to_numpy()
-        refuse(column, column.isin(counts.index[is_total | labels.str.fullmatch(_SUBTOTAL)]), rule)
+def refuse_telling_counter(numeric: pd.DataFrame, labels: Ints) -> None:
+    """Refuse a named column that counts the rows, where those are sorted by their class."""
+    is_sorted = np.count_nonzero(np.diff(labels)) == labels.max()
+    if not (is_sorted and len(labels) > FEW and numeric.shape[1] > 1):
+        return
+    values = numeric.to_numpy(float)
+    counts_rows = np.isin(values[0], (0, 1)) & (np.diff(values, axis=0) == 1).all(axis=0)
+    for name in numeric.columns[counts_rows]:
+        if isinstance(name, str):
+            raise ValueError(
+                f"column {name!r} counts the rows, which are sorted by class, so it gives the "
+                "class away; drop it, or shuffle the rows if it is a real feature"
+            )
 
-    # In any language, such a row comes last, and has a class of its own.
-    counts = answers.value_counts()
-    counts = counts[counts > 0]
-    if len(answers) > FEW and counts.index[counts == 1].tolist() == [answers.iloc[-1]]:
-        is_last = np.arange(len(answers)) == len(answers) - 1
-        refuse(answers, is_last, f"no other row has that class, so {rule}, or else move it up")
+
+def refuse_totals(column: pd.Series) -> None:
+    """Refuse a row that sums others up, as its label in this text would become a category."""
+    counts = column.value_counts()
+    last = set(column[-_FOOTER_ROWS:])
+    for label, count in counts.items():
+        total = _TOTAL.fullmatch(label)
+        # "Oslo total" sums up the rows of Oslo, and "knee total" is an operation.
+        is_total = total and (total[1] is None or total[1] in (*counts.index, "Grand", "grand"))
+        is_summary = label in last and _SUMMARY.fullmatch(label) and len(column) > _FOOTER_ROWS
+        if (count == 1 and (is_total or is_summary)) or (total and total[2]):
+            refuse(column, column == label, _NO_TOTALS)
+
+
+def marks_missing(texts: pd.Series) -> pd.Series:
+    """Which of a target's different texts stand for a missing class."""
+    texts = texts.str.strip()
+    is_dash = texts.str.fullmatch("-+") & (not texts.isin(["+"]).any())
+    return is_dash | np.array([bool(_MISSING_CLASS.fullmatch(text)) for text in texts], bool)
 
 
 def feature_of(column: pd.Series) -> pd.Series:
@@ -92,7 +122,9 @@ def feature_of(column: pd.Series) -> pd.Series:
         return _categories(column)
     text = _as_text(column)
     if text.cat.categories.str.fullmatch(_LIKE_A_NUMBER).mean() < 0.5:
-        return _categories(text)
+        categories = _categories(text)
+        refuse_totals(categories)
+        return categories
     values = pd.to_numeric(text.cat.categories, errors="coerce").to_numpy(float)[text.cat.codes]
     rule = (
         "among numbers, write it as one such as -1234.5, or drop the row if it is missing. "
@@ -108,7 +140,17 @@ def answers_of(column: pd.Series) -> pd.Series:
         _refuse_missing(column)
         return column
     text = _as_text(column)
-    refuse(text, text.isin(_MISSING_AS_TEXT), "a class is missing; drop the row")
+    counts = text.value_counts()
+    labels = pd.Series(counts.index.astype(str))
+    is_rare = (counts.to_numpy() < max(_RARE * len(text), 2)) | labels.isin(["nan", "<NA>"])
+    absent = labels[marks_missing(labels) & is_rare]
+    refuse(text, text.isin(absent), "a class is missing; drop the row, or make it a category")
+    refuse_totals(text)
+
+    # In any language, rows of totals come last, and each has a class of its own.
+    is_alone = text.isin(counts.index[counts == 1]).to_numpy()
+    if len(text) > FEW and 0 < is_alone.sum() <= _FOOTER_ROWS and is_alone[-is_alone.sum() :].all():
+        refuse(text, is_alone, f"no other row has that class, so {_NO_TOTALS}")
     return text
 
 

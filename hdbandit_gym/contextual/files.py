@@ -1,6 +1,7 @@
 """Read a table from a CSV or Parquet file. pandas reads and types it, and this adds the checks."""
 
 import csv
+import re
 import warnings
 from contextlib import suppress
 from itertools import islice
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hdbandit_gym.contextual.columns import find_column, matching, refuse, tidy
+from hdbandit_gym.contextual.columns import find_column, marks_missing, matching, refuse, tidy
 from hdbandit_gym.support import checks
 
 MAX_CSV_BYTES = 500_000_000
@@ -18,8 +19,6 @@ SEPARATORS = ",;\t|"
 HEADER_ROWS = 20
 """The header is among this many first rows."""
 _PARQUET_SUFFIXES = {".parquet", ".pq"}
-_MISSING_CLASS = r"(?i:n[/.]?a\.?|<na>|-?nan|nat|null|missing|#.+[!?]|#n/a|\\n|\?)|None|NONE"
-"""A class may be called "none", but "None" is what Python writes for a missing one."""
 _WITH_THOUSANDS = r"[-+]?(0|[1-9]\d{0,2}(%s\d{3})?)"
 
 
@@ -40,14 +39,17 @@ def read_table(path: Path, target: Any) -> pd.DataFrame:
         return _read_csv(path, target)
     except UnicodeDecodeError as error:
         raise ValueError(f"{path} is not UTF-8 text ({error}); save it as CSV UTF-8") from None
-    except (ValueError, OSError, EOFError) as error:
+    except (ValueError, TypeError, OSError, EOFError) as error:
         raise ValueError(f"cannot read {path}: {error}") from None
 
 
 def _read_parquet(path: Path) -> pd.DataFrame:
-    from pyarrow import dataset  # It takes a while to load.
+    import pyarrow.dataset  # It takes a while to load.
 
-    files = dataset.dataset(path, format="parquet", partitioning="hive")
+    files = pyarrow.dataset.dataset(path, format="parquet", partitioning="hive")
+    # By default the first file's columns stand for all, and others would be dropped unseen.
+    schemas = [files.schema, *(part.physical_schema for part in files.get_fragments())]
+    files = files.replace_schema(pyarrow.unify_schemas(schemas, promote_options="permissive"))
     checks.size("it", files.count_rows() * len(files.schema), "keep fewer rows or columns")
     return files.to_table().to_pandas()
 
@@ -62,7 +64,7 @@ def _read_csv(path: Path, target: Any) -> pd.DataFrame:
 
     for i, column in table.select_dtypes(exclude=["number", "bool"]).items():
         texts = column.drop_duplicates().dropna().astype(str).rename(header.names[i])
-        _refuse_swallowed_rows(texts, header.separator)
+        _refuse_swallowed_rows(texts, header)
         if i == place:
             _refuse_missing_classes(texts)
         _require_one_spelling(texts, numbers_too=i == place)
@@ -150,15 +152,14 @@ def _without_blanks(table: pd.DataFrame, header: Header) -> pd.DataFrame:
 # The next three get the first cell of each different text in a column.
 
 
-def _refuse_swallowed_rows(texts: pd.Series, separator: str) -> None:
-    holds_rows = texts.str.contains("[\r\n]") & texts.str.contains(separator, regex=False)
+def _refuse_swallowed_rows(texts: pd.Series, header: Header) -> None:
+    cells = texts.str.count(re.escape(header.separator)) + 1
+    holds_rows = texts.str.contains("[\r\n]") & (cells >= len(header.names))
     refuse(texts, holds_rows, 'a stray " has swallowed the rows that follow; remove or double it')
 
 
 def _refuse_missing_classes(texts: pd.Series) -> None:
-    texts = texts.str.strip()
-    is_dash = texts.str.fullmatch("-+") & (not texts.isin(["+"]).any())
-    if (absent := texts.str.fullmatch(_MISSING_CLASS) | is_dash).any():
+    if (absent := marks_missing(texts)).any():
         raise ValueError(
             f"the target is marked as missing in row {absent.idxmax()}; drop the row, "
             "or pass a data frame if that is the name of a class"
@@ -221,9 +222,13 @@ def _refuse_data_as_header(header: Header, table: pd.DataFrame, place: int) -> N
     again = cells.isin([text for text in cells.dropna().unique() if tidy(text) == names[place]])
     if again.any() and all(map(_is_same, table.loc[again.idxmax()], names)):
         raise ValueError(f"row {again.idxmax()} repeats the header")
+    # A header that is data has a number above each column of numbers, or else texts that recur.
     of_numbers = table.select_dtypes("number").dropna(axis=1, how="all").columns
-    is_like_data = numbers[[place, *of_numbers]].notna().all()
-    if again.any() or is_like_data:
+    if len(of_numbers):
+        features_fit = numbers[of_numbers].notna().all()
+    else:
+        features_fit = all((table[i] == names[i]).any() for i in table.columns.drop(place))
+    if features_fit and (again.any() or pd.notna(numbers[place])):
         raise ValueError(
             f"the target {names[place]!r} is in row {header.rows_above + 1}, which looks like "
             "data; add a header of names, or pass a data frame"

@@ -12,7 +12,7 @@ from hdbandit_gym.contextual.columns import (
     classes_of,
     feature_of,
     find_column,
-    refuse_totals,
+    refuse_telling_counter,
     without_row_numbers,
 )
 from hdbandit_gym.contextual.files import read_table
@@ -42,8 +42,8 @@ def labelled_table(
     checks.size("data", table.size, "keep fewer rows or columns")
     answers = answers_of(answers)
     numeric, categorical = _by_kind(table)
-    refuse_totals([answers, *categorical], answers)
     labels, classes = classes_of(answers)
+    refuse_telling_counter(numeric, labels)
     features, names = _coded(numeric, categorical)
     return _scaled(features), labels, names, classes
 

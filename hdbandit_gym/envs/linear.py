@@ -124,7 +124,8 @@ def _given_set(given: Any) -> ActionSet:
     if isinstance(given, Mapping):
         return from_table(given)
     if isinstance(given, list | tuple) or hasattr(given, "__array__"):
-        return FiniteSet(checks.array("action_set, as arms,", given, (None, None)))
+        checks.array("action_set, as arms,", given, (None, None))
+        return FiniteSet(given)
     return as_action_set(given)
 
 

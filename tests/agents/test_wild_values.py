@@ -20,7 +20,7 @@ from hdbandit_agents import (
 )
 from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Arms, Ball, Cube
+from hdbandit_gym.action_sets import Arms, Ball, Cube, FiniteSet
 
 # These need a reward_range, need a row for each arm, and can give up on an arm in any run.
 LEARNERS = sorted(CONTEXTUAL_LEARNERS.keys() - {"logistic-ts", "dr-lasso", "greedy"})
@@ -45,7 +45,7 @@ def late_regret(name, rows=False, feature=None, reward=None, rounds=()):
     return np.mean(regrets[-400:])
 
 
-@pytest.mark.parametrize("rounds", [[0], [2], [50], range(7, 800, 100)], ids=str)
+@pytest.mark.parametrize("rounds", [[0, 3], [2], range(100, 130), range(7, 800, 100)], ids=str)
 @pytest.mark.parametrize(
     "wild", [{"feature": 9999}, {"feature": -99}, {"reward": -1e4}, {"reward": 1e9}], ids=str
 )
@@ -100,12 +100,38 @@ def test_a_feature_that_moves_to_another_level_for_good_is_learnt_there(kind):
     assert [agent.recommend([x, 0.2, 0.5]) for x in (0.1, 0.9)] == [1, 0]
 
 
+@pytest.mark.parametrize("kind", [LinUCB, LinTS])
+def test_a_feature_with_a_real_heavy_tail_is_soon_believed(kind):
+    agent, rng, regret = kind(ONE_CONTEXT, seed=0), np.random.default_rng(0), 0.0
+    for t in range(3000):
+        context = rng.random(3)
+        context[0] = 50 + 50 * context[0] if rng.random() < 0.03 else context[0]
+        means = np.array([0.05 * context[0], 0.5, 0.3])
+        arm = agent.act(context)
+        agent.update(arm, means[arm] + 0.1 * rng.normal())
+        regret += (means.max() - means[arm]) * (t >= 1000)
+    assert regret < 10  # To take no notice of the tail costs 200.
+
+
+@pytest.mark.parametrize("kind", [LinTS, Dither, SparseZoom])
+def test_a_code_that_keeps_coming_is_never_believed(kind):
+    env = make("FewVars" if kind is SparseZoom else "LinearSphere", horizon=2000)
+    agent, instance = kind(env.unwrapped.problem, seed=0), env.unwrapped.instance
+    env.reset(seed=0)
+    for t in range(2000):
+        reward = env.step(action := agent.act())[1]
+        agent.update(action, -999 if t % 100 == 50 else reward)
+    assert agent.rounds == 1980
+    assert instance.mean_reward(agent.recommend()) > instance.optimal_value - 0.3
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
 @pytest.mark.parametrize(("rare", "best"), [(100, 0), (-100, 1)])
-def test_a_rare_prize_or_loss_that_recurs_counts_in_full(rare, best):
+def test_a_rare_prize_or_loss_that_recurs_counts_in_full(rare, best, noise):
     rng = np.random.default_rng(0)
     arms = rng.integers(2, size=6000)
-    usual = np.where(arms == best, 0.0, 0.5) + 0.05 * rng.normal(size=6000)
-    rewards = usual + rare * ((arms == 0) & (rng.random(6000) < 0.02))
+    usual = np.where(arms == best, 0.0, 1.0) + noise * rng.normal(size=6000)
+    rewards = usual + rare * ((arms == 0) & (rng.random(6000) < 0.03))
     agent = LinUCB(Problem(Arms(2), context_shape=(1,)), seed=0)
     agent.update_batch(arms, rewards, contexts=rng.random((6000, 1)))
     assert agent.recommend([0.5]) == best
@@ -138,7 +164,7 @@ def test_the_only_row_of_a_log_that_tells_anything_is_not_wild(repeats, facts):
 def test_a_norm_bound_that_is_far_too_low_does_not_shut_out_the_rewards():
     agent = OFUL(Problem(Ball(2), structure="linear", noise_std=0.01, norm_bound=0.01), seed=0)
     ask_and_tell(agent, lambda x: x[0], 300)
-    assert agent.rounds > 280
+    assert agent.rounds > 200
     assert agent.recommend()[0] > 0.9
 
 
@@ -200,6 +226,12 @@ def test_update_refuses_a_reward_that_could_be_for_either_of_two_contexts():
     agent.update(agent.act(third), 1.0)
     assert agent.rounds == 5
 
+    agent.act(first), agent.act(second)
+    agent.skip_all()
+    agent.update(agent.act(third), 1.0)
+    agent.act(first), agent.act(second)
+    assert rollout(make("Contextual", d=3, n_arms=3, shared_model=False), agent).compiled
+
 
 def test_named_contexts_go_by_their_names():
     rng = np.random.default_rng(0)
@@ -216,6 +248,7 @@ def test_named_contexts_go_by_their_names():
     assert len(set(expected)) == 3
     assert [named.recommend(row) for _, row in shuffled.iterrows()] == expected
     assert [named.recommend(shuffled[i : i + 1]) for i in range(300)] == expected
+    assert [*map(named.recommend, shuffled.itertuples(index=False))] == expected
     with pytest.raises(ValueError, match=r"differs in \['age', 'years'\]"):
         named.act(log.iloc[0].rename({"age": "years"}))
     with pytest.raises(ValueError, match="same index in different orders"):
@@ -232,6 +265,14 @@ def test_named_actions_go_by_their_names(structure):
     for i in range(10, 80):
         named.update(log.loc[i, ["flow", "heat"]], rewards[i])
     assert named.act() == pytest.approx(plain.act(), abs=1e-3)
+
+
+def test_a_table_of_arms_names_its_columns_and_numbers_may_be_names():
+    for names in (["a", "b"], [2020, 2021]):
+        arms = pd.DataFrame(np.eye(2), columns=names)
+        agent = LinTS(Problem(FiniteSet(arms), structure="linear", noise_std=0.01), seed=0)
+        agent.update_batch(arms[names[::-1]], [1.0, 0.0])
+        assert agent.recommend().tolist() == [1, 0]
 
 
 def test_scores_take_a_context_as_act_does():

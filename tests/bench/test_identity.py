@@ -263,34 +263,55 @@ def test_old_files_new_files_and_own_diagnostics_load_together(played):
 
 
 READERS = {
-    "at import": "ARMS = np.loadtxt('arms.txt', ndmin=2)",
-    "when built": """
+    "arms.txt": "ARMS = np.loadtxt('arms.txt', ndmin=2)",
+    "built.txt": """
 class ARMS(FiniteSet):
     def __init__(self):
-        super().__init__(np.loadtxt(Path(__file__).with_name('arms.txt'), ndmin=2))
+        super().__init__(np.loadtxt(Path(__file__).with_name('built' + '.txt'), ndmin=2))
 """,
+    "arms.parquet": "ARMS = pd.read_parquet(Path(__file__).with_name('arms.parquet'))",
+    "parts/0.parquet": "ARMS = pd.read_parquet('parts')",
+    "logs/{}.txt": "ARMS = np.loadtxt(max(Path('logs').glob('*.txt')), ndmin=2)",
 }
 
 
-@pytest.mark.parametrize("reader", READERS)
-def test_a_file_that_a_users_module_reads_by_itself_counts(played, reader):
-    imports = (
-        "import numpy as np\nfrom pathlib import Path\nfrom hdbandit_gym.action_sets import *\n"
-    )
-    Path("lab.py").write_text(imports + READERS[reader])
+@pytest.mark.parametrize("file", READERS)
+def test_data_that_a_users_module_reads_by_itself_count(played, file):
+    imports = "import numpy as np, pandas as pd\nfrom pathlib import Path\n"
+    imports += "from hdbandit_gym.action_sets import FiniteSet\n"
+    Path("lab.py").write_text(imports + READERS[file])
     tuned = {"name": "lin-ts", "tune": {"delta": [0.1]}}
     arguments = {"action_set": "lab:ARMS", "theta": [1], "noise_std": 0}
+
+    def write(middle):
+        arms, path = (
+            pd.DataFrame({"x": [middle - 1, middle, middle + 1]}),
+            Path(file.format(middle)),
+        )
+        path.parent.mkdir(exist_ok=True)
+        arms.to_parquet(path) if path.suffix == ".parquet" else np.savetxt(path, arms)
 
     def reward_of_center():
         options = {"horizon": 1, "seeds": 1, "tuning_seeds": 1, "out": "out"}
         results = compare("HDBandit-Linear-v0", ["center", tuned], env_args=arguments, **options)
         return results["cumulative_reward"][0]
 
-    Path("arms.txt").write_text("1\n2\n3")
+    write(2)
     assert (reward_of_center(), reward_of_center(), len(played)) == (2, 2, 3)
-    Path("arms.txt").write_text("4\n5\n6")
-    with pytest.warns(UserWarning, match="which reads arms.txt, has changed"):
+    write(5)
+    with pytest.warns(UserWarning, match="which reads .*, has changed"):
         assert (reward_of_center(), reward_of_center(), len(played)) == (5, 5, 6)
+
+
+def test_a_file_that_runs_write_to_is_no_data(played):
+    lines = "def f(x):", "open('log', 'a').write('.')", "return len(open('log').read())"
+    Path("lab.py").write_text("\n    ".join(lines))
+    for _ in range(2):
+        arguments = {"function": "lab:f", "low": 0, "high": 1}
+        compare(
+            "HDBandit-Function-v0", ["center"], env_args=arguments, horizon=1, seeds=2, out="out"
+        )
+    assert len(played) == 2
 
 
 def test_a_table_as_an_argument_is_not_stored_in_every_row():

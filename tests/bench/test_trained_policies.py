@@ -66,6 +66,8 @@ def test_a_models_action_space_says_whether_it_was_rescaled():
     for policy in (model, model.predict):
         assert PolicyAgent(problem, policy).act().tolist() == [0.5, 0.75]
     assert PolicyAgent(problem, Model(env, model.action)).act().tolist() == [0, 0.5]
+    with pytest.raises(ValueError, match="play it without RescaleAction"):
+        rollout(rescaled(env), PolicyAgent(problem, model))
     with pytest.raises(ValueError, match="rescaled=False conflicts"):
         PolicyAgent(problem, model, rescaled=False)
     with pytest.raises(CannotPlay, match="was trained to act in"):

@@ -16,7 +16,7 @@ TABLE = pd.DataFrame(
         "drug": [*"baab"],
     }
 )
-MISSING = "None", "<NA>", "NaN", "#DIV/0!", "n.a.", "-", "\\N"
+MISSING = "None", "<NA>", "NaN", "#DIV/0!", "n.a.", "(blank)", "-", "\\N"
 CSV = TABLE.to_csv(index=False)
 
 
@@ -103,6 +103,8 @@ def test_frames_pairs_and_parquet(tmp_path):
         ("drug,dose\na,1\nb,2\na,3\nTotal,6\n", "'Total' in row 5: .* row of totals"),
         ("drug,dose\na,1\na Total,1\nb,3\nb,2\n", "'a Total' in row 3: .* row of totals"),
         ("drug,dose\n" + "a,1\nb,2\n" * 15 + "Yhteensa,45\n", "in row 32: .* row of totals"),
+        ("drug,dose\n" + "a,1\nb,2\n" * 15 + "Least,1\nMost,2\n", "'Least' in row 32"),
+        ("X,x,drug\n" + "".join(f"{i},1,{i // 15}\n" for i in range(30)), "'X' counts the rows"),
         *((CSV.replace("EU,a", f"EU,{mark}"), "missing in row 3") for mark in MISSING),
         (CSV.replace("30,1.5,", '30,1.5,"').replace("Asia", 'Asia"'), 'row 3: a stray "'),
         (CSV.replace("NA,b", "NA,b,x"), "more cells than its header"),
@@ -175,6 +177,28 @@ def test_an_id_that_recurs_and_decimals_that_cannot_be_thousands_stay(tmp_path):
     table = instance_of("Classification", data=path, target="y")
     assert table.columns == ("shop_id", "x")
     assert table.features[:, 1] == pytest.approx([1.252 / 1.75, 0, 1])
+
+
+def test_what_only_looks_like_a_fault_is_read(tmp_path):
+    table = pd.DataFrame(
+        {
+            "size": np.arange(30) % 7,
+            "place": ["average", "knee total", *["1 Main St,\nTown", "Lima"] * 14],
+            "Na": ["Na", "K", "none"] * 10,
+        }
+    )
+    table.to_csv(path := tmp_path / "a.csv", index=False)
+    read = instance_of("Classification", data=path, target="Na")
+    assert (read.features.shape, read.classes) == ((30, 5), ("K", "Na", "none"))
+    table["Na"] = ["None", "Mild", "Severe"] * 10
+    assert "None" in instance_of("Classification", data=table, target="Na").classes
+
+
+def test_a_column_that_only_some_parquet_files_have_is_not_dropped(tmp_path):
+    TABLE[:2].drop(columns="age").to_parquet(tmp_path / "part-0.parquet", index=False)
+    TABLE[2:].to_parquet(tmp_path / "part-1.parquet", index=False)
+    with pytest.raises(ValueError, match=r"'age' .* missing"):
+        make("Classification", data=tmp_path, target="drug")
 
 
 def test_an_accent_is_the_same_in_either_form(tmp_path):

@@ -115,8 +115,9 @@ def test_a_live_model_plays_as_it_was_trained(algorithm, path):
 
     np.testing.assert_allclose(actions(model), expected, atol=1e-5)
     model.save(path)
-    with pytest.raises(ValueError, match="trained behind VecNormalize"):
-        actions(algorithm.load(path))
+    for home in (None, rescaled(make(observe_history=True))):
+        with pytest.raises(ValueError, match="trained behind VecNormalize"):
+            actions(algorithm.load(path, env=home))
     loaded = actions(algorithm.load(path), normalization=envs)
     np.testing.assert_allclose(loaded, expected, atol=1e-5)
 

@@ -8,13 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent, Restartable, suited_agent
-from hdbandit_agents.columns import in_order
 from hdbandit_agents.contextual.screened import ContextPolicy, Screened
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.names import in_order
 
 LARGEST = 1e100
 """The limit on features and rewards, so that sums of their products stay finite."""
@@ -79,7 +79,7 @@ class ContextualAgent(BaseAgent):
             raise ValueError(
                 f"{type(self).__name__} has acted in {len(self._open_rounds) + 1:,} contexts that "
                 "have no reward yet, and cannot tell which this one is for; call learn(context, "
-                "arm, reward) in place of update, and skip() after an act that will get no reward"
+                "arm, reward) in place of update, or skip_all() if the others will get none"
             )
         self._learn(self._context, arm, reward)
         self._forget_latest_round()
@@ -131,6 +131,11 @@ class ContextualAgent(BaseAgent):
         if self._context is not None:
             self._failed.append(failed)
         self.pending = None
+
+    def skip_all(self) -> None:
+        """Abandon every round that still waits for its reward, as after a trial run of `act`."""
+        self._open_rounds = {}
+        self._forget_latest_round()
 
     @property
     def avoids_failures(self) -> bool:

@@ -18,6 +18,8 @@ PRIZE_MARGIN = 300.0
 """A high reward may be a rare prize until it lies this many ranges out."""
 PRIZE_WORTH = 20.0
 """Until it has recurred, a prize counts as this many ranges, which draws the policy back to it."""
+FEATURE_STEP = 4.0
+"""Doublings of a feature's fence for each new wild value, so that a heavy tail is soon believed."""
 FEATURE_REVIEW_MARGIN = 10.0
 """One of a feature's first values is retracted if it lies this many ranges from the others."""
 
@@ -31,7 +33,11 @@ class ContextPolicy(Protocol):
 
 
 class Screened(NamedTuple):
-    """A policy to which a wild feature or reward is the nearest of the believed ones."""
+    """A policy to which a wild feature or reward is the nearest of the believed ones.
+
+    A round is passed over if the row played has a wild feature that is no known code. That may
+    be a real extreme, and its reward would then not fit the tamed row.
+    """
 
     policy: ContextPolicy
     features: Fences
@@ -42,8 +48,9 @@ class Screened(NamedTuple):
     @classmethod
     def around(cls, policy: ContextPolicy, problem: Problem, *, active: bool) -> "Screened":
         """Unless it is `active`, all values pass. So do rewards that have a stated range."""
-        # To cut off a rare extreme costs a model little, so only frequent ones move a fence.
-        features = Fences.empty(problem.d if active else 0, margin=MARGIN, lasting_strikes=0.0)
+        features = Fences.empty(
+            problem.d if active else 0, margin=MARGIN, step=FEATURE_STEP, code_doublings=0.0
+        )
         doubts_rewards = active and problem.reward_range is None
         rewards = reward_fence(MARGIN if doubts_rewards else math.inf)
         return cls(policy, features, rewards, np.zeros((problem.context_rows, problem.d)))
@@ -57,9 +64,10 @@ class Screened(NamedTuple):
     def learn(self, context: Floats, arm: int, reward: float) -> None:
         self.features.next_round()
         self.rewards.next_round()
-        if not self._copy_and_check(context):
-            self._admit_features()
-        self.policy.learn(self.tamed, arm, self._admit_reward(reward))
+        is_sound = self._copy_and_check(context) or self._admit_features(arm)
+        reward = self._admit_reward(reward)
+        if is_sound:
+            self.policy.learn(self.tamed, arm, reward)
 
     @long_kernel
     def tame(self, context: Floats) -> None:
@@ -68,7 +76,7 @@ class Screened(NamedTuple):
             return
         for i in range(len(context)):
             for j in range(context.shape[1]):
-                if self.features.is_far(j, context[i, j]):
+                if self.features.ranges_out(j, context[i, j]) > MARGIN:
                     self.tamed[i, j] = self.features.nearest(j, context[i, j])
 
     @kernel
@@ -86,19 +94,22 @@ class Screened(NamedTuple):
         return usual
 
     @kernel
-    def _admit_features(self) -> None:
-        fences = self.features
+    def _admit_features(self, arm: int) -> bool:
+        """Tame the wild features. False if the row played had one that is no known code."""
+        fences, is_sound = self.features, True
         for i in range(len(self.tamed)):
             x = self.tamed[i]
             for j in range(len(x)):
                 if fences.is_usual(j, x[j]):
                     continue
                 if fences.is_wild(j, x[j]):
-                    fences.strike(j)
+                    is_sound &= fences.is_code(j, x[j]) or i != arm % len(self.tamed)
+                    fences.strike(j, x[j])
                     x[j] = fences.nearest(j, x[j])
                 else:
                     x[j] = fences.believe(j, x[j])
                     fences.review(j, FEATURE_REVIEW_MARGIN)
+        return is_sound
 
     @kernel
     def _admit_reward(self, reward: float) -> float:
@@ -109,9 +120,10 @@ class Screened(NamedTuple):
             reward = fence.believe(0, reward)
             fence.review(0, PRIZE_MARGIN)  # A restart would forget a prize.
             return reward
-        nearest = fence.nearest(0, reward)
-        step = fence.leniency(0) * fence.width(0)
-        fence.strike(0)
-        if nearest < reward <= nearest + PRIZE_MARGIN * step:
-            return min(reward, nearest + PRIZE_WORTH * step)
+        nearest, leniency = fence.nearest(0, reward), fence.leniency(0, reward)
+        farthest_prize = PRIZE_MARGIN if fence.is_code(0, reward) else PRIZE_MARGIN * leniency
+        may_be_a_prize = reward > nearest and fence.ranges_out(0, reward) <= farthest_prize
+        fence.strike(0, reward)
+        if may_be_a_prize:
+            return min(reward, nearest + PRIZE_WORTH * leniency * fence.width(0))
         return nearest

@@ -50,7 +50,7 @@ class Destinations:
     def _rescue(self, data: Episodes) -> Path | None:
         beside = (self._out or DEFAULT_FILE).parent
         for folder in beside, os.curdir, tempfile.gettempdir():
-            with suppress(OSError):
+            with suppress(OSError, ValueError):
                 data.save(path := Path(folder, f"episodes-{uuid.uuid4().hex[:8]}.npz"))
                 return path
         return None

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from hdbandit_bench import catalog
 from hdbandit_bench.datasets.minari_sets import check_minari, write_minari
 from hdbandit_bench.datasets.specs import described, storable
-from hdbandit_bench.runs.writing import whole_file
+from hdbandit_bench.runs.writing import require_room, whole_file
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.spaces import Observer
@@ -80,7 +80,9 @@ class Episodes:
         if self.env_spec is not None:
             with suppress(ValueError):  # It holds a live object, which `env_args` names.
                 entries["env_spec"] = storable(self.env_spec).to_json()
-        with whole_file(Path(path).expanduser(), overwrite=False) as file:
+        path = Path(path).expanduser()
+        require_room(repr(str(path)), path.parent, sum(entries[name].nbytes for name in ARRAYS))
+        with whole_file(path, overwrite=False) as file:
             np.savez(file, **entries)
 
     @classmethod

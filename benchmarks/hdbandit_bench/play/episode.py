@@ -74,8 +74,8 @@ def rollout(
     `diagnostics` takes the place of the registered ones.
     """
     problem, horizon = problem_and_horizon(env)
-    if hasattr(agent, "require_observations"):  # a trained policy
-        agent.require_observations(env.observation_space)
+    if hasattr(agent, "require_spaces"):  # a trained policy
+        agent.require_spaces(env.observation_space, env.action_space)
     log_shape = (horizon if record_actions else 0, Log.width(problem))
     checks.size("record_actions=True", math.prod(log_shape), "shorten the horizon")
     log = np.zeros(log_shape)

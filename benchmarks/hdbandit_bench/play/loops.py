@@ -13,7 +13,7 @@ import numpy as np
 
 from hdbandit_agents import Agent
 from hdbandit_agents.base import Policy
-from hdbandit_agents.contextual.base import KernelAgent
+from hdbandit_agents.contextual.base import ContextualAgent, KernelAgent
 from hdbandit_agents.contextual.screened import Screened
 from hdbandit_agents.screens import RewardScreen
 from hdbandit_bench.play.watching import player
@@ -53,7 +53,10 @@ def loop_for(
     env: gym.Env[Any, Any], agent: Any, seed: int | None, compiled: bool = True
 ) -> "StepLoop":
     """Reset `env`, and return the faster loop that is sure to be right."""
-    if compiled and can_compile(env, playing := player(agent)):
+    playing = player(agent)
+    if isinstance(playing, ContextualAgent):
+        playing.skip_all()  # No reward will come for a round from before the reset.
+    if compiled and can_compile(env, playing):
         kind = ContextualLoop if isinstance(playing, KernelAgent) else CompiledLoop
         return kind(env, playing, seed)
     return StepLoop(env, agent, seed)

@@ -15,7 +15,7 @@ from hdbandit_bench.report.tables import Best, Tied
 
 # In characters and lines. A table of the full width is shrunk to about two thirds.
 _WIDTH, _HEIGHT = 130, 36
-_WIDEST_CELL, _WIDEST_HEADING = 28, 16
+_WIDEST_CELL, _WIDEST_HEADING = 28, 20
 
 _SYMBOLS = {
     **{character: "\\" + character for character in "&%#_"},

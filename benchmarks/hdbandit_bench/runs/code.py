@@ -19,7 +19,7 @@ from hdbandit_bench import catalog
 from hdbandit_bench.runs import session
 from hdbandit_bench.runs.arguments import as_json, is_plain, map_leaves, path_of
 from hdbandit_bench.runs.fingerprint import Fingerprint, digest
-from hdbandit_bench.runs.opened_files import file_digest
+from hdbandit_bench.runs.opened_files import content_digest
 from hdbandit_bench.runs.user_code import REFERENCE, Sources
 from hdbandit_gym.support import checks
 from hdbandit_gym.support import sources as library
@@ -80,7 +80,7 @@ class Code:
         checks.integer(f"the number of files in {checks.brief(text)}", len(files), 0, MAX_FILES)
         if files:
             self.data[text] = files
-            self.parts[text] = digest(repr([(str(file), file_digest(file)) for file in files]))
+            self.parts[text] = digest(repr([(str(file), content_digest(file)) for file in files]))
         if reference := REFERENCE.fullmatch(text):
             self._add_name(reference[1], even_if_installed=True)
         if (spec := catalog.registered(text)) and spec.id not in self.registered:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from hdbandit_bench.runs.missing import Changed
-from hdbandit_bench.runs.opened_files import PREFIX, file_digest
+from hdbandit_bench.runs.opened_files import PREFIX, content_digest
 from hdbandit_bench.runs.specs import Cell
 from hdbandit_bench.runs.store import Store, cell_of, read_file
 
@@ -69,7 +69,7 @@ class Versions:
         if self._diagnostics or {task, agent} & self._may_read_files:
             for name, content in used.items():
                 path = name.removeprefix(PREFIX)
-                if path != name and file_digest(Path(path)) != content:
+                if path != name and content_digest(Path(path)) != content:
                     return f"the code behind {task}, which reads {path},"
         return None
 

@@ -14,7 +14,7 @@ from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
 from hdbandit_bench.runs.arguments import as_json
 from hdbandit_bench.runs.code import version
-from hdbandit_bench.runs.opened_files import files_read
+from hdbandit_bench.runs.opened_files import data_read
 from hdbandit_bench.runs.parcel import Job, Parcel
 from hdbandit_bench.runs.trained import require_fair_test
 from hdbandit_gym.kernels.streams import Tag, generator
@@ -47,7 +47,7 @@ def as_run_error() -> Iterator[None]:
 
 def play(parcel: Parcel, seed: int) -> dict[str, Any]:
     """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
-    watching = files_read() if parcel.has_users_code else nullcontext(dict[str, str]())
+    watching = data_read(parcel.sources) if parcel.has_users_code else nullcontext(dict[str, str]())
     with as_run_error(), watching as files, parcel.unpacked() as job:
         columns = _measure(job, seed)
     return columns | {"files": files}

@@ -24,7 +24,7 @@ from hdbandit_bench.runs.code import Code
 from hdbandit_bench.runs.conflicts import Versions
 from hdbandit_bench.runs.job import Refusal, RunError
 from hdbandit_bench.runs.missing import Changed, note_plans, take_inventory
-from hdbandit_bench.runs.opened_files import PREFIX
+from hdbandit_bench.runs.opened_files import MISSING, PREFIX, content_digest
 from hdbandit_bench.runs.parcel import Parcel
 from hdbandit_bench.runs.results import PLAN_COLUMNS, load_plans, with_plans
 from hdbandit_bench.runs.specs import Cell, Task
@@ -209,7 +209,8 @@ class Runner:
         files = {
             name: content
             for name, content in measured.pop("files").items()
-            if Path(name.removeprefix(PREFIX)).exists()  # A Dask worker may have its own disk.
+            # A Dask worker may have its own disk.
+            if content_digest(Path(name.removeprefix(PREFIX))) != MISSING
         }
         used = {column: code.digest for column, code in self._own.items() if column in measured}
         hashes = {
