@@ -159,6 +159,7 @@ def test_wrong_files_are_named(path):
     PPO("MlpPolicy", make(d=4)).save(path)
     with pytest.raises(CannotPlay, match="was trained to act in"):
         played(path)
+    PPO("MlpPolicy", make()).save(path)
     with pytest.raises(ValueError, match="normalization must name"):
         played(path, normalization=path)
 
