@@ -132,14 +132,15 @@ def settings_note(tasks: list[Task]) -> str:
     notes, untouched = [], []
     for label, name in sorted(names_of(tasks).items()):
         played = [runs for task in tasks if (runs := task.agents.get(label)) and runs.played.any()]
-        used = Counter(spelled(runs.played_with) for runs in played)
+        used = Counter(_hidden_settings(runs, name) for runs in played)
+        is_untouched = bool(played) and not any(runs.played_with for runs in played)
         if len(kinds := sorted({runs["agent_name"] for runs in played})) > 1:
             notes.append(f"{name} is {' or '.join(kinds)}, by task.")
-        if any(_hidden_settings(runs, name) for runs in played):
+        if any(used):
             verb = "is tuned to" if played[0]["tuned"] else "plays with"
             each = [f"{setting} on {counted(n, 'task')}" for setting, n in used.most_common()]
             notes.append(f"{name} {verb} {'; '.join(each if len(used) > 1 else used)}.")
-        elif list(used) == [""] and (record := AGENTS.get(played[0]["agent_name"])) and record.peer:
+        elif is_untouched and (record := AGENTS.get(played[0]["agent_name"])) and record.peer:
             untouched.append(name)
     return " ".join(notes + [f"With default settings: {', '.join(untouched)}."] * bool(untouched))
 
