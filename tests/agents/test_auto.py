@@ -73,6 +73,7 @@ def test_importance_names_the_knobs_that_matter_and_no_other(function, std):
     assert wrong <= allowed_misses(20)
 
 
+@pytest.mark.slow
 def test_pure_noise_shows_no_gain_and_no_knob():
     claims = knobs = 0
     for seed in range(100):

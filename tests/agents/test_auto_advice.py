@@ -90,6 +90,7 @@ def hill(x, peak=(0.8, 0.25)):
         (lambda x: 0.5, 0),
     ],
 )
+@pytest.mark.slow
 def test_old_evidence_goes_when_the_system_changes(changed, attainable, noise):
     misses, gains = 0, []
     for seed in range(20):

@@ -49,6 +49,7 @@ def test_the_lemmas_threshold():
         ({"preset": "paper"}, {"horizon": 2000, "noise_std": 0.05, "n_users": 10}),
     ],
 )
+@pytest.mark.slow
 def test_recovery(settings, arguments):
     assert recovered(settings, **arguments) >= 0.9
 

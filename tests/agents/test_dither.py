@@ -78,6 +78,7 @@ def test_without_noise_the_sketch_does_not_run_away():
     ("d", "k", "noise_std", "horizon", "most"),
     [(400, 3, 0.1, 3000, 500), (300, 300, 0.03, 3000, 1100), (1000, 10, 0.003, 400, 170)],
 )
+@pytest.mark.slow
 def test_no_run_of_the_sketch_is_lost_without_k_and_a_bound(d, k, noise_std, horizon, most):
     arguments = {"d": d, "k": k, "noise_std": noise_std, "horizon": horizon}
     for seed in range(10):

@@ -43,6 +43,7 @@ def searched_best(value, actions, rng):
 )
 @settings(max_examples=12)
 @given(seed=st.integers(0, 10**6), d=st.integers(1, 4))
+@pytest.mark.slow
 def test_no_search_beats_the_optimistic_action(kind, case, seed, d):
     rng = np.random.default_rng(seed)
     actions = SETS[kind](rng, d)

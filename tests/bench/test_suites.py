@@ -85,6 +85,7 @@ def test_a_mistyped_name_gets_one_line(folder, arguments, suggestion):
     assert f"did you mean {suggestion}" in done.stderr
 
 
+@pytest.mark.slow
 def test_list_compare_and_reproduce(folder, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "n_pieces=3, d=None" in hdbandit("list").stdout

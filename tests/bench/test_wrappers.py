@@ -106,6 +106,7 @@ class Cart(gym.Env):
 """
 
 
+@pytest.mark.slow
 def test_a_task_that_a_module_registers_reaches_the_workers_and_counts_as_code(project):
     Path("cart.py").write_text(CART)
     Path("lab.py").write_text("import gymnasium as gym\ngym.register('Cart-v0', 'cart:Cart')")
