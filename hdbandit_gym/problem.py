@@ -49,6 +49,8 @@ class Problem:
     context_shape: tuple[int, ...] | None = None
     """With `Arms`: (d,) for one context and a model for each arm, or (n, d) for a row of features
     for each arm and one model."""
+    context_range: tuple[float, float] | None = None
+    """Limits on every feature. They show whether a trained policy saw rescaled contexts."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action_set", as_action_set(self.action_set))
@@ -62,6 +64,7 @@ class Problem:
         self._clean("horizon", checks.integer, high=checks.MAX_HORIZON)
         self._clean("noise_std", checks.real, at_least=0)
         self._clean("reward_range", _interval)
+        self._clean("context_range", _interval)
         self._clean("structure", checks.choice, options=STRUCTURES)
         self._clean("k", checks.integer, high=self.d)
         self._clean("alpha", checks.real, above=0, at_most=1)

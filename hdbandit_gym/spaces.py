@@ -101,11 +101,11 @@ class ContextObserver:
 
     problem: Problem
     history: bool
-    bounds: tuple[float, float] = (-REWARD_LIMIT, REWARD_LIMIT)
 
     def space(self) -> Box:
         problem, limit = self.problem, np.array([REWARD_LIMIT])
-        low, high = (np.full((problem.context_rows, problem.d), float(at)) for at in self.bounds)
+        bounds = problem.context_range or (-REWARD_LIMIT, REWARD_LIMIT)
+        low, high = (np.full((problem.context_rows, problem.d), bound) for bound in bounds)
         return Box(
             self.observe(-limit, np.zeros(problem.n_arms), 0, low),
             self.observe(limit, np.ones(problem.n_arms), problem.horizon, high),

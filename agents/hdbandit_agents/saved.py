@@ -14,7 +14,7 @@ from hdbandit_agents.base import CannotPlay
 from hdbandit_agents.trained import PolicyAgent, history_shape
 from hdbandit_agents.training_wrappers import load_statistics, was_normalized
 from hdbandit_gym import Problem
-from hdbandit_gym.spaces import Observer, action_space
+from hdbandit_gym.spaces import action_space
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.generators import seeded
 
@@ -54,8 +54,8 @@ class SavedPolicy(PolicyAgent):
             )
         if self._awaits_a_wrapper:
             raise self._lacks_wrapper()
-        if not problem.n_arms:  # Then the problem alone says what an environment shows.
-            own = Observer(replace(problem, horizon=1, hardness=None), self.needs_history)
+        if problem.context_range or not problem.n_arms:  # Then it says what an environment shows.
+            own = replace(self._observer, problem=replace(problem, horizon=1, hardness=None))
             self.require_spaces(own.space(), action_space(problem))
 
     @staticmethod

@@ -10,7 +10,7 @@ from gymnasium.spaces import Box
 
 from hdbandit_agents.base import CannotPlay
 from hdbandit_gym import Problem
-from hdbandit_gym.spaces import REWARD_LIMIT, ContextObserver, Observer, action_space
+from hdbandit_gym.spaces import ContextObserver, Observer, action_space
 from hdbandit_gym.support import checks
 
 
@@ -49,11 +49,12 @@ def can_observe(problem: Problem, trained: Box, shown: Any, *, history: bool) ->
     if not problem.n_arms:  # The agent makes its own, unless those shown have the policy's shape.
         own = Observer(problem, history).space()
         return trained.shape != shown.shape and _same_bounds(trained, own)
-    bounds = [(shown.low.flat[-1], shown.high.flat[-1])]  # The context comes last.
-    if shown.is_bounded():  # A policy for any features can take bounded ones.
-        bounds.append((-REWARD_LIMIT, REWARD_LIMIT))
-    spaces = (ContextObserver(problem, history, each).space() for each in bounds)
-    return any(_same_bounds(trained, each) for each in spaces)
+    if not shown.is_bounded():
+        return False
+    shown_range = shown.low.flat[-1], shown.high.flat[-1]  # The context comes last.
+    # A policy for any features can take bounded ones.
+    problems = (replace(problem, context_range=each) for each in (shown_range, None))
+    return any(_same_bounds(trained, ContextObserver(each, history).space()) for each in problems)
 
 
 def statistics_of(model: Any, normalization: Any) -> Any:

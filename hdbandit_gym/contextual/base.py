@@ -37,13 +37,12 @@ class ContextualBanditEnv(BanditEnv):
         arms: Arms,
         facts: dict[str, Any],
         source: Source,
-        bounds: tuple[float, float],
         scratch: int,
         usual_horizon: int,
         /,
         **common: Unpack[Common],
     ) -> None:
-        self._arms, self._bounds = arms, bounds
+        self._arms = arms
         if common.get("horizon") is None:
             common["horizon"] = usual_horizon
         super().__init__(arms, facts, **common)
@@ -54,7 +53,7 @@ class ContextualBanditEnv(BanditEnv):
         return {"regret": regret, "cumulative_regret": cumulative}
 
     def _lay_out(self, history: bool) -> None:
-        self.observer: Any = ContextObserver(self.problem, history, self._bounds)
+        self.observer: Any = ContextObserver(self.problem, history)
         self.action_space = action_space(self.problem)
         self.played = np.zeros((3, self._arms.n))
 

@@ -81,13 +81,14 @@ class ClassificationEnv(ContextualBanditEnv):
             "reward_range": (0, 1),
             "default": np.bincount(labels).argmax(),
             "context_shape": (len(columns),),
+            "context_range": (0, 1),
         }
         if self.split in ("train", "test"):
             kept = rows_of_split(self.split, features, labels)
             features, labels = features[kept], labels[kept]
         self._table = ClassificationInstance(features, labels, columns, classes)
         arms, source, rows = Arms(len(classes)), Rows(features, labels), len(labels)
-        super().__init__(arms, facts, source, (0, 1), rows, rows, **common)
+        super().__init__(arms, facts, source, rows, rows, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> ClassificationInstance:
         return self._table

@@ -16,7 +16,6 @@ from hdbandit_gym.envs.linear import scatter
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot, sigmoid
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.spaces import REWARD_LIMIT
 from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -148,6 +147,7 @@ class ContextualEnv(ContextualBanditEnv):
         )
         facts = {
             "context_shape": (arms.n, d) if shared else (d,),
+            "context_range": (-1, 1) if law == "uniform" else None,
             "k": min(base.k, d) if k == "auto" else k,
             "noise_std": setting("noise_std", noise_std, checks.real, at_least=0, at_most=1e12),
             "structure": None if logistic else "linear",
@@ -156,8 +156,7 @@ class ContextualEnv(ContextualBanditEnv):
         self._setting, self._logistic = base, logistic
         drawn = Features.of(law, d, correlations, base.max_norm, base.hard, action_set_rng(common))
         source = LinearSource(drawn, logistic, facts["noise_std"])
-        bound = 1 if law == "uniform" else REWARD_LIMIT
-        super().__init__(arms, facts, source, (-bound, bound), d, base.horizon, **common)
+        super().__init__(arms, facts, source, d, base.horizon, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> LinearContextInstance:
         problem, setting = self.problem, self._setting

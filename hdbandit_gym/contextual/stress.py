@@ -47,5 +47,10 @@ class ContextualInUnits(ContextualEnv):
         self.rules = self.rules._replace(source=source)
         limits = problem.reward_range and (offset * unit, (1 + offset) * unit)
         self.problem = replace(
-            problem, noise_std=unit * (problem.noise_std or 0), reward_range=limits
+            problem,
+            noise_std=unit * (problem.noise_std or 0),
+            reward_range=limits,
+            context_range=None,
         )
+        self.observer = replace(self.observer, problem=self.problem)
+        self.observation_space = self.observer.space()

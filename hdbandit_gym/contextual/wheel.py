@@ -59,8 +59,8 @@ class WheelEnv(ContextualBanditEnv):
 
     def __init__(self, delta: float = 0.95, **common: Unpack[Common]) -> None:
         self._wheel = Wheel(checks.real("delta", delta, at_least=0, below=1))
-        facts = {"context_shape": (2,), "noise_std": NOISE_STD}
-        super().__init__(Arms(5), facts, self._wheel, (-1, 1), 0, self.default_horizon, **common)
+        facts = {"context_shape": (2,), "context_range": (-1, 1), "noise_std": NOISE_STD}
+        super().__init__(Arms(5), facts, self._wheel, 0, self.default_horizon, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> WheelInstance:
         return WheelInstance(self._wheel.delta)

@@ -55,6 +55,21 @@ def test_a_wild_feature_or_reward_does_no_lasting_harm(name, rows, wild, rounds)
     assert late_regret(name, rows, **wild, rounds=rounds) < 0.01  # Random play loses 0.2.
 
 
+@pytest.mark.parametrize("code", [255, 99, -99])
+@pytest.mark.parametrize("kind", [Auto, LinUCB])
+def test_a_code_among_the_first_clicks_does_no_lasting_harm(kind, code):
+    late = []
+    for seed in range(5):
+        agent, rng = kind(ONE_CONTEXT, seed=seed), np.random.default_rng(seed)
+        for t in range(3000):
+            context = rng.random(3)
+            rates = 0.1 + 0.8 * (SLOPES @ context + LEVELS)
+            arm = agent.act(context)
+            agent.update(arm, code if t == 2 else float(rng.random() < rates[arm]))
+            late += [rates.max() - rates[arm]] * (t >= 2000)
+    assert np.mean(late) < 0.01  # To believe it costs 0.02 to 0.08.
+
+
 @pytest.mark.parametrize("kind", [LinUCB, SALasso])
 def test_a_placeholder_in_a_feature_that_had_not_yet_varied(kind):
     rng = np.random.default_rng(0)

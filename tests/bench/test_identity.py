@@ -8,6 +8,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -271,6 +272,11 @@ class ARMS(FiniteSet):
 """,
     "arms.parquet": "ARMS = pd.read_parquet(Path(__file__).with_name('arms.parquet'))",
     "parts/0.parquet": "ARMS = pd.read_parquet('parts')",
+    "computed/0.parquet": "ARMS = pd.read_parquet('COMPUTED'.lower())",
+    "a.parquet": "from pyarrow.parquet import read_table\n"
+    "ARMS = read_table('A.PARQUET'.lower()).to_pandas()",
+    "a.feather": "from pyarrow import feather\nARMS = feather.read_feather('A.FEATHER'.lower())",
+    "a.h5": "import h5py\nwith h5py.File('A.H5'.lower()) as file: ARMS = file['arms'][:]",
     "logs/{}.txt": "ARMS = np.loadtxt(max(Path('logs').glob('*.txt')), ndmin=2)",
 }
 
@@ -289,7 +295,13 @@ def test_data_that_a_users_module_reads_by_itself_count(played, file):
             Path(file.format(middle)),
         )
         path.parent.mkdir(exist_ok=True)
-        arms.to_parquet(path) if path.suffix == ".parquet" else np.savetxt(path, arms)
+        if path.suffix == ".h5":
+            with h5py.File(path, "w") as table:
+                table["arms"] = arms
+        elif path.suffix == ".txt":
+            np.savetxt(path, arms)
+        else:
+            getattr(arms, f"to_{path.suffix[1:]}")(path)
 
     def reward_of_center():
         options = {"horizon": 1, "seeds": 1, "tuning_seeds": 1, "out": "out"}

@@ -62,17 +62,19 @@ def test_recording_too_many_actions_is_refused():
 
 def press_ctrl_c_in_a_chunk(monkeypatch, presses, after):
     """A signal that comes during a kernel is handled as the kernel returns."""
-    play = loops._play
+    play, held = loops._play, []
 
     def interrupted(*arguments):
         outcome = play(*arguments)
-        if outcome[0] > after:
+        if arguments[-1][loops._ROUND] > after:
             monkeypatch.undo()
             for _ in range(presses):
                 signal.raise_signal(signal.SIGINT)
+                held.append(signal.SIGINT)
         return outcome
 
     monkeypatch.setattr(loops, "_play", interrupted)
+    return held
 
 
 @pytest.mark.parametrize("agent_class", [CABLP, SubspaceZoom, SPSA])
@@ -97,11 +99,34 @@ def test_after_ctrl_c_the_episode_goes_on_as_if_nothing_had_happened(agent_class
 def test_a_second_ctrl_c_does_not_wait_and_the_agent_still_plays(agent_class, after, monkeypatch):
     env = make("LowRank", d=2, k=1, horizon=700)
     agent = agent_class(env.unwrapped.problem, seed=0)
-    press_ctrl_c_in_a_chunk(monkeypatch, 2, after)
+    held = press_ctrl_c_in_a_chunk(monkeypatch, 2, after)
     with pytest.raises(KeyboardInterrupt):
         rollout(env, agent)
-    assert agent.rounds <= after
+    assert len(held) == 1
+    assert agent.rounds == env.unwrapped.episode.round
     assert rollout(env, agent).diagnostics["simple_regret"][-1] < 0.1
+
+
+@pytest.mark.parametrize("agent_class", [CAB, SPSA, Uniform])
+def test_the_rounds_before_a_users_reward_fails_count_in_both_loops(agent_class):
+    def counts(compiled):
+        calls = []
+
+        def reward(u):
+            calls.append(u)
+            if len(calls) == 150:
+                raise OSError("the rig is down")
+            return u[0]
+
+        env = make("FewVars", d=2, reward=reward, best=[1], horizon=700)
+        agent = agent_class(env.unwrapped.problem, seed=0)
+        calls.clear()
+        with pytest.raises(OSError, match="the rig is down"):
+            rollout(env, agent, compiled=compiled, diagnostics=[])
+        return agent.rounds, env.unwrapped.episode
+
+    assert counts(True) == counts(False)
+    assert counts(True)[0] == 149
 
 
 class Handover(BaseAgent):

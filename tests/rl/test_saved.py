@@ -102,6 +102,18 @@ def test_a_model_of_normalized_contexts_is_refused_without_its_wrapper(path):
         SavedPolicy(env.unwrapped.problem, path=path)
 
 
+@pytest.mark.parametrize("history", [False, True])
+@pytest.mark.parametrize("name", ["Classification", "Wheel"])
+def test_a_model_of_rescaled_contexts_is_refused_before_any_loop(path, name, history):
+    env = gym.make(f"HDBandit-{name}-v0", observe_history=history)
+    PPO("MlpPolicy", env).save(path)
+    agent = SavedPolicy(env.unwrapped.problem, path=path)
+    assert env.action_space.contains(agent.act(env.reset(seed=0)[0]))
+    PPO("MlpPolicy", gym.wrappers.RescaleObservation(env, -5.0, 5.0)).save(path)
+    with pytest.raises(ValueError, match="a wrapper that changes observations"):
+        SavedPolicy(env.unwrapped.problem, path=path)
+
+
 @pytest.mark.parametrize("algorithm", [PPO, SAC])
 def test_a_live_model_plays_as_it_was_trained(algorithm, path):
     envs, env = normalized(), make()

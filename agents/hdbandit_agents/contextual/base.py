@@ -265,6 +265,8 @@ class KernelAgent(ContextualAgent, Restartable):
         if len(screened.rewards.take_retractions()):
             self._restart(keeping=("_names", "_context", "pending", "_failed", "_open_rounds"))
             self._play(screened._replace(policy=self.policy))
+            if prize := screened.take_retracted_prize():  # It now counts as a later one would.
+                self._learn(*prize)
             return
         for j in features:
             self.forget_feature(j)

@@ -22,6 +22,7 @@ FEATURE_STEP = 4.0
 """Doublings of a feature's fence for each new wild value, so that a heavy tail is soon believed."""
 FEATURE_REVIEW_MARGIN = 10.0
 """One of a feature's first values is retracted if it lies this many ranges from the others."""
+_ARM, _REWARD = range(2)
 
 
 class ContextPolicy(Protocol):
@@ -44,6 +45,9 @@ class Screened(NamedTuple):
     rewards: Fences
     tamed: Floats
     """The context as the policy last got it."""
+    best_context: Floats
+    best_outcome: Floats
+    """The arm and the reward of the round with the highest believed reward."""
 
     @classmethod
     def around(cls, policy: ContextPolicy, problem: Problem, *, active: bool) -> "Screened":
@@ -53,7 +57,16 @@ class Screened(NamedTuple):
         )
         doubts_rewards = active and problem.reward_range is None
         rewards = reward_fence(MARGIN if doubts_rewards else math.inf)
-        return cls(policy, features, rewards, np.zeros((problem.context_rows, problem.d)))
+        tamed = np.zeros((problem.context_rows, problem.d))
+        return cls(policy, features, rewards, tamed, tamed.copy(), np.array([0, -math.inf]))
+
+    def take_retracted_prize(self) -> tuple[Floats, int, float] | None:
+        """The context, arm and reward of the best round, if that reward is no longer believed."""
+        arm, reward = self.best_outcome.tolist()
+        if reward <= self.rewards.highest(0):
+            return None
+        self.best_outcome[_REWARD] = -math.inf
+        return self.best_context, int(arm), reward
 
     @long_kernel
     def choose(self, context: Floats) -> int:
@@ -66,6 +79,11 @@ class Screened(NamedTuple):
         self.rewards.next_round()
         is_sound = self._copy_and_check(context) or self._admit_features(arm)
         reward = self._admit_reward(reward)
+        if reward > self.best_outcome[_REWARD] and reward == self.rewards.highest(0):
+            for i in range(len(context)):
+                assign(self.best_context[i], self.tamed[i])
+            self.best_outcome[_ARM] = arm
+            self.best_outcome[_REWARD] = reward
         if is_sound:
             self.policy.learn(self.tamed, arm, reward)
 
@@ -118,7 +136,7 @@ class Screened(NamedTuple):
             return reward
         if not fence.is_wild(0, reward):
             reward = fence.believe(0, reward)
-            fence.review(0, PRIZE_MARGIN)  # A restart would forget a prize.
+            fence.review(0, PRIZE_WORTH)
             return reward
         nearest, leniency = fence.nearest(0, reward), fence.leniency(0, reward)
         farthest_prize = PRIZE_MARGIN if fence.is_code(0, reward) else PRIZE_MARGIN * leniency

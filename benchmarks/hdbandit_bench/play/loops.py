@@ -29,6 +29,8 @@ from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.spaces import REWARD_LIMIT
 from hdbandit_gym.support.arrays import Floats
 
+_ROUND, _REGRET, _REWARD, _LEARNT, _LOWEST_REWARD = range(5)  # the slots of a chunk's tally
+
 
 class Log(NamedTuple):
     """The columns of a log, which has a row for each round."""
@@ -118,27 +120,34 @@ class CompiledLoop(StepLoop):
     def _play_chunk(self, stop: int, log: Floats) -> None:
         env: Any = self.env.unwrapped
         start, began = self.round, time.perf_counter()
-        self._play_rounds(env, min(stop - start, self._chunk), log)
+        try:
+            self._play_rounds(env, min(stop - start, self._chunk), log)
+        finally:
+            env.episode.round = self.round
+            env.episode.cumulative_regret = self.cumulative_regret
+            env.episode.cumulative_reward = self.cumulative_reward
         if time.perf_counter() - began > 0.2:
             self._chunk = max(self._chunk // 2, 1)
         elif self.round - start == self._chunk:
             self._chunk *= 2
-        env.episode.round = self.round
-        env.episode.cumulative_regret = self.cumulative_regret
-        env.episode.cumulative_reward = self.cumulative_reward
 
     def _play_rounds(self, env: Any, most: int, log: Floats) -> None:
         user_rewards = env.user_rewards if self.agent.reads_user_rewards else np.empty(())
         world = env.rules, env.instance.reward, env.stream, user_rewards
         policy, rounds_left = self.agent.phase()
-        start, totals = self.round, (self.cumulative_regret, self.cumulative_reward)
+        start = self.round
         actions, stop = (self._action, self._action.ravel()), start + min(most, rounds_left)
-        self.round, learnt, done, lowest, self.cumulative_regret, self.cumulative_reward = _play(
-            *world, policy, self.agent.screen, *actions, log, start, stop, *totals
-        )
+        tally = np.array([start, self.cumulative_regret, self.cumulative_reward, 0, math.inf])
+        done = False
+        try:
+            done = _play(*world, policy, self.agent.screen, *actions, log, stop, tally)
+        finally:  # A user's reward may raise, and the rounds before it still count.
+            self.round = int(tally[_ROUND])
+            self.cumulative_regret = float(tally[_REGRET])
+            self.cumulative_reward = float(tally[_REWARD])
+            self.agent.advance(int(tally[_LEARNT]), done, float(tally[_LOWEST_REWARD]))
         if math.isnan(self.cumulative_regret):
             raise ValueError(f"an action was not finite, in rounds {start} to {self.round}")
-        self.agent.advance(learnt, done, lowest)
         self.agent.restart_if_misled()
 
 
@@ -192,12 +201,10 @@ def _play(
     action: Floats,
     flat_action: Floats,
     log: Floats,
-    t: int,
     stop: int,
-    total_regret: float,
-    total_reward: float,
-) -> tuple[int, int, bool, float, float, float]:
-    learnt, done, lowest = 0, False, math.inf
+    tally: Floats,
+) -> bool:
+    t, done = int(tally[_ROUND]), False
     while t < stop and not (done or screen.has_retracted()):
         policy.act(action)
         reward, regret, distance = rules.step(truth, stream, action, t)
@@ -211,12 +218,13 @@ def _play(
                 done = policy.update(action, reward)
             else:
                 done = policy.update(action, user_rewards)
-            learnt += 1
-            lowest = min(lowest, reward)
-        total_regret += math.nan if math.isnan(distance) else regret
-        total_reward += reward
+            tally[_LEARNT] += 1
+            tally[_LOWEST_REWARD] = min(tally[_LOWEST_REWARD], reward)
         t += 1
-    return t, learnt, done, lowest, total_regret, total_reward
+        tally[_ROUND] = t
+        tally[_REGRET] += math.nan if math.isnan(distance) else regret
+        tally[_REWARD] += reward
+    return done
 
 
 class _Match(NamedTuple):

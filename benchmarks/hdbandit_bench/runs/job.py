@@ -47,7 +47,7 @@ def as_run_error() -> Iterator[None]:
 
 def play(parcel: Parcel, seed: int) -> dict[str, Any]:
     """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
-    watching = data_read(parcel.sources) if parcel.has_users_code else nullcontext(dict[str, str]())
+    watching = data_read() if parcel.has_users_code else nullcontext(dict[str, str]())
     with as_run_error(), watching as files, parcel.unpacked() as job:
         columns = _measure(job, seed)
     return columns | {"files": files}

@@ -1,29 +1,40 @@
 """The data that a user's code reads by itself during a run, which its result depends on."""
 
-import ast
 import glob
 import hashlib
 import os
+import pkgutil
 import site
 import sys
 import sysconfig
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from functools import cache, wraps
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hdbandit_bench.runs.fingerprint import digest
-from hdbandit_bench.runs.user_code import Sources
 
 PREFIX = "file "
 """In a run's `dependencies`, this comes before each such file, folder or pattern."""
 MISSING = "missing"
 _CODE_SUFFIXES = ".py", ".pyc", ".so", ".pyd", ".kernel", ".nbi", ".nbc"  # Source counts instead.
-_READ_IN_C = ".parquet", ".pq", ".feather", ".arrow", ".orc", ".h5", ".hdf5", ".nc"
-"""Python is not told when a library opens one of these, so they are looked for in the source."""
-_WRITERS = "to_parquet", "to_feather", "to_orc", "to_hdf", "to_netcdf", "write_table"
+_TABLE_SUFFIXES = ".parquet", ".pq", ".feather", ".arrow", ".ipc", ".orc", ".csv"
+_NATIVE_READERS = {
+    "h5py": ["File.__init__"],
+    "polars": [f"{verb}_{form}" for verb in ("read", "scan") for form in ("csv", "ipc", "parquet")],
+    "pyarrow": ["memory_map", "ipc.RecordBatchFileReader.__init__"],
+    "pyarrow.csv": ["read_csv"],
+    "pyarrow.dataset": ["dataset"],
+    "pyarrow.feather": ["read_feather", "read_table"],
+    "pyarrow.orc": ["ORCFile.__init__", "read_table"],
+    "pyarrow.parquet": ["ParquetDataset.__init__", "ParquetFile.__init__"],
+    "tables": ["File.__init__"],
+}
+"""These open files without telling Python, so their arguments are watched. Pandas calls them."""
+_WRITING_MODES = "w", "w-", "x"
 _SYSTEM_FOLDERS = "/proc", "/sys", "/dev", "/etc", "/usr/share", "/usr/lib"
 _WRITING = os.O_WRONLY | os.O_CREAT
 
@@ -31,22 +42,20 @@ _watching: list[dict[str, bool]] = []  # While a run is watched: whether it wrot
 
 
 @contextmanager
-def data_read(sources: Iterable[Sources]) -> Iterator[dict[str, str]]:
-    """After the block, the dict has a hash of all the data that it read and did not write.
-
-    Parameters
-    ----------
-    sources : list of Sources
-        The user's modules that run within it.
-    """
+def data_read() -> Iterator[dict[str, str]]:
+    """After the block, the dict has a hash of all the data that it read and did not write."""
     _listen()
-    began, hashes = time.time(), dict[str, str]()
-    opened = {str(path): False for each in sources for path in _tables_named_in(each)}
-    _watching.append(opened)
-    try:
+    began = time.time()
+    hashes: dict[str, str] = {}
+    opened: dict[str, bool] = {}
+    with ExitStack() as undo:
+        for owner, name in _installed_readers():
+            reader = getattr(owner, name)
+            setattr(owner, name, _watched(reader))
+            undo.callback(setattr, owner, name, reader)
+        _watching.append(opened)
+        undo.callback(_watching.pop)
         yield hashes
-    finally:
-        _watching.pop()
     for name, was_written in opened.items():
         path = Path(name)
         if not was_written and _is_data(path) and (content := content_digest(path)) != MISSING:
@@ -96,40 +105,52 @@ def _listen() -> None:
 
 def _note(name: object, *, written: bool) -> None:
     if isinstance(name, str | bytes | os.PathLike):  # It may be a file's number.
-        path = os.path.abspath(os.fsdecode(name))  # noqa: PTH100 (it follows no links)
+        path = os.path.abspath(os.path.expanduser(os.fsdecode(name)))  # noqa: PTH100, PTH111
         _watching[-1][path] = written or _watching[-1].get(path, False)
 
 
-def _tables_named_in(sources: Sources) -> Iterator[Path]:
-    """Files of the kinds read in C, and folders of them, that a text in these modules names."""
-    for file, code in sources.files.items():
-        for text in _texts_in(code):
-            for home in Path.cwd(), (sources.folder / file).parent:
-                path = home / os.path.expanduser(text)  # noqa: PTH111 (it never raises)
-                is_results = (path.parent / "planned").exists()  # Those are Parquet files too.
-                if text.endswith(_READ_IN_C) or (path.is_dir() and not is_results):
-                    yield path
-
-
 @cache
-def _texts_in(code: bytes) -> set[str]:
-    """Those that could name a file or a folder to read, other than the current one."""
-    nodes = list(ast.walk(ast.parse(code)))
-    outputs = {part for node in nodes if _is_writing(node) for part in ast.walk(node)}
-    texts = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in outputs)
-    short = (text for text in texts if isinstance(text, str) and len(text.encode()) < 255)
-    return {text for text in short if text.strip("./\\~") and text.isprintable()}
+def _installed_readers() -> list[tuple[Any, str]]:
+    """Each of `_NATIVE_READERS` that there is, as its module or class and its name in that."""
+    found = []
+    for module, names in _NATIVE_READERS.items():
+        for name in names if find_spec(module) else []:
+            owner, _, attribute = f"{module}.{name}".rpartition(".")
+            with suppress(ImportError):  # Not every build of Arrow reads ORC.
+                found.append((pkgutil.resolve_name(owner), attribute))
+    return found
 
 
-def _is_writing(node: ast.AST) -> bool:
-    """Whether it is a call such as `results.to_parquet(…)`, whose file is no input."""
-    name = getattr(node.func, "attr", "") if isinstance(node, ast.Call) else ""
-    return name in _WRITERS
+def _watched(reader: Callable[..., Any]) -> Callable[..., Any]:
+    """The same reader, which takes note of the first file or list of files that it is given."""
+
+    @wraps(reader)
+    def watched(*arguments: Any, **keywords: Any) -> Any:
+        values = [*arguments, *keywords.values()]
+        given = [value for value in values if isinstance(value, str | os.PathLike | list)]
+        if _watching and given:
+            source, *options = given
+            is_written = any(option in _WRITING_MODES for option in options)
+            for name in _files_matching(source):
+                _note(name, written=is_written)
+        return reader(*arguments, **keywords)
+
+    return watched
+
+
+def _files_matching(source: object) -> list[str]:
+    """The files that a reader's argument names. Polars takes patterns too."""
+    if isinstance(source, list):
+        return [name for each in source for name in _files_matching(each)]
+    if not isinstance(source, str | os.PathLike):
+        return []
+    name = os.fsdecode(source)
+    return [name, *glob.glob(name, recursive=True)]  # noqa: PTH207 (it may be absolute)
 
 
 def _tables_in(folder: Path) -> list[Path]:
     """Those in it, or in the folders such as `year=2020` into which a table is parted."""
-    found = [each for each in folder.iterdir() if each.suffix in _READ_IN_C and each.is_file()]
+    found = [each for each in folder.iterdir() if each.suffix in _TABLE_SUFFIXES and each.is_file()]
     parts = (each for each in folder.iterdir() if "=" in each.name and each.is_dir())
     return sorted(found + [table for part in parts for table in _tables_in(part)])
 
