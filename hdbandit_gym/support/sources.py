@@ -3,7 +3,7 @@
 import ast
 import hashlib
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
 from typing import NamedTuple
@@ -16,14 +16,33 @@ class Source(NamedTuple):
     text: bytes
 
 
-def code_digest(*modules: str) -> str:
-    """A hash of these modules of ours, and of all of ours that they import, however indirectly."""
-    return _digest(modules_behind(*modules))
+def code_digest(*modules: str, without: Iterable[str] = ()) -> str:
+    """A hash of these modules of ours, and of all of ours that they import, however indirectly.
+
+    Parameters
+    ----------
+    *modules : str
+        Their dotted names.
+    without : list of str
+        Modules whose import is not followed.
+    """
+    used = sorted(modules_behind(*modules, without=without))
+    digests = [(module, program_digest(_source(module).text)) for module in used]
+    return hashlib.sha256(repr(digests).encode()).hexdigest()
 
 
-def source_digest(package: str) -> str:
-    """A hash of every module of a package."""
-    return _digest(sources(package))
+def program_digest(text: bytes) -> str:
+    """A hash of what Python source does. Its comments, docstrings and layout do not count.
+
+    Parameters
+    ----------
+    text : bytes
+        The content of a file. If it is not valid Python, all of it counts.
+    """
+    try:
+        return _read(text).digest
+    except (SyntaxError, ValueError):
+        return hashlib.sha256(text).hexdigest()
 
 
 def modules_behind(*modules: str, without: Iterable[str] = ()) -> set[str]:
@@ -68,11 +87,41 @@ def _source(module: str) -> Source:
     return sources(module.partition(".")[0])[module]
 
 
-def _digest(modules: Iterable[str]) -> str:
-    digest = hashlib.sha256()
-    for module in sorted(modules):
-        digest.update(module.encode() + b"\0" + _source(module).text + b"\0")
-    return digest.hexdigest()
+class _Program(NamedTuple):
+    digest: str
+    imports: list[ast.Import | ast.ImportFrom]
+
+
+@lru_cache(maxsize=4096)
+def _read(text: bytes) -> _Program:
+    """Every process does this for each module that it uses, so it takes a single pass."""
+    words: list[object] = []
+    imports = []
+    waiting: list[object] = [ast.parse(text)]
+    for node in waiting:
+        if type(node) is list:
+            kept = [each for each in node if not _is_docstring(each)]
+            words.append(len(kept))
+            waiting += kept
+        elif type(node) is ast.Constant:
+            words.append((node.value,))
+        elif isinstance(node, ast.AST):
+            words.append(type(node).__name__)
+            for field in node._fields:
+                # Empty fields are left out, since each version of Python adds some.
+                value = getattr(node, field)
+                if field != "ctx" and value not in (None, []):
+                    words.append(field)
+                    waiting.append(value)
+            if type(node) is ast.Import or type(node) is ast.ImportFrom:
+                imports.append(node)
+        else:
+            words.append(node)
+    return _Program(hashlib.sha256(repr(words).encode()).hexdigest(), imports)
+
+
+def _is_docstring(node: object) -> bool:
+    return type(node) is ast.Expr and type(node.value) is ast.Constant
 
 
 @cache
@@ -81,10 +130,10 @@ def _imports(module: str) -> list[tuple[str, str, str | None]]:
     path, text = _source(module)
     package = module if path.stem == "__init__" else module.rpartition(".")[0]
     found: list[tuple[str, str, str | None]] = []
-    for node in ast.walk(ast.parse(text)):
+    for node in _read(text).imports:
         if isinstance(node, ast.Import):
             found += [(each.name, "*", None) for each in node.names]
-        elif isinstance(node, ast.ImportFrom):
+        else:
             origin = resolve_name("." * node.level + (node.module or ""), package)
             found += [(origin, each.name, each.asname) for each in node.names]
     return [each for each in found if is_ours(each[0])]

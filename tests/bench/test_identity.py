@@ -152,6 +152,42 @@ def test_a_script_counts_by_the_globals_that_its_function_reads(played):
     assert after_a_change("center", function=script["f"]) == [2]
 
 
+def test_comments_and_docstrings_of_a_users_module_do_not_count(played):
+    rewards("center")
+    explained = 'def f(x):  # the reward\n\n    """It rises with x."""'
+    Path("mine.py").write_text('"""Mine."""' + MINE.replace("def f(x):", explained))
+    rewards("center")
+    assert len(played) == 1
+
+
+def test_comments_and_docstrings_of_a_script_do_not_count(played):
+    def reward(body):
+        script = {"__name__": "__main__"}
+        exec(f"def f(x):\n    {body}", script)
+        return script["f"]
+
+    rewards("center", function=reward("return dict(a=1, b=2)['a']"))
+    rewards("center", function=reward("'A doc.'\n    # Why.\n    return dict(a=1, b=2)['a']"))
+    assert len(played) == 1
+    assert after_a_change("center", function=reward("return dict(b=1, a=2)['a']")) == [2]
+
+
+@pytest.mark.parametrize(
+    ("edited", "counts"),
+    [
+        ('"""A module."""\r\nX = ("a",  # why\r\n  0)\r\n"""Of X."""\r\n', False),
+        ("X = 'a ', 0", True),
+        ("X = 'a', 0.0", True),
+        ("X = 'a', False", True),
+        ("X = b'a', 0", True),
+        ("X = ['a', 0]", True),
+        ("X = 'a', 0 (", True),
+    ],
+)
+def test_only_what_source_does_counts(edited, counts):
+    assert (sources.program_digest(edited.encode()) != sources.program_digest(b"X='a',0")) == counts
+
+
 def test_a_fingerprint_is_the_same_in_every_process():
     script = (
         "import dataclasses, re, numpy as np\n"
@@ -196,11 +232,15 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
         agents = ["cab", "lin-ts", "cma-es", "hct"]
         return {(cell.agent.name, cell.code) for cell in cells("HDBandit-FewVars-v0", agents)}
 
-    known = sources.sources(module.partition(".")[0])
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(known, module, known[module]._replace(text=known[module].text + b"X = 1\n"))
-        edited = codes()
-    assert {name for name, _ in edited - codes()} == superseded
+    def superseded_by(addition):
+        known = sources.sources(module.partition(".")[0])
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setitem(known, module, known[module]._replace(text=known[module].text + addition))
+            edited = codes()
+        return {name for name, _ in edited - codes()}
+
+    assert superseded_by(b"X = 1\n") == superseded
+    assert superseded_by(b'"""A docstring."""  # and a comment\n') == set()
 
 
 @pytest.mark.parametrize(

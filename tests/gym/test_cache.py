@@ -37,6 +37,9 @@ def test_only_an_edit_that_a_kernel_can_reach_recompiles_it(tmp_path):
     (package / "rewards" / "linear.py").write_text("")
     assert value_and_hits() == ["-1.0", "1"]
     helper = package / "kernels" / "arithmetic.py"
+    explained = helper.read_text().replace("return even + odd", "'Why.'\n    return even + odd")
+    helper.write_text(f"# A comment.\n{explained}", "utf-8")
+    assert value_and_hits() == ["-1.0", "1"]
     doubled = helper.read_text().replace("return even + odd", "return 2 * (even + odd)")
     (tmp_path / "edit").write_text(doubled, "utf-8")
     # The process that sees the edit happen must not file its old code under the new name.

@@ -102,7 +102,9 @@ class Code:
         found = Sources.named(dotted, even_if_installed)
         if found.files and found not in self.sources:
             self.sources.append(found)
-            self.parts |= {name: digest(text) for name, text in found.files.items()}
+            self.parts |= {
+                name: digest(library.program_digest(text)) for name, text in found.files.items()
+            }
             self.modules.update(map(_defining_module, filter(_PLAYERS.match, found.imports)))
             if not found.installed and (changes := session.changes_to(found)):
                 self.changes |= changes
@@ -112,9 +114,7 @@ class Code:
 @cache
 def modules_digest(*modules: str) -> str:
     """The code of these modules of ours, and of those that they import."""
-    used = sorted(library.modules_behind(*modules, without={"hdbandit_gym.envs.rendering"}))
-    texts = (library.sources(module.partition(".")[0])[module].text for module in used)
-    return digest(b"".join(texts).replace(b"\r\n", b"\n"))  # A checkout on Windows is the same.
+    return library.code_digest(*modules, without={"hdbandit_gym.envs.rendering"})
 
 
 @cache

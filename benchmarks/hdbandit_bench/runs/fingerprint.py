@@ -78,7 +78,7 @@ class Fingerprint:
         if isinstance(item, FunctionType):
             return self._function_parts(item)
         if isinstance(item, CodeType):
-            return [item.co_code, item.co_consts, item.co_names, item.co_varnames]
+            return [_instructions(item), item.co_varnames]
         if isinstance(item, type):
             return [item.__bases__, members(item)]
         if isinstance(item, property):
@@ -104,6 +104,17 @@ class Fingerprint:
                 enclosed.append(cell.cell_contents)
         defaults = function.__defaults__, function.__kwdefaults__
         return [function.__code__, defaults, read, enclosed, members(function)]
+
+
+def _instructions(code: CodeType) -> list[tuple[str, Any]]:
+    """What code does. Its raw bytes and its constants would change with a docstring."""
+    return [(step.opname, _operand(step, code)) for step in dis.get_instructions(code)]
+
+
+def _operand(step: dis.Instruction, code: CodeType) -> Any:
+    if step.opcode in dis.hasconst and step.arg is not None:
+        return code.co_consts[step.arg]  # `argval` leaves out the names of a call's keywords.
+    return step.argval
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
