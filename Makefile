@@ -3,7 +3,8 @@ BIN := .venv/bin
 # The CPU build is enough. Where pip would fetch a CUDA build, point PIP_EXTRA_INDEX_URL at PyTorch's CPU wheels.
 TORCH ?= torch==2.13.0
 
-SUITES ?= standard outside stress contextual $(basename $(notdir $(wildcard benchmarks/suites/*.toml)))
+DOCUMENTED := $(shell find hdbandit_gym agents benchmarks -name '*.py' -not -path '*/auto/search/*')
+SUITES ?= standard outside stress contextual $(basename $(notdir $(wildcard benchmarks/figures/suites/*.toml)))
 
 .PHONY: demo test test-slow test-rl speed figures claims docs
 
@@ -16,6 +17,7 @@ test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/numpydoc lint $(DOCUMENTED)
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
 test-slow: .venv/installed-dev
@@ -28,10 +30,10 @@ speed: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
 
 figures: $(SUITES:%=play-%) $(if $(filter file,$(origin SUITES)),claims)
-	$(BIN)/python benchmarks/figures.py
+	$(BIN)/python benchmarks/figures/write_tables.py
 
 play-%: .venv/installed-rl
-	$(BIN)/hdbandit run $(or $(wildcard benchmarks/suites/$*.toml),$*) --out results/$* $(OPTIONS)
+	$(BIN)/hdbandit run $(or $(wildcard benchmarks/figures/suites/$*.toml),$*) --out results/$* $(OPTIONS)
 
 play-trained: model.zip
 

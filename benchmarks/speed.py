@@ -11,10 +11,10 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hdbandit_bench.report.names import number
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from timings import auto, contextual, continuum, envs, linear, optuna, suites
 
-STORED = Path(__file__).parent / "stored" / "speed.csv"
+STORED = Path(__file__).parent / "figures" / "stored" / "speed.csv"
 MODULES = envs, continuum, linear, contextual, auto, optuna, suites
 GROUPS = {group.__name__: group for module in MODULES for group in module.SPEED}
 

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import ActionSet, Arms
 from hdbandit_gym.action_sets.own import as_action_set
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import in_order
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.names import in_order
 
 STRUCTURES = ("few_variables", "low_rank", "linear")
 

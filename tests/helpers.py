@@ -1,6 +1,7 @@
 import dataclasses
 import math
 import pickle
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -10,6 +11,8 @@ from hdbandit_bench import rollout
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import ENV_IDS
 
+STORED = Path(__file__).parent / "stored"
+"""Files that earlier releases wrote, which must still open."""
 NAMES = [env_id.removeprefix("HDBandit-").removesuffix("-v0") for env_id in ENV_IDS]
 CONTEXTUAL = ["Contextual", "Classification", "Wheel"]
 _LEARNERS = (

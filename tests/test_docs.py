@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-import figures
+from figures import write_tables as figures
 from hdbandit_gym import ENV_IDS
 
 ROOT = Path(__file__).parent.parent

@@ -2,7 +2,7 @@
 
 from graphlib import TopologicalSorter
 
-from hdbandit_gym.support.sources import PACKAGES, imported_by, modules_behind, sources
+from hdbandit_gym.sources import PACKAGES, imported_by, modules_behind, sources
 
 IMPORTS = {module: imported_by(module) for package in PACKAGES for module in sources(package)}
 

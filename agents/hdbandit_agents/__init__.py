@@ -1,7 +1,8 @@
 """Agents for high-dimensional bandits. They see a `Problem`, and never an environment."""
 
-from hdbandit_agents.auto import Auto
-from hdbandit_agents.base import Agent, BaseAgent, CannotPlay, Phase
+from hdbandit_agents.auto.agent import Auto
+from hdbandit_agents.auto.search.statistics import Gain
+from hdbandit_agents.base import BaseAgent, CannotPlay
 from hdbandit_agents.baselines import Center, Default, Uniform
 from hdbandit_agents.bayesopt.baxus import BAxUS
 from hdbandit_agents.bayesopt.gp_ucb import GPUCB
@@ -23,18 +24,18 @@ from hdbandit_agents.continuum.recovery import recover_subspace
 from hdbandit_agents.continuum.sizes import theorem3_sizes
 from hdbandit_agents.continuum.spsa import SPSA
 from hdbandit_agents.linear.alb import ALB
-from hdbandit_agents.linear.club import CLUB
-from hdbandit_agents.linear.cluster import ClusterWithoutExplore
-from hdbandit_agents.linear.dither import Dither
+from hdbandit_agents.linear.clustering.club import CLUB
+from hdbandit_agents.linear.clustering.cluster import ClusterWithoutExplore
+from hdbandit_agents.linear.clustering.grouping import edge_cluster
+from hdbandit_agents.linear.dither.agent import Dither
 from hdbandit_agents.linear.elimination import PhasedElimination
 from hdbandit_agents.linear.estc import ESTC
-from hdbandit_agents.linear.grouping import edge_cluster
 from hdbandit_agents.linear.ids import IDS
 from hdbandit_agents.linear.oful import OFUL
-from hdbandit_agents.linear.thompson import LinTS
-from hdbandit_agents.saved import SavedPolicy
-from hdbandit_agents.search.statistics import Gain
-from hdbandit_agents.trained import PolicyAgent
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.thompson import LinTS
+from hdbandit_agents.trained.policy import PolicyAgent
+from hdbandit_agents.trained.saved import SavedPolicy
 from hdbandit_agents.zoom.sparse import SparseZoom
 from hdbandit_agents.zoom.subspace import SubspaceZoom
 

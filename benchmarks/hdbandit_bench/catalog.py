@@ -11,8 +11,8 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import ENV_IDS
-from hdbandit_gym.support import checks
-from hdbandit_gym.support.sources import is_ours
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.sources import is_ours
 
 REQUIRED = inspect.Parameter.empty
 

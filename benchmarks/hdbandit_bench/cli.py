@@ -24,7 +24,7 @@ from hdbandit_bench.runs.expand import expand, select
 from hdbandit_bench.runs.specs import Cell
 from hdbandit_bench.runs.suite import BUILT_IN, DEFAULT_SEEDS, opened
 from hdbandit_gym import ENV_IDS
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import hdbandit_agents as agents
 from hdbandit_bench import peers
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 Exponents = Mapping[str, float]
 

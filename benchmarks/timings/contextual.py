@@ -58,7 +58,7 @@ def lassos() -> Iterator[Figure]:
         what = f"Compiled {name} rounds in a fit of scikit-learn's Lasso, on oh"
         yield Figure(what, ratio(theirs, ours), at_least=50)
         exact = Lasso(penalty(1000), fit_intercept=kind is SALasso, tol=1e-12).fit(rows, rewards)
-        lasso = agent.theta_hat if kind is SALasso else agent.policy.lassos[0]
+        lasso = agent.theta_hat if kind is SALasso else agent._policy.lassos[0]
         yield Figure(
             "Their largest difference in a coefficient, " + name,
             abs(lasso - exact.coef_).max(),

@@ -14,7 +14,7 @@ from hdbandit_agents import (
     recover_subspace,
 )
 from hdbandit_agents.continuum import dantzig
-from hdbandit_agents.finite.exp3 import Exp3
+from hdbandit_agents.continuum.routines.exp3 import Exp3
 from hdbandit_bench.peers import CMAES
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.streams import Stream

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets.base import ActionSet
 from hdbandit_gym.action_sets.finite import FiniteGeometry
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 MAX_ARMS = 10_000
 

@@ -5,11 +5,11 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import Names
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
-from hdbandit_gym.support.names import Names
 
 LEAST_EXTENT, LARGEST_EXTENT = 1e-150, 1e150
 """Between these, squared lengths neither vanish nor overflow."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets.base import ActionSet, within_reach
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import names_of
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, dot, squared_distance
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.names import names_of
 
 
 class FiniteGeometry(NamedTuple):

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hdbandit_gym.action_sets.base import ActionSet, dimension
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.callbacks import Callback, call
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 METHODS = "project", "argmax", "sample"

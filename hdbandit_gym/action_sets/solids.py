@@ -13,12 +13,12 @@ from hdbandit_gym.action_sets.base import (
     within_reach,
 )
 from hdbandit_gym.action_sets.surfaces import EuclideanGauge, Surface
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import in_order, names_of
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, norm, scale
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.names import in_order, names_of
 
 
 class CubeGeometry(NamedTuple):

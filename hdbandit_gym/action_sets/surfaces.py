@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets.base import ActionSet, dimension
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign, dot, multiply, norm, scale
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -8,7 +8,7 @@ from hdbandit_gym.action_sets.base import ActionSet
 from hdbandit_gym.action_sets.finite import FiniteSet
 from hdbandit_gym.action_sets.solids import Ball, Cube
 from hdbandit_gym.action_sets.surfaces import Ellipsoid, EllipsoidUnion, LpSphere, Sphere
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 KINDS: dict[str, Any] = {
     kind.__name__: kind

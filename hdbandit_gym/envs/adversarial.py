@@ -6,8 +6,8 @@ import numpy as np
 
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.adversarial import SCRIPTS, AdversarialInstance, draw_instance
-from hdbandit_gym.support import checks
 
 MAX_HARDNESS = 100_000
 

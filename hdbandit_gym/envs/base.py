@@ -12,14 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.envs.round import NOISES, Guard, Noise, Round
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, stack
 from hdbandit_gym.kernels.arithmetic import all_finite
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
+from hdbandit_gym.observations import Observer
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.rewards import Instance
-from hdbandit_gym.spaces import Observer, action_box
-from hdbandit_gym.support import checks
+from hdbandit_gym.spaces import action_box
 from hdbandit_gym.support.arrays import Floats
 
 DEFAULT_HORIZON = 10_000

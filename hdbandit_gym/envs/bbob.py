@@ -7,11 +7,11 @@ import numpy as np
 
 from hdbandit_gym.action_sets import Cube, Geometry
 from hdbandit_gym.envs.base import BanditEnv, Common, action_set_rng
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.arithmetic import squared_distance
 from hdbandit_gym.kernels.streams import Stream, Tag, generator, orthonormal_rows
 from hdbandit_gym.rewards import bbob
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 STRUCTURES = {"coordinates": "few_variables", "directions": "low_rank"}

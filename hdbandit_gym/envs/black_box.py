@@ -7,8 +7,8 @@ import numpy as np
 
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import BanditEnv, Common, refuse_resampling
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.trials import N_SEEDS, Trial, TrialInstance
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

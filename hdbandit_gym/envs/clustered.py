@@ -10,9 +10,9 @@ from scipy.spatial import KDTree
 from hdbandit_gym.action_sets import ActionSet, Ellipsoid, Sphere
 from hdbandit_gym.envs import linear
 from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.linear import ClusteredInstance
 from hdbandit_gym.rewards.separation import separated_points, widest_separation
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_USERS = 20_000

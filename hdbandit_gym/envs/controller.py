@@ -12,7 +12,7 @@ from gymnasium.spaces import Box
 
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import TrialEnv
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
 

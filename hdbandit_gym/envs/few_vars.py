@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
 from hdbandit_gym.envs.round import NOISES, Guard
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.rewards.few_variables import (
     FAMILIES,
@@ -19,7 +20,6 @@ from hdbandit_gym.rewards.few_variables import (
     instance_of,
 )
 from hdbandit_gym.rewards.own import Function, own_reward
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import BlackBoxEnv
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.seeding import generators_behind, seeded
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.generators import generators_behind, seeded
 
 
 @dataclass(frozen=True)

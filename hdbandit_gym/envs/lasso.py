@@ -7,8 +7,8 @@ import numpy as np
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import BlackBoxEnv
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards import lasso
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -23,10 +23,10 @@ from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
 from hdbandit_gym.action_sets.tables import from_table
 from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
 from hdbandit_gym.envs.round import Guard
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import orthonormal_rows, unit_vectors
 from hdbandit_gym.rewards.linear import LinearInstance, linear_rewards
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_LINEAR_DIMENSION = 2_000

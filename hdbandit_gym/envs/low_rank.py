@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.action_sets import Ball
 from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
 from hdbandit_gym.envs.round import Guard
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.kernels.streams import Normals, orthonormal_rows
 from hdbandit_gym.rewards.low_rank import (
@@ -20,7 +21,6 @@ from hdbandit_gym.rewards.low_rank import (
     placed,
 )
 from hdbandit_gym.rewards.own import Function, own_reward
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import TrialEnv
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.datasets import TRAINING_ROWS, bundled, standardized
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
 

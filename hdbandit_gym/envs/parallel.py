@@ -8,8 +8,9 @@ from gymnasium.error import ResetNeeded
 from gymnasium.spaces import Box
 
 from hdbandit_gym.envs.clustered import ClusteredEnv
-from hdbandit_gym.spaces import REWARD_LIMIT, action_box
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.observations import REWARD_LIMIT
+from hdbandit_gym.spaces import action_box
 from hdbandit_gym.support.arrays import Floats
 
 __all__ = ["parallel_env"]

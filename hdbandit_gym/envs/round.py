@@ -5,12 +5,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from hdbandit_gym.action_sets import Geometry
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, row
 from hdbandit_gym.kernels.arithmetic import squared_distance
 from hdbandit_gym.kernels.callbacks import Callback, call
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.rewards import Reward
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 NOISES = ("gaussian", "uniform", "bernoulli")

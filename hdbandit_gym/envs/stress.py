@@ -18,11 +18,11 @@ from hdbandit_gym.action_sets import (
 )
 from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
 from hdbandit_gym.envs.linear import MAX_LINEAR_DIMENSION, random_matrix, random_union
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_rows, assign, fill, multiply, scale
 from hdbandit_gym.kernels.streams import Stream, orthonormal_rows, unit_vectors
 from hdbandit_gym.rewards.linear import ClusteredInstance, LinearInstance
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -17,10 +17,10 @@ from numpy.typing import ArrayLike, NDArray
 from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, asked_instance_seed, seed_from
 from hdbandit_gym.envs.round import Guard, Noise, Round
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
 from hdbandit_gym.kernels.streams import Stream, Tag
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]

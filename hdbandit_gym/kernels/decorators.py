@@ -12,10 +12,10 @@ from numba.core.dispatcher import Dispatcher
 from numba.core.typing.templates import AbstractTemplate, AttributeTemplate, infer_getattr
 from numba.extending import intrinsic, lower_builtin
 
-from hdbandit_gym.kernels.cache import SourceKeyedCache
-from hdbandit_gym.kernels.dispatch import ByClass
-from hdbandit_gym.kernels.linking import linkable
-from hdbandit_gym.support.sources import is_ours
+from hdbandit_gym.kernels._numba.cache import SourceKeyedCache
+from hdbandit_gym.kernels._numba.dispatch import ByClass
+from hdbandit_gym.kernels._numba.linking import linkable
+from hdbandit_gym.sources import is_ours
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

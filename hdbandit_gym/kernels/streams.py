@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hdbandit_gym.kernels import kernel
-from hdbandit_gym.kernels.intrinsics import multiply_high
+from hdbandit_gym.kernels._numba.intrinsics import multiply_high
 from hdbandit_gym.support.arrays import Floats
 
 

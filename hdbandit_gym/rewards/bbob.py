@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import lsq_linear
 
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 from hdbandit_gym.support.frozen import Frozen
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 TRAINING_ROWS = 100

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.datasets import TRAINING_ROWS, bundled, standardized
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 from hdbandit_gym.support.frozen import Frozen
 

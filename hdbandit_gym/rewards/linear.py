@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import ActionSet, Geometry
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel, stack
 from hdbandit_gym.kernels.arithmetic import dot
 from hdbandit_gym.rewards.instance import Instance
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 from hdbandit_gym.support.labels import label_by_first_appearance
 

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import approx_fprime, brentq
 
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import multiply
 from hdbandit_gym.kernels.streams import Normals, orthonormal_rows
 from hdbandit_gym.rewards import shapes
 from hdbandit_gym.rewards.instance import Instance
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.callbacks import Callback, call
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 Function = Callable[[Floats], float]

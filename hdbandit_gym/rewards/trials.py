@@ -7,7 +7,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 N_SCORING_TRIALS = 8

@@ -1,1 +1,1 @@
-"""What is particular to no part of the domain: argument checks, array types and old paths."""
+"""Arrays: their types, read-only ones, and those that label a partition."""

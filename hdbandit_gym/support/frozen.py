@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hdbandit_gym.support.sources import is_ours
+from hdbandit_gym.sources import is_ours
 
 
 class Frozen:

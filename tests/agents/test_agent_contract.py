@@ -24,9 +24,8 @@ from hdbandit_agents import (
     SparseZoom,
     SubspaceZoom,
 )
-from hdbandit_agents.base import suited_agent
 from hdbandit_bench import catalog, check_agent, rollout
-from hdbandit_bench.play.watching import player
+from hdbandit_bench.play.players import player
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
@@ -84,7 +83,7 @@ def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agen
         with pytest.raises(CannotPlay, match=agent_class.__name__ + " needs .*; "):
             agent_class(problem)
         assert agent_name not in (*MUST_PLAY.get(name, ()), "uniform", "center", "default")
-        assert agent_class is not getattr(hdbandit_agents, suited_agent(problem))
+        assert agent_class is not hdbandit_agents.Auto  # Refusals point to it.
         return
     assert agent_name not in MUST_REFUSE.get(name, ())
     check_agent(agent_class, env, strict=True)
@@ -92,7 +91,9 @@ def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agen
         rollout(env, agent, 2, compiled)
         for agent, compiled in zip(agents, (True, False), strict=True)
     )
-    has_kernels = hasattr(player(agents[0]), "phase") and isinstance(env.unwrapped, SyntheticEnv)
+    has_kernels = hasattr(player(agents[0]), "_current_phase") and isinstance(
+        env.unwrapped, SyntheticEnv
+    )
     assert (fast.compiled, slow.compiled) == (has_kernels, False)
     np.testing.assert_array_equal(fast.cumulative_regret, slow.cumulative_regret)
     np.testing.assert_array_equal(fast.cumulative_reward, slow.cumulative_reward)

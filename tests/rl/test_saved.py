@@ -12,7 +12,7 @@ from stable_baselines3.common.callbacks import CheckpointCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from hdbandit_agents import CannotPlay, LinTS, PolicyAgent
-from hdbandit_agents.saved import SavedPolicy
+from hdbandit_agents.trained.saved import SavedPolicy
 from hdbandit_bench import compare, rollout
 
 torch.set_num_threads(1)

@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.bayesopt.model import Model
+from hdbandit_agents.models.gaussian_process import GaussianProcess
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_DIMENSION = 2_000
@@ -59,8 +59,8 @@ class BayesianOptimizer(BaseAgent):
         """The point played that has the highest posterior mean."""
         return self._action(self._recommended)
 
-    def new_model(self, d: int) -> Model:
-        return Model(d, self._longest, noisy=self.problem.noise_std != 0)
+    def new_model(self, d: int) -> GaussianProcess:
+        return GaussianProcess(d, self._longest, noisy=self.problem.noise_std != 0)
 
     def design(self, d: int, first: Floats | None = None) -> list[Floats]:
         """A Latin hypercube of `n_initial` points, to be popped. `first` replaces one."""

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from hdbandit_agents.base import default
 from hdbandit_agents.bayesopt.base import BayesianOptimizer
 from hdbandit_agents.bayesopt.trust_region import LONGEST, SHORTEST, TrustRegion
+from hdbandit_agents.presets import default
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 _PARTS = 4  # into which a bin splits: the paper's b + 1

@@ -7,7 +7,7 @@ import scipy  # It loads `optimize`, which takes a while, on first use.
 
 from hdbandit_agents.bayesopt.base import BayesianOptimizer
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 _CANDIDATES, _ASCENTS, _ASCENT_STEPS, _DELTA = 512, 4, 25, 0.1

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from hdbandit_agents.bayesopt.model import Model
+from hdbandit_agents.models.gaussian_process import GaussianProcess
 from hdbandit_gym.support.arrays import Floats
 
 SHORTEST, LONGEST = 2.0**-7, 1.6
@@ -14,7 +14,9 @@ _SUCCESSES, _MOVED_COORDINATES, _MOST_CANDIDATES = 3, 20, 5_000
 class TrustRegion:
     """It plays its `design` first. `patience` failures in a row halve its `length`."""
 
-    def __init__(self, model: Model, design: list[Floats], length: float, patience: int) -> None:
+    def __init__(
+        self, model: GaussianProcess, design: list[Floats], length: float, patience: int
+    ) -> None:
         self.model, self.design, self.length, self.patience = model, design, length, patience
         self._successes = self._failures = 0
         self.proposal = np.empty(model.points.shape[1])

@@ -5,7 +5,7 @@ import math
 from hdbandit_agents.bayesopt.base import BayesianOptimizer
 from hdbandit_agents.bayesopt.trust_region import LONGEST, SHORTEST, TrustRegion
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import BaseAgent, Restartable, suited_agent
-from hdbandit_agents.contextual.screened import ContextPolicy, Screened
+from hdbandit_agents.base import TRY_AUTO, BaseAgent
 from hdbandit_gym import Problem
-from hdbandit_gym.kernels import Bound, kernel
-from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import in_order
+from hdbandit_gym.kernels import kernel
+from hdbandit_gym.observations import History
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.names import in_order
 
 LARGEST = 1e100
 """The limit on features and rewards, so that sums of their products stay finite."""
@@ -31,7 +30,7 @@ class ContextualAgent(BaseAgent):
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
-        alternative = f"{suited_agent(problem)} can play this problem"
+        alternative = TRY_AUTO
         self.require(problem.n_arms > 0, "Arms and a context_shape", alternative)
         self._arms: Any = problem.action_set
         self._context_shape: Any = problem.context_shape
@@ -72,12 +71,12 @@ class ContextualAgent(BaseAgent):
         arm, reward = self._outcome("action", action, reward)
         if self._context is None:
             raise ValueError(
-                f"{type(self).__name__} has no context to credit; call act before update, "
+                f"{self._public_name} has no context to credit; call act before update, "
                 "or learn(context, arm, reward)"
             )
         if self._open_rounds:
             raise ValueError(
-                f"{type(self).__name__} has acted in {len(self._open_rounds) + 1:,} contexts that "
+                f"{self._public_name} has acted in {len(self._open_rounds) + 1:,} contexts that "
                 "have no reward yet, and cannot tell which this one is for; call learn(context, "
                 "arm, reward) in place of update, or skip_all() if the others will get none"
             )
@@ -138,10 +137,10 @@ class ContextualAgent(BaseAgent):
         self._forget_latest_round()
 
     @property
-    def avoids_failures(self) -> bool:
+    def _avoids_failures(self) -> bool:
         return bool(self._failed)
 
-    def advance(self, rounds: int) -> None:
+    def _count(self, rounds: int) -> None:
         self.rounds += rounds
 
     def _outcome(self, name: str, arm: Any, reward: float) -> tuple[int, float]:
@@ -149,7 +148,7 @@ class ContextualAgent(BaseAgent):
 
     def _learn(self, context: Floats, arm: int, reward: float) -> None:
         self.absorb(context, arm, reward)
-        self.advance(1)
+        self._count(1)
 
     def _answer(self, context: Floats, arm: int, reward: float) -> None:
         """Learn from a round, which is then no longer open if it was."""
@@ -175,7 +174,7 @@ class ContextualAgent(BaseAgent):
         self._failed = []
 
     def _checked_scores(self, context: Floats) -> Floats:
-        name = f"what {type(self).__name__}.scores returns, a number for each arm,"
+        name = f"what {self._public_name}.scores returns, a number for each arm,"
         scores = checks.numbers(name, self.scores(context), (self._arms.n,))
         if np.isnan(scores).any():
             raise checks.not_finite(name, scores)
@@ -185,10 +184,9 @@ class ContextualAgent(BaseAgent):
         """A copy of a context as a matrix. It may come as one, or at the end of a history."""
         if given is None:
             raise ValueError(f"{name} must be a context of shape {self._context_shape}, got None")
-        size = math.prod(self._matrix)
-        is_long = type(given) is np.ndarray and given.shape == (self._arms.n + 2 + size,)
-        if is_long and _begins_a_history(given[:-size]):
-            given = given[-size:].reshape(self._context_shape)
+        history = self._history_reader.split(given)
+        if history is not None and _is_plausible(history):
+            given = history.context.reshape(self._context_shape)
         values = checks.numbers(name, in_order(name, given, self._names), None)
         if values.shape not in (self._context_shape, self._matrix):
             checks.numbers(name, values, self._context_shape)
@@ -207,10 +205,11 @@ class ContextualAgent(BaseAgent):
         return self._read("context", context)
 
 
-def _begins_a_history(start: Floats) -> bool:
-    """A reward, at most one arm as a 1 among zeros, and a share."""
-    _, *arms, share = start.tolist()
-    return bool(arms.count(0) + (1 in arms) == len(arms) and 0 <= share <= 1)
+def _is_plausible(history: History) -> bool:
+    """Whether it is a history, and no context that has too many features by chance."""
+    arms = history.action.tolist()
+    is_one_hot_or_blank = arms.count(0) + (1 in arms) == len(arms)
+    return bool(is_one_hot_or_blank and 0 <= history.progress <= 1)
 
 
 @kernel
@@ -219,72 +218,3 @@ def _is_within_limits(context: Floats) -> bool:
     for value in context.flat:
         within &= math.fabs(value) <= LARGEST
     return within
-
-
-class KernelAgent(ContextualAgent, Restartable):
-    """An agent whose rounds are the kernels of its `policy`, so that `rollout` can compile them."""
-
-    @property
-    def screens_wild_values(self) -> bool:
-        """Whether its policy is kept from wild features and rewards."""
-        return False
-
-    def begin(self, policy: ContextPolicy) -> None:
-        self.policy = policy
-        self._play(Screened.around(policy, self.problem, active=self.screens_wild_values))
-
-    def choose(self, context: Floats) -> int:
-        arm: int = self._choose(self._as_matrix(context))
-        return arm
-
-    def absorb(self, context: Floats, arm: int, reward: float) -> None:
-        self._absorb(self._as_matrix(context), self._arms.checked("arm", arm), float(reward))
-
-    @property
-    def rounds_until_refit(self) -> int:
-        return (1 << 2 * ((self.rounds.bit_length() + 1) // 2)) - self.rounds
-
-    def advance(self, rounds: int) -> None:
-        due = rounds == self.rounds_until_refit
-        self.rounds += rounds
-        if self.screened.features.retractions[0] or self.screened.rewards.retractions[0]:
-            self._undo_wild_values()
-        elif due:
-            self.refit()
-
-    def refit(self) -> None:
-        """Work that is too much for every round. It is done after rounds 1, 4, 16 and so on."""
-
-    def forget_feature(self, j: int) -> None:
-        """Go on as if feature j had been constant so far."""
-
-    def _undo_wild_values(self) -> None:
-        """Some of the first values have proved wild, after the policy has learnt from them."""
-        screened = self.screened
-        features = screened.features.take_retractions()
-        if len(screened.rewards.take_retractions()):
-            self._restart(keeping=("_names", "_context", "pending", "_failed", "_open_rounds"))
-            self._play(screened._replace(policy=self.policy))
-            if prize := screened.take_retracted_prize():  # It now counts as a later one would.
-                self._learn(*prize)
-            return
-        for j in features:
-            self.forget_feature(j)
-        self.refit()
-
-    def _play(self, screened: Screened) -> None:
-        self.screened = screened
-        self._choose, self._absorb = Bound(screened, "choose"), Bound(screened, "learn")
-
-
-@kernel
-def best_arm(scores: Floats, stream: Stream) -> int:
-    """Ties are broken at random."""
-    best, ties = 0, 1
-    for arm in range(1, len(scores)):
-        if scores[arm] > scores[best]:
-            best, ties = arm, 1
-        elif scores[arm] == scores[best]:
-            ties += 1
-            best = arm if stream.below(ties) == 0 else best
-    return best

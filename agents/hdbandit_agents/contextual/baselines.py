@@ -1,10 +1,10 @@
-"""What `Uniform`, `Center` and `Default` build for a problem with contexts."""
+"""What plays for `Uniform`, `Center` and `Default` where there are contexts."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.contextual.base import KernelAgent
+from hdbandit_agents.contextual.compiled import CompiledAgent
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -30,13 +30,15 @@ class Blind(NamedTuple):
         self.means[arm] += (reward - self.means[arm]) / self.plays[arm]
 
 
-class Uniform(KernelAgent):
+class RandomArm(CompiledAgent):
     """Plays at random, and recommends the arm with the highest mean reward."""
+
+    _public_name = "Uniform"
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
         self._plays, self._means = np.zeros(problem.n_arms), np.zeros(problem.n_arms)
-        self.begin(Blind(*self._range(), self._plays, self._means, self.new_stream()))
+        self._begin(Blind(*self._range(), self._plays, self._means, self._new_stream()))
 
     def scores(self, context: Floats) -> Floats:
         return np.where(self._plays, self._means, -np.inf)
@@ -45,8 +47,10 @@ class Uniform(KernelAgent):
         return 0, self.problem.n_arms
 
 
-class Default(Uniform):
+class DefaultArm(RandomArm):
     """Always plays the problem's default arm, or else arm 0."""
+
+    _public_name = "Default"
 
     def scores(self, context: Floats) -> Floats:
         return np.eye(1, self.problem.n_arms, int(self.problem.start)).ravel()

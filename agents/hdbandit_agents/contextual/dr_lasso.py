@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.sparse import SparseAgent, SparseModel
+from hdbandit_agents.contextual.sparse import SparseAgent, best_scored_arm
+from hdbandit_agents.models.lasso import SparseModel
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, fill
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 UNIFORM_ROUNDS, CLIP = 9, 3.0
@@ -29,7 +30,7 @@ class DoublyRobust(NamedTuple):
         if self.stream.uniform() < self._chance_to_explore():
             return self.stream.below(len(context))
         self.model.predict(context)
-        return self.model.best(self.stream)
+        return best_scored_arm(self.model, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -80,4 +81,4 @@ class DRLasso(SparseAgent):
         self.require(problem.context_rows > 1, need, "LassoBandit can play this problem")
         self.model = self.new_model(preset)
         rates = constant("penalty", penalty), checks.real("exploration", exploration, above=0)
-        self.begin(DoublyRobust(self.model, *rates, np.zeros(problem.d), self.new_stream()))
+        self._begin(DoublyRobust(self.model, *rates, np.zeros(problem.d), self._new_stream()))

@@ -4,12 +4,13 @@ import math
 from typing import NamedTuple
 
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.sparse import SparseAgent, SparseModel
-from hdbandit_agents.contextual.statistics import Units
+from hdbandit_agents.contextual.sparse import SparseAgent, best_scored_arm
+from hdbandit_agents.models.lasso import SparseModel
+from hdbandit_agents.models.running_statistics import ContextUnits
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
@@ -32,7 +33,7 @@ class ForcedSampling(NamedTuple):
         for arm in range(len(self.model.scores)):
             if -math.inf < self.forced.scores[arm] < lowest:  # A log may have filled its turns.
                 self.model.scores[arm] = -math.inf
-        return self.model.best(self.stream)
+        return best_scored_arm(self.model, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -72,13 +73,13 @@ class LassoBandit(SparseAgent):
         super().__init__(problem, seed=seed)
         penalties = constant("penalty", penalty), constant("forced_penalty", forced_penalty)
         forcing = checks.integer("q", q, high=10**9), constant("h", h)
-        units, models = Units.of(problem, preset), self.models(matrices=2, for_each_arm=True)
+        units, models = ContextUnits.of(problem, preset), self.models(matrices=2, for_each_arm=True)
         self.model, self._forced = (SparseModel.empty(units, models, models) for _ in range(2))
-        self.begin(
-            ForcedSampling(self.model, self._forced, *penalties, *forcing, self.new_stream())
+        self._begin(
+            ForcedSampling(self.model, self._forced, *penalties, *forcing, self._new_stream())
         )
 
-    def forget_feature(self, j: int) -> None:
-        super().forget_feature(j)
-        fences = self.screened.features
+    def _forget_feature(self, j: int) -> None:
+        super()._forget_feature(j)
+        fences = self._screened.features
         self._forced.forget_feature(j, fences.lowest(j), fences.highest(j))

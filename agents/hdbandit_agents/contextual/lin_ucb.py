@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.base import best_arm
+from hdbandit_agents.contextual.compiled import best_arm
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.ridge import Ridge, RidgeAgent
+from hdbandit_agents.contextual.ridge import RidgeAgent
+from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -12,7 +13,7 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class UpperBounds(NamedTuple):
-    model: Ridge
+    model: ArmRidge
     alpha: float
     stream: Stream
 
@@ -46,4 +47,4 @@ class LinUCB(RidgeAgent):
     ) -> None:
         super().__init__(problem, seed, preset, regularization)
         alpha = constant("alpha", alpha)
-        self.begin(UpperBounds(self.model, alpha, self.new_stream()))
+        self._begin(UpperBounds(self.model, alpha, self._new_stream()))

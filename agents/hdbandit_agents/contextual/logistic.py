@@ -2,9 +2,10 @@
 
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.base import best_arm
+from hdbandit_agents.contextual.compiled import best_arm
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.ridge import Ridge, RidgeAgent
+from hdbandit_agents.contextual.ridge import RidgeAgent
+from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import sigmoid
@@ -26,7 +27,7 @@ def _mode(mean: float, variance: float, outcome: float) -> float:
 
 
 class Laplace(NamedTuple):
-    model: Ridge  # of the logits
+    model: ArmRidge  # of the logits
     scale: float
     low: float
     high: float
@@ -78,4 +79,4 @@ class LogisticTS(RidgeAgent):
         self.require(problem.reward_range is not None, need, "LinTS does not")
         low, high = problem.reward_range or self.reward_limits
         scale = constant("posterior_scale", posterior_scale)
-        self.begin(Laplace(self.model, scale, low, high, self.new_stream()))
+        self._begin(Laplace(self.model, scale, low, high, self._new_stream()))

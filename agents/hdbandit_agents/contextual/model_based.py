@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from hdbandit_agents.contextual.base import KernelAgent
-from hdbandit_gym.support import checks
+from hdbandit_agents.contextual.compiled import CompiledAgent
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 
-class ModelAgent(KernelAgent):
+class ModelAgent(CompiledAgent):
     model: Any
     """It has the kernel `predict(context)`, which fills its `scores`."""
 
@@ -34,16 +34,16 @@ class ModelAgent(KernelAgent):
         return rows[0] if len(rows) == 1 else rows
 
     @property
-    def screens_wild_values(self) -> bool:
+    def _screens_wild_values(self) -> bool:
         return bool(self.model.units.measured)
 
-    def forget_feature(self, j: int) -> None:
-        fences = self.screened.features
+    def _forget_feature(self, j: int) -> None:
+        fences = self._screened.features
         self.model.forget_feature(j, fences.lowest(j), fences.highest(j))
 
     def scores(self, context: Floats) -> Floats:
-        self.screened.tame(self._read("context", context))
-        self.model.predict(self.screened.tamed)
+        self._screened.tame(self._read("context", context))
+        self.model.predict(self._screened.tamed)
         scores: Floats = self.model.scores.copy()
         return scores
 

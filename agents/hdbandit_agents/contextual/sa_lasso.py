@@ -4,7 +4,8 @@ import math
 from typing import NamedTuple
 
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.sparse import SparseAgent, SparseModel
+from hdbandit_agents.contextual.sparse import SparseAgent, best_scored_arm
+from hdbandit_agents.models.lasso import SparseModel
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -19,7 +20,7 @@ class GreedyLasso(NamedTuple):
     @long_kernel
     def choose(self, context: Floats) -> int:
         self.model.predict(context)
-        return self.model.best(self.stream)
+        return best_scored_arm(self.model, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -46,4 +47,4 @@ class SALasso(SparseAgent):
     ) -> None:
         super().__init__(problem, seed=seed)
         self.model = self.new_model(preset)
-        self.begin(GreedyLasso(self.model, constant("penalty", penalty), self.new_stream()))
+        self._begin(GreedyLasso(self.model, constant("penalty", penalty), self._new_stream()))

@@ -8,12 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.contextual.sparse import SparseAgent, SparseModel
+from hdbandit_agents.contextual.sparse import SparseAgent, best_scored_arm
+from hdbandit_agents.models.lasso import SparseModel
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import sigmoid
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 UNIFORM_ROUNDS, SWEEPS = 5, 10
@@ -74,7 +75,7 @@ class SpikeAndSlab(NamedTuple):
                     drawn = self.means[i, j] + self.stds[i, j] * stream.normal()
                     for arm in arms:
                         model.scores[arm] += drawn * (context[arm % len(context)][j] - center[j])
-        return model.best(stream)
+        return best_scored_arm(model, stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -124,10 +125,12 @@ class SparseTS(SparseAgent):
         rate = checks.real("penalty", penalty, at_least=1e-12, at_most=1e12)
         self.model = self.new_model(preset)
         self._inclusion, means, stds = (np.zeros_like(self.model.theta) for _ in range(3))
-        self.begin(SpikeAndSlab(self.model, rate, self._inclusion, means, stds, self.new_stream()))
+        self._begin(
+            SpikeAndSlab(self.model, rate, self._inclusion, means, stds, self._new_stream())
+        )
 
-    def forget_feature(self, j: int) -> None:
-        super().forget_feature(j)
+    def _forget_feature(self, j: int) -> None:
+        super()._forget_feature(j)
         self._inclusion[:, j] = 0.0
 
     @property

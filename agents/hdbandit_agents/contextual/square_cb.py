@@ -3,9 +3,10 @@
 import math
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.base import best_arm
+from hdbandit_agents.contextual.compiled import best_arm
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.ridge import Ridge, RidgeAgent
+from hdbandit_agents.contextual.ridge import RidgeAgent
+from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -13,7 +14,7 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class InverseGaps(NamedTuple):
-    model: Ridge
+    model: ArmRidge
     gamma_scale: float
     stream: Stream
 
@@ -52,4 +53,4 @@ class SquareCB(RidgeAgent):
     ) -> None:
         super().__init__(problem, seed, preset, regularization)
         scale = constant("gamma_scale", gamma_scale)
-        self.begin(InverseGaps(self.model, scale, self.new_stream()))
+        self._begin(InverseGaps(self.model, scale, self._new_stream()))

@@ -4,18 +4,19 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from hdbandit_agents.base import default
-from hdbandit_agents.contextual.base import best_arm
-from hdbandit_agents.contextual.ridge import Ridge, RidgeAgent
+from hdbandit_agents.contextual.compiled import best_arm
+from hdbandit_agents.contextual.ridge import RidgeAgent
+from hdbandit_agents.models.arm_ridge import ArmRidge
+from hdbandit_agents.presets import default
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
 class PosteriorDraws(NamedTuple):
-    model: Ridge
+    model: ArmRidge
     scale: float  # NaN to follow the noise
     stream: Stream
 
@@ -31,12 +32,14 @@ class PosteriorDraws(NamedTuple):
         self.model.learn(context, arm, reward)
 
 
-class LinTS(RidgeAgent):
-    """What `hdbandit_agents.LinTS` builds for a problem with contexts.
+class ContextualThompson(RidgeAgent):
+    """What plays for `LinTS` where there are contexts.
 
     It plays the best arm for a θ drawn from N(θ̂, v²V⁻¹), where v is `posterior_scale`: by default
     the noise, and 1 in the paper's preset.
     """
+
+    _public_name = "LinTS"
 
     def __init__(
         self,
@@ -53,4 +56,4 @@ class LinTS(RidgeAgent):
         scale = math.nan if self.model.units.measured else 1.0
         if posterior_scale is not None:
             scale = checks.real("posterior_scale", posterior_scale, at_least=0)
-        self.begin(PosteriorDraws(self.model, scale, self.new_stream()))
+        self._begin(PosteriorDraws(self.model, scale, self._new_stream()))

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import is_paper
 from hdbandit_agents.contextual.model_based import constant
-from hdbandit_agents.contextual.sparse import SparseAgent, SparseModel
+from hdbandit_agents.contextual.sparse import SparseAgent, best_scored_arm
+from hdbandit_agents.models.lasso import SparseModel
+from hdbandit_agents.presets import is_paper
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.streams import Stream
@@ -24,7 +25,7 @@ class Thresholding(NamedTuple):
     @long_kernel
     def choose(self, context: Floats) -> int:
         self.model.predict(context)
-        return self.model.best(self.stream)
+        return best_scored_arm(self.model, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -62,6 +63,6 @@ class ThresholdedLasso(SparseAgent):
         self.model = self.new_model(preset, centered=not is_paper(preset))
         penalty = constant("penalty", penalty)
         rates = (penalty, 4 * penalty) if is_paper(preset) else (4 * penalty, 1.5 * penalty)
-        self.begin(
-            Thresholding(self.model, np.zeros_like(self.model.theta), *rates, self.new_stream())
+        self._begin(
+            Thresholding(self.model, np.zeros_like(self.model.theta), *rates, self._new_stream())
         )

@@ -5,20 +5,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import FOREVER, Agent, Phase, default, is_paper
 from hdbandit_agents.continuum.partitions import FAMILIES, MAX_K, Family, partition_family
-from hdbandit_agents.finite.arms import MAX_ARMS, ArmPlay, Rescaled, Routine
-from hdbandit_agents.finite.exp3 import Exp3
-from hdbandit_agents.finite.moss import MOSS
-from hdbandit_agents.finite.tsallis import TsallisINF
-from hdbandit_agents.finite.ucb1 import UCB1
-from hdbandit_agents.parts.outliers import OutlierFilter
-from hdbandit_agents.parts.probes import Probes
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.continuum.probes import Probes
+from hdbandit_agents.continuum.routines.arms import MAX_ARMS, ArmPlay, Rescaled, Routine
+from hdbandit_agents.continuum.routines.exp3 import Exp3
+from hdbandit_agents.continuum.routines.moss import MOSS
+from hdbandit_agents.continuum.routines.tsallis import TsallisINF
+from hdbandit_agents.continuum.routines.ucb1 import UCB1
+from hdbandit_agents.phases import FOREVER, Agent, Phase
+from hdbandit_agents.presets import default, is_paper
+from hdbandit_agents.wild_values.outliers import OutlierFilter
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 STOCHASTIC_ROUTINES = ("ucb1", "moss")
@@ -154,7 +155,7 @@ class CAB(Agent):
         self.routine = checks.choice("routine", default(routine, self._suited(paper)), ROUTINES)
         stochastic = self.routine in STOCHASTIC_ROUTINES
         if stochastic:
-            self.screen = RewardScreen.for_search(problem)
+            self._reward_screen = RewardScreen.for_search(problem)
         elif problem.reward_range is None:
             self.reward_limits = 0.0, 1.0
 
@@ -265,9 +266,9 @@ class CAB(Agent):
     def _adversarial_routine(self, n_arms: int, rounds: int) -> Routine:
         match self.routine:
             case "exp3":
-                return Exp3.against_best_arm(n_arms, rounds, self.new_stream())
+                return Exp3.against_best_arm(n_arms, rounds, self._new_stream())
             case "exp3s":
                 hardness = self.problem.hardness
-                return Exp3.against_switches(n_arms, rounds, hardness, self.new_stream())
+                return Exp3.against_switches(n_arms, rounds, hardness, self._new_stream())
             case _:
-                return TsallisINF.start(n_arms, self.new_stream())
+                return TsallisINF.start(n_arms, self._new_stream())

@@ -5,22 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Agent, Phase, default, is_paper
+from hdbandit_agents.continuum.probes import Probes
 from hdbandit_agents.continuum.recovery import GradientProbes, Selector, slope
+from hdbandit_agents.continuum.routines.arms import ArmPlay
+from hdbandit_agents.continuum.routines.moss import MOSS
+from hdbandit_agents.continuum.routines.ucb1 import UCB1
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes, least_sizes
-from hdbandit_agents.finite.arms import ArmPlay
-from hdbandit_agents.finite.moss import MOSS
-from hdbandit_agents.finite.ucb1 import UCB1
-from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter
-from hdbandit_agents.parts.outliers import OutlierFilter
-from hdbandit_agents.parts.probes import Probes
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.models.noise import NOISE_REPEATS, NoiseMeter
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.presets import default, is_paper
+from hdbandit_agents.wild_values.outliers import OutlierFilter
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_rows, fill
 from hdbandit_gym.kernels.streams import unit_vectors
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 _SURVEYED = 64  # Points that measure the scale of the rewards.
@@ -122,7 +123,7 @@ class CABLP(Agent):
 
         self._noise = NoiseMeter(problem.noise_std)
         # The range of rewards at one point says nothing of that over the sphere.
-        self.screen = RewardScreen.for_search(problem)
+        self._reward_screen = RewardScreen.for_search(problem)
         self._noise_filter, self._filter = OutlierFilter(), OutlierFilter()
         self._scale = checks.real("reward_scale", default(reward_scale, 1.0), above=0)
         self._noise_probes = self._survey = None

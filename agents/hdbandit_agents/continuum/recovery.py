@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from hdbandit_agents.continuum import dantzig
 from hdbandit_agents.continuum.dantzig import RecoveryError
 from hdbandit_agents.continuum.sizes import Sizes, fitted_sizes
-from hdbandit_agents.parts.noise import FARTHEST, deviation, signal
+from hdbandit_agents.models.noise import FARTHEST, deviation, signal
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.streams import Tag, generator, unit_vectors
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 SOLVERS = ("admm", "cvxpy", "least_squares")

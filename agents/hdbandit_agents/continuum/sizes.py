@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 _MOST_DIRECTIONS = 3_000
 

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from hdbandit_agents.base import Agent, Phase
-from hdbandit_agents.parts.ascent import Climb, unit_lengths
-from hdbandit_agents.parts.noise import NOISE_REPEATS, NoiseMeter, signal
-from hdbandit_agents.parts.outliers import OutlierFilter
-from hdbandit_agents.parts.probes import Probes, standout
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.continuum.ascent import Climb, unit_lengths
+from hdbandit_agents.continuum.probes import Probes, standout
+from hdbandit_agents.models.noise import NOISE_REPEATS, NoiseMeter, signal
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.wild_values.outliers import OutlierFilter
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 # The survey. Each comment says what a higher value gains and costs.
@@ -39,7 +39,7 @@ class SPSA(Agent):
         if reward_scale is not None:
             reward_scale = checks.real("reward_scale", reward_scale, above=0)
         self._scale = reward_scale
-        self.screen = RewardScreen.for_search(problem)
+        self._reward_screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._position = problem.start
         self._probes: Probes | None = None
@@ -54,7 +54,7 @@ class SPSA(Agent):
         noise_std = self._noise.including(probes).std
         return standout(self._position, probes.points, probes.means, probes.counts, noise_std)
 
-    def retreat(self, action: Floats) -> None:
+    def _retreat(self, action: Floats) -> None:
         self._position[:] = action
 
     def _plan(self) -> Phase:
@@ -67,7 +67,7 @@ class SPSA(Agent):
             self._probes = Probes.at(self._position, NOISE_REPEATS)
         else:
             actions, noise_std = self.problem.action_set, self._noise.estimate
-            climb = Climb.start(actions, self._position, noise_std, self._scale, self.new_stream())
+            climb = Climb.start(actions, self._position, noise_std, self._scale, self._new_stream())
             climb.head_start(self._slopes, len(self._means))
             self._position, self._probes = climb.position, None
             return Phase(climb)

@@ -7,13 +7,14 @@ import math
 
 import numpy as np
 
-from hdbandit_agents.base import Phase, default, is_paper
 from hdbandit_agents.linear.base import LinearAgent
-from hdbandit_agents.linear.ellipsoids import Rim
-from hdbandit_agents.linear.optimism import Optimism
-from hdbandit_agents.linear.regression import Confidence, scaled_regularization
+from hdbandit_agents.linear.oracle.ellipsoids import Rim
+from hdbandit_agents.linear.oracle.optimism import Optimism
+from hdbandit_agents.models.ridge import Confidence, scaled_regularization
+from hdbandit_agents.phases import Phase
+from hdbandit_agents.presets import default, is_paper
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 
@@ -98,4 +99,4 @@ class ALB(LinearAgent):
         estimate, axes = basis @ self.theta_hat, self.confidence_radius * axes
         unit = float(max(axes[0], *np.abs(estimate))) or 1.0  # In this unit no square overflows.
         rim = Rim(estimate / unit, axes / unit, *np.empty((4, len(axes))))
-        return unit * rim.farthest(self.new_stream())
+        return unit * rim.farthest(self._new_stream())

@@ -5,16 +5,18 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import Agent, Policy, default, suited_agent
+from hdbandit_agents.base import TRY_AUTO
 from hdbandit_agents.linear.detours import Detours
 from hdbandit_agents.linear.logs import require_fitting, require_played
-from hdbandit_agents.linear.regression import Confidence, Evidence, Fit, scaled_regularization
-from hdbandit_agents.linear.shape import reach
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.models.ridge import Confidence, Evidence, Fit, scaled_regularization
+from hdbandit_agents.phases import Agent, Policy
+from hdbandit_agents.presets import default
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.action_sets.shape import reach
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
@@ -27,7 +29,7 @@ class LinearLearner(Agent):
         super().__init__(problem, seed=seed)
         self.units = reach(problem.action_set)
         self._detours: list[Detours] = []  # one for each user, from the first failure on
-        self.screen = RewardScreen.for_linear(problem)
+        self._reward_screen = RewardScreen.for_linear(problem)
 
     def assume(
         self,
@@ -40,7 +42,7 @@ class LinearLearner(Agent):
     ) -> None:
         """Set `confidence` and `norm_bound`. Arguments that are None come from the problem."""
         problem = self.problem
-        alternative = f"{suited_agent(problem)} can play this problem"
+        alternative = TRY_AUTO
         linear = problem.structure in (None, "linear") and not problem.adversarial
         self.require(linear, f"a linear reward, got structure={problem.structure!r}", alternative)
 
@@ -57,7 +59,7 @@ class LinearLearner(Agent):
         delta = checks.real("delta", delta, above=0, below=1)
         self.norm_bound, self.confidence = bound, Confidence.of(noise_std, weights, bound, delta)
         self._tightens = regularization is None and self.confidence.is_loose
-        self.screen = RewardScreen.for_linear(problem, bound, noise_std)
+        self._reward_screen = RewardScreen.for_linear(problem, bound, noise_std)
 
     def estimates(self) -> Floats:
         """θ̂, or a multiple of it, with a row for each user if there are users."""
@@ -90,7 +92,7 @@ class LinearLearner(Agent):
                 detours.failed(self.problem.action_set.project(row), in_a_row)
 
     @property
-    def avoids_failures(self) -> bool:
+    def _avoids_failures(self) -> bool:
         return bool(self._detours)
 
     def _believed_log(self, actions: ArrayLike, rewards: ArrayLike) -> tuple[Floats, Floats]:
@@ -99,9 +101,9 @@ class LinearLearner(Agent):
         require_fitting(rows, outcomes, self.problem.action_set)
         self._remember_names(actions)
         admitted = np.empty(len(rows), bool)
-        self.screen.admit_all(rows, outcomes, admitted)
-        while self.restart_if_misled():  # The next pass knows the wild row when it comes.
-            self.screen.admit_all(rows, outcomes, admitted)
+        self._reward_screen.admit_all(rows, outcomes, admitted)
+        while self._restart_if_misled():  # The next pass knows the wild row when it comes.
+            self._reward_screen.admit_all(rows, outcomes, admitted)
         return rows[admitted], outcomes[admitted]
 
     def _propose(self) -> Floats:
@@ -141,9 +143,9 @@ class LogLearner(LinearLearner):
 
     def learn_log(self, rows: Floats, rewards: Floats) -> None:
         while len(rows):
-            policy, room = self.phase()
+            policy, room = self._current_phase()
             _replay(policy, rows[:room], rewards[:room])
-            self.advance(len(rows[:room]), False, rewards[:room].min())
+            self._advance_phase(len(rows[:room]), False, rewards[:room].min())
             rows, rewards = rows[room:], rewards[room:]
 
 
@@ -153,7 +155,7 @@ class LinearAgent(LogLearner):
     def begin(self) -> None:
         """Start with no data."""
         d = self.problem.d
-        what = f"the d × d matrices of {type(self).__name__}, at d={d},"
+        what = f"the d × d matrices of {self._public_name}, at d={d},"
         checks.size(what, 20 * d**2, "lower d, or use Dither without keep_gram")
         self.evidence = Evidence.empty(d)
         self._fitted: tuple[int, Confidence, Fit] | None = None

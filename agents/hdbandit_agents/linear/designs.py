@@ -5,12 +5,12 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from hdbandit_agents.linear.shape import is_symmetric, outline
 from hdbandit_gym.action_sets import ActionSet, LpSphere
+from hdbandit_gym.action_sets.shape import is_symmetric, outline
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 _EFFORT = 1e9  # multiplications, which set the number of steps

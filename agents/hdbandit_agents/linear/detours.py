@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from hdbandit_agents.linear.shape import reach
 from hdbandit_gym.action_sets import ActionSet, FiniteSet
+from hdbandit_gym.action_sets.shape import reach
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _MEMORY = 200

@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from hdbandit_agents.base import Agent, Phase, default, suited_agent
-from hdbandit_agents.linear.regression import floored_noise
-from hdbandit_agents.linear.shape import ROUNDING, best_actions, reach
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.base import TRY_AUTO
+from hdbandit_agents.models.ridge import floored_noise
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.presets import default
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet, FiniteSet
+from hdbandit_gym.action_sets.shape import ROUNDING, best_actions, reach
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_DIMENSION = 500
@@ -73,7 +75,7 @@ class PhasedElimination(Agent):
     ) -> None:
         super().__init__(problem, seed=seed)
         self.require_sets(ActionSet)
-        actions, d, other = problem.action_set, problem.d, f"{suited_agent(problem)} can play this"
+        actions, d, other = problem.action_set, problem.d, TRY_AUTO
         self.require(problem.structure in (None, "linear"), "a linear reward", other)
         self.require(d <= MAX_DIMENSION, f"d ≤ {MAX_DIMENSION}, got d={d:,}", "Dither does not")
         facts = default(noise_std, problem.noise_std), default(norm_bound, problem.norm_bound)
@@ -93,7 +95,7 @@ class PhasedElimination(Agent):
         self._size = norm_bound * longest
         self._noise_std = checks.real("noise_std", facts[0], at_least=0)
         self._largest_reward = 0.0
-        self.screen = RewardScreen.for_linear(problem, norm_bound, self._noise_std)
+        self._reward_screen = RewardScreen.for_linear(problem, norm_bound, self._noise_std)
         self._best = problem.start
 
     def next_phase(self) -> Phase:

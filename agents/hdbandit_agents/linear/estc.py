@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Phase, default, is_paper
 from hdbandit_agents.baselines import FixedPlay
 from hdbandit_agents.linear.base import LogLearner
 from hdbandit_agents.linear.designs import Draws, best_design
-from hdbandit_agents.linear.regression import floored_noise
+from hdbandit_agents.models.ridge import floored_noise
+from hdbandit_agents.phases import Phase
+from hdbandit_agents.presets import default, is_paper
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, dot
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _GROWTH = 1.25  # of the rounds, between two looks at whether they are enough
@@ -95,7 +96,7 @@ class ESTC(LogLearner):
             )
         self.explore_rounds = checks.integer("explore_rounds", explore_rounds)
         tables = np.zeros((d, 0)), np.zeros(0), np.zeros(1, np.int64)
-        self._data = Collecting(design.draws, self.new_stream(), *tables)
+        self._data = Collecting(design.draws, self._new_stream(), *tables)
         self._make_room()
         self.theta_hat: Floats | None = None
 

@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 import scipy  # It loads `optimize`, which takes a while, on first use.
 
-from hdbandit_agents.base import Phase
 from hdbandit_agents.linear.base import LinearAgent
-from hdbandit_agents.linear.regression import Evidence, floored_noise
-from hdbandit_agents.linear.shape import best_actions, farthest
+from hdbandit_agents.models.ridge import Evidence, floored_noise
+from hdbandit_agents.phases import Phase
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import FiniteSet
+from hdbandit_gym.action_sets.shape import best_actions, farthest
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import chdtri
 
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 _TOLERANCE = 0.01  # of the set's size, so that a user may round an action

@@ -1,8 +1,8 @@
 """OFUL (Abbasi-Yadkori, Pál and Szepesvári, 2011)."""
 
-from hdbandit_agents.base import FOREVER, Phase
 from hdbandit_agents.linear.base import LinearAgent
-from hdbandit_agents.linear.optimism import Optimism
+from hdbandit_agents.linear.oracle.optimism import Optimism
+from hdbandit_agents.phases import FOREVER, Phase
 from hdbandit_gym import Problem
 
 

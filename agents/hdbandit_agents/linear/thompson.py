@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import FOREVER, Phase, WithSibling, default, is_paper
-from hdbandit_agents.contextual import thompson as contextual
 from hdbandit_agents.linear.base import LinearAgent
-from hdbandit_agents.linear.regression import Evidence, Posterior, floored_noise
-from hdbandit_agents.linear.shape import farthest
+from hdbandit_agents.models.ridge import Evidence, Posterior, floored_noise
+from hdbandit_agents.phases import FOREVER, Phase
+from hdbandit_agents.presets import default, is_paper
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
+from hdbandit_gym.action_sets.shape import farthest
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, assign
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats
 
 
@@ -43,7 +43,7 @@ class Sampling(NamedTuple):
         return False
 
 
-class LinTS(LinearAgent, WithSibling):
+class LinearThompson(LinearAgent):
     """Plays the best action for a θ drawn from N(θ̂, v²V⁻¹), where v is `posterior_scale`.
 
     The paper's preset has v = λ = 1, which suits unit noise alone. The practical one has v = σ and
@@ -52,7 +52,7 @@ class LinTS(LinearAgent, WithSibling):
     bound the prior is flat. Where there is next to no noise, v follows the size of the rewards.
     """
 
-    with_contexts = contextual.LinTS
+    _public_name = "LinTS"
 
     def __init__(
         self,
@@ -82,7 +82,7 @@ class LinTS(LinearAgent, WithSibling):
         posterior = Posterior.of(self.fit(), self.rng)
         geometry, theta = self.problem.action_set.geometry, np.empty(self.problem.d)
         policy = Sampling(
-            self.evidence, posterior, self.posterior_scale, geometry, self.new_stream(), theta
+            self.evidence, posterior, self.posterior_scale, geometry, self._new_stream(), theta
         )
         return Phase(policy, max(self.rounds, 1) if self._rescales else FOREVER)
 

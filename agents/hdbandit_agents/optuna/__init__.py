@@ -1,6 +1,6 @@
 """`Auto` as an Optuna sampler. It needs the `optuna` extra."""
 
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 checks.extra("optuna", "optuna")
 

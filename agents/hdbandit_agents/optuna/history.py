@@ -9,11 +9,11 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from hdbandit_agents import Auto
+from hdbandit_agents.auto.search.comparison import Arm
+from hdbandit_agents.auto.search.search import Search
+from hdbandit_agents.auto.search.statistics import Gain, Moments, clip, unbounded
 from hdbandit_agents.optuna.settings import Settings
 from hdbandit_agents.optuna.space import Range, Space, only
-from hdbandit_agents.search.comparison import Arm
-from hdbandit_agents.search.search import Search
-from hdbandit_agents.search.statistics import Gain, Moments, clip, unbounded
 
 # System attributes of a trial
 ORDER = "hdbandit:order"
@@ -92,7 +92,7 @@ class Learner:
         return math.nan
 
 
-class History:
+class StudyFollower:
     """Keeps a learner up with a study. Trials are learnt in the order in which they finished."""
 
     def __init__(self, direction: Any) -> None:

@@ -12,11 +12,11 @@ import numpy as np
 import optuna
 from optuna.trial import TrialState, create_trial
 
+from hdbandit_agents.auto.search.statistics import Gain
 from hdbandit_agents.optuna import settings
-from hdbandit_agents.optuna.history import CONFIRMS, FIXED, ORDER, History, order
+from hdbandit_agents.optuna.history import CONFIRMS, FIXED, ORDER, StudyFollower, order
 from hdbandit_agents.optuna.knobs import Number, knob
-from hdbandit_agents.search.statistics import Gain
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 FIRST_STEP = 0.03
 """How far from its start a number is drawn, while no trial has finished."""
@@ -47,7 +47,7 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
         self._names_unchecked = True
         self._proposals: dict[tuple[int, int], dict[str, Any]] = {}
         self._lock = threading.RLock()
-        self._histories: WeakKeyDictionary[Any, History] = WeakKeyDictionary()
+        self._histories: WeakKeyDictionary[Any, StudyFollower] = WeakKeyDictionary()
 
     def recommend(self, study: Any) -> dict[str, Any]:
         """The start, until there is evidence for a trial's setting. It has every parameter seen."""
@@ -160,13 +160,13 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
     @contextmanager
     def _history(
         self, study: Any, trial: Any = None, needs_success: bool = False
-    ) -> Iterator[History]:
+    ) -> Iterator[StudyFollower]:
         """The study's history for this thread alone, brought up to date once for a `trial`."""
         self._raise_error_if_multi_objective(study)
         study = getattr(study, "_study", study)  # Hyperband shows a sampler only one bracket.
         with self._lock:
             # It is put back only once whole, since Ctrl-C may strike in the middle.
-            history = self._histories.pop(study, None) or History(study.direction)
+            history = self._histories.pop(study, None) or StudyFollower(study.direction)
             if trial is None or trial.number != history.read_for:
                 stored = settings.load(study, self._settings)
                 history.catch_up(study.get_trials(deepcopy=False), stored)
@@ -190,5 +190,5 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
             )
 
 
-def _generator(history: History, *key: int) -> np.random.Generator:
+def _generator(history: StudyFollower, *key: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(history.seed, spawn_key=key))

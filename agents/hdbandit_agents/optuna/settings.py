@@ -9,7 +9,7 @@ import numpy as np
 from optuna.distributions import CategoricalDistribution
 
 from hdbandit_agents.optuna.knobs import allows
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 _SEED = "hdbandit:seed"
 _NAMES_A_PART = 100  # An attribute holds 64 kB in MySQL.

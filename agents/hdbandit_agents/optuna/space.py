@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from optuna.distributions import CategoricalDistribution
 
+from hdbandit_agents.auto.search.points import Box, Layout, Relabeling
 from hdbandit_agents.optuna.knobs import Number, knob
-from hdbandit_agents.search.points import Box, Layout, Relabeling
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
 

@@ -8,7 +8,7 @@ from scipy.linalg import cho_factor, cho_solve, eigh
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.spatial.distance import cdist
 
-from hdbandit_agents.parts.surrogate import Data, spread_out
+from hdbandit_agents.models.surrogate import Data, spread_out
 from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_gym.support.arrays import Floats
 

@@ -11,8 +11,8 @@ from enum import Enum, auto
 
 import numpy as np
 
-from hdbandit_agents.parts.noise import NoiseMeter
-from hdbandit_agents.parts.probes import Probes, standout
+from hdbandit_agents.continuum.probes import Probes, standout
+from hdbandit_agents.models.noise import NoiseMeter
 from hdbandit_agents.zoom.constants import sparse as tuned
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats, Ints

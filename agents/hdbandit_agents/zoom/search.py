@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from hdbandit_agents.base import FOREVER
-from hdbandit_agents.parts.noise import Units, record
-from hdbandit_agents.parts.surrogate import Data, Matern, Surrogate, condense
+from hdbandit_agents.models.noise import RewardUnits, record
+from hdbandit_agents.models.surrogate import Data, Matern, Surrogate, condense
+from hdbandit_agents.phases import FOREVER
 from hdbandit_agents.zoom.constants import search as tuned
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import add_outer, add_scaled, assign
@@ -61,7 +61,7 @@ class BatchUCB(NamedTuple):
 
     pool: Pool
     placement: Any  # a Placement
-    units: Units
+    units: RewardUnits
     shortest: int
     longest: int
     arms: Ints  # for each block
@@ -78,7 +78,7 @@ class BatchUCB(NamedTuple):
         pool: Pool,
         placement: Placement,
         d: int,
-        units: Units,
+        units: RewardUnits,
         blocks: int,
         shortest: int,
         longest: int,

@@ -5,21 +5,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.parts.ascent import Climb
-from hdbandit_agents.parts.noise import NoiseMeter, Units
-from hdbandit_agents.parts.outliers import OutlierFilter
-from hdbandit_agents.parts.surrogate import Data
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.continuum.ascent import Climb
+from hdbandit_agents.models.noise import NoiseMeter, RewardUnits
+from hdbandit_agents.models.surrogate import Data
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.presets import default
+from hdbandit_agents.wild_values.outliers import OutlierFilter
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_agents.zoom.constants import sparse as tuned
 from hdbandit_agents.zoom.constants.search import CAUTION
 from hdbandit_agents.zoom.screening import Outcome, Screening, Trial
 from hdbandit_agents.zoom.search import BatchUCB, Zoom
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import assign
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _MOST_ENTRIES = 4_000_000  # in the points of a race
@@ -57,7 +58,7 @@ class SparseZoom(Agent):
         super().__init__(problem, seed=seed)
         self.require_sets(Cube)
         self.k = checks.integer("k", default(k, default(problem.k, problem.d)), high=problem.d)
-        self.screen = RewardScreen.for_search(problem)
+        self._reward_screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         self._anchor = problem.start
         self._found = np.zeros(0, np.int64)
@@ -83,7 +84,7 @@ class SparseZoom(Agent):
             return winner.point.copy()
         return self._leader()
 
-    def retreat(self, action: Floats) -> None:
+    def _retreat(self, action: Floats) -> None:
         if isinstance(self._task, Climb):
             self._task.position[:] = action
 
@@ -180,7 +181,7 @@ class SparseZoom(Agent):
         height = np.max(self._means - doubts, initial=self._typical) - self._typical
         scale = max(self._range / tuned.UNITS_IN_RANGE, height / tuned.UNITS_TO_TOP)
         first_scale = self._range / tuned.FIRST_UNITS_IN_RANGE
-        units = Units(self._typical, scale if self._searched else first_scale)
+        units = RewardUnits(self._typical, scale if self._searched else first_scale)
         variance = units.variance(noise_std)
         data = Data(self._points, units.of(self._means), variance / self._counts)
         if not self._searched:  # All that is known is that the anchor won a race.
@@ -213,7 +214,7 @@ class SparseZoom(Agent):
 
     def _climb(self, coordinates: Ints, rounds: int) -> Phase:
         cube, scale = self.problem.action_set, tuned.CLIMB_SCALE * self._range
-        climb = Climb.start(cube, self._anchor, self._noise.std, scale, self.new_stream())
+        climb = Climb.start(cube, self._anchor, self._noise.std, scale, self._new_stream())
         units = np.zeros(cube.d)
         units[coordinates] = climb.units[coordinates]
         self._task = climb._replace(

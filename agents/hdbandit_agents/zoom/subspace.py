@@ -5,22 +5,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_agents.base import Agent, Phase, default
-from hdbandit_agents.parts.noise import NoiseMeter, Units, deviation
-from hdbandit_agents.parts.outliers import OutlierFilter
-from hdbandit_agents.parts.probes import Probes, standout
-from hdbandit_agents.parts.surrogate import Data
-from hdbandit_agents.screens import RewardScreen
+from hdbandit_agents.continuum.probes import Probes, standout
+from hdbandit_agents.models.noise import NoiseMeter, RewardUnits, deviation
+from hdbandit_agents.models.surrogate import Data
+from hdbandit_agents.phases import Agent, Phase
+from hdbandit_agents.presets import default
+from hdbandit_agents.wild_values.outliers import OutlierFilter
+from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_agents.zoom.constants.search import CAUTION
 from hdbandit_agents.zoom.directions import Ridge, fit_ridge
 from hdbandit_agents.zoom.search import BatchUCB, Zoom
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube, Geometry
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, dot, norm, scale
 from hdbandit_gym.kernels.streams import Stream, unit_vectors
-from hdbandit_gym.support import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 MAX_DIMENSION = 1_000
@@ -128,7 +129,7 @@ class SubspaceZoom(Agent):
         self.k = min(
             checks.integer("k", default(k, default(problem.k, d)), high=d), MOST_DIRECTIONS
         )
-        self.screen = RewardScreen.for_search(problem)
+        self._reward_screen = RewardScreen.for_search(problem)
         self._noise, self._filter = NoiseMeter(problem.noise_std), OutlierFilter()
         # Points are kept relative to the center, in units of these:
         self._half_widths = (actions.high - actions.low) / 2
@@ -170,7 +171,7 @@ class SubspaceZoom(Agent):
         blocks = rounds // repeats
         if self._task is not None and deviation(self._means) > 0:
             typical = self._means[: self._sized(tuned.TYPICAL_ROWS)].mean()
-            units = Units(typical, deviation(self._means))
+            units = RewardUnits(typical, deviation(self._means))
             noise = units.variance(self._noise.std)
             data = Data(
                 self._points - self._chart.home, units.of(self._means), noise / self._counts
@@ -230,7 +231,7 @@ class SubspaceZoom(Agent):
         return Probes.at(np.array([self._absolute(point) for point in points]), repeats)
 
     def _search(
-        self, ridge: Ridge, units: Units, noise: float, blocks: int, repeats: int
+        self, ridge: Ridge, units: RewardUnits, noise: float, blocks: int, repeats: int
     ) -> BatchUCB:
         actions, chart = self.problem.action_set, self._chart
         if len(self._zoom.focus) != len(chart.basis):
@@ -255,7 +256,7 @@ class SubspaceZoom(Agent):
             actions.center,
             self._half_widths,
             actions.geometry,
-            self.new_stream(),
+            self._new_stream(),
             np.zeros((blocks, actions.d)),
         )
         return BatchUCB.start(pool, placement, actions.d, units, blocks, repeats, repeats)

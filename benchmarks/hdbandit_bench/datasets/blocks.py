@@ -11,18 +11,19 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from hdbandit_bench import catalog
-from hdbandit_bench.play.loops import Log, loop_for
+from hdbandit_bench.play.log import Log
+from hdbandit_bench.play.loops import loop_for
 from hdbandit_bench.play.supports import true_support
 from hdbandit_bench.runs.job import as_run_error
-from hdbandit_bench.runs.parcel import Job, Parcel
+from hdbandit_bench.runs.packing import Job, PackedJob
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Geometry
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
+from hdbandit_gym.seeding import seeded
 from hdbandit_gym.support.arrays import Floats, Ints
-from hdbandit_gym.support.generators import seeded
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -44,10 +45,10 @@ def bytes_of_an_episode(env: Any) -> int:
     return 8 + sum(math.prod(each.shape[1:]) * each.itemsize for each in blank(env, 0).values())
 
 
-def play_block(parcel: Parcel, seeds: Ints) -> Arrays:
+def play_block(packed: PackedJob, seeds: Ints) -> Arrays:
     """The arrays of the episodes with these seeds, or a `RunError`."""
     # Threads would change the rounding.
-    with as_run_error(), parcel.unpacked() as job, threadpool_limits(1):
+    with as_run_error(), packed.unpacked() as job, threadpool_limits(1):
         env, problem = job.task.make(0)
         with env:
             arrays = _play(job, env, problem, seeds.tolist())

@@ -14,18 +14,18 @@ from hdbandit_bench.datasets.blocks import blank, bytes_of_an_episode, play_bloc
 from hdbandit_bench.datasets.episodes import Episodes
 from hdbandit_bench.datasets.memory import free_bytes
 from hdbandit_bench.datasets.specs import described
-from hdbandit_bench.play.loops import Log
+from hdbandit_bench.play.log import Log
 from hdbandit_bench.play.wrappers import without_checkers
 from hdbandit_bench.runs.expand import expand
 from hdbandit_bench.runs.job import RunError, versions
-from hdbandit_bench.runs.parcel import Parcel
+from hdbandit_bench.runs.packing import PackedJob
 from hdbandit_bench.runs.runner import Runner
 from hdbandit_bench.runs.specs import Cell
 from hdbandit_bench.runs.suite import Suite
 from hdbandit_bench.runs.workers import Workers, worker_count
 from hdbandit_gym.envs import BanditEnv
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.streams import Tag, generator
-from hdbandit_gym.support import checks
 
 DEFAULT_HORIZON = 100
 USABLE_MEMORY = 0.8
@@ -130,10 +130,10 @@ class Collection:
             with Runner(jobs=jobs, scheduler=scheduler, imports=imports) as runner:
                 cell = runner.tuned(cell)
         seeds = generator(self._seed, Tag.EPISODES).integers(2**63, size=self.count)
-        parcel = Parcel.of(cell, [], [], imports, remote=bool(scheduler))
+        packed = PackedJob.of(cell, [], [], imports, remote=bool(scheduler))
         size = self._episodes_in_a_block(worker_count(jobs))
         firsts = range(0, self.count, size)
-        work = ((i, partial(play_block, parcel, seeds[i : i + size])) for i in firsts)
+        work = ((i, partial(play_block, packed, seeds[i : i + size])) for i in firsts)
 
         arrays: Any = blank(self._env, self.count)
         console = Console(stderr=True)

@@ -19,7 +19,7 @@ from hdbandit_bench.datasets.specs import described, storable
 from hdbandit_bench.runs.writing import require_room, whole_file
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.spaces import Observer
+from hdbandit_gym.observations import Observer
 from hdbandit_gym.support.arrays import Floats, Ints
 
 FORMAT_VERSION = 2

@@ -14,7 +14,7 @@ from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench.datasets.specs import storable
 from hdbandit_bench.runs.writing import require_room
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 # Minari itself refuses a group of one letter, but only once it has begun to write.
 _ID = re.compile(r"((?!./[^/]*$)([\w-]+/)*)[\w-]+-v\d+", re.ASCII)

@@ -7,9 +7,9 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench.runs.arguments import as_json, is_plain, map_leaves, path_of
-from hdbandit_bench.runs.fingerprint import importable_name
+from hdbandit_bench.runs.identity.fingerprint import importable_name
 from hdbandit_gym.action_sets.tables import as_table
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 
 def storable(spec: EnvSpec) -> EnvSpec:

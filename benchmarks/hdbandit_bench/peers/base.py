@@ -10,8 +10,8 @@ from hdbandit_agents.base import BaseAgent
 from hdbandit_agents.failures import Failures
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
+from hdbandit_gym.seeding import seeded
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.generators import seeded
 
 
 class Peer(BaseAgent):
@@ -25,7 +25,7 @@ class Peer(BaseAgent):
 
     def __init__(self, problem: Problem, seed: int | None) -> None:
         super().__init__(problem, seed=seed)
-        self.refuse_contexts()
+        self._refuse_contexts()
         actions, start = problem.action_set, problem.start
         self.low, self.high = actions.low, actions.high
         if isinstance(actions, Ball):

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import default
+from hdbandit_agents.presets import default
 from hdbandit_bench.peers.base import Peer
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet, FiniteSet
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 

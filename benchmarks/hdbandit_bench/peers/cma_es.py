@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from hdbandit_bench.peers.base import Peer, padded
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 SMALLEST_STEP, LARGEST_STEP = 1e-9, 1e3

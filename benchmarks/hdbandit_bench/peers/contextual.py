@@ -8,7 +8,7 @@ import numpy as np
 
 from hdbandit_agents import ContextualAgent
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 

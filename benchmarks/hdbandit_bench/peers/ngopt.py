@@ -7,11 +7,11 @@ from contextlib import contextmanager
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import default
+from hdbandit_agents.presets import default
 from hdbandit_bench.peers.base import Peer, padded
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 FIRST_BUDGET = 300

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from hdbandit_bench.peers.base import Peer
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball, Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 

@@ -15,7 +15,7 @@ from hdbandit_bench.catalog import build_agent
 from hdbandit_bench.play.episode import problem_and_horizon, rollout
 from hdbandit_bench.play.supports import coordinates
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 _SAMPLE_ENVS: dict[str, dict[str, Any]] = {
     "HDBandit-FewVars-v0": {"d": 6},

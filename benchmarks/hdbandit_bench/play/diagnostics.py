@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from hdbandit_bench.play.recommendations import Recommender
 from hdbandit_bench.play.supports import coordinates, true_support
-from hdbandit_bench.play.watching import Watcher
 from hdbandit_gym.envs.function import FunctionInstance
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
@@ -25,19 +25,19 @@ class Checkpoint:
     round: int = 0
     last: bool = True
     regret_against: str = "optimum"
-    watcher: Watcher | None = None
+    recommender: Recommender | None = None
 
     @cached_property
     def recommendation(self) -> Floats | None:
         """The agent's, as the environment would play it. None if the agent gives none."""
-        return self.watcher.recommendation(self.round, self.last) if self.watcher else None
+        return self.recommender.recommendation(self.round, self.last) if self.recommender else None
 
     @cached_property
     def _supports(self) -> tuple[Ints, Ints] | None:
         """The coordinates that the agent believes to matter, and those that do."""
-        if self.watcher is None or (active := getattr(self.agent, "active", None)) is None:
+        if self.recommender is None or (active := getattr(self.agent, "active", None)) is None:
             return None
-        d = self.watcher.problem.d
+        d = self.recommender.problem.d
         if (truth := true_support(self.instance, d)) is None:
             return None
         return coordinates("the agent's active", active, d), truth
@@ -84,7 +84,7 @@ def _simple_regret(at: Checkpoint) -> float | None:
     known = at.regret_against == "optimum" and getattr(instance, "optimal_value", None) is not None
     if not (known and _has_mean_reward(instance)) or at.recommendation is None:
         return None
-    if at.watcher and at.watcher.problem.adversarial and hasattr(instance, "reward"):
+    if at.recommender and at.recommender.problem.adversarial and hasattr(instance, "reward"):
         t = at.round - 1  # Rewards change, so this is the regret in the round just played.
         return float(instance.reward.best(t) - instance.mean_reward(at.recommendation, t))
     return float(instance.optimal_value - instance.mean_reward(at.recommendation))

@@ -11,11 +11,13 @@ import numpy as np
 from numba.core.event import install_timer
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Checkpoint, Diagnostic, measure
-from hdbandit_bench.play.loops import CompiledLoop, Log, loop_for
-from hdbandit_bench.play.watching import Watcher, player
+from hdbandit_bench.play.log import Log
+from hdbandit_bench.play.loops import CompiledLoop, loop_for
+from hdbandit_bench.play.players import measured
+from hdbandit_bench.play.recommendations import Recommender
 from hdbandit_bench.play.wrappers import as_played, attribute, stated_problem
 from hdbandit_gym import Problem
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
 CHECKPOINTS_PER_DECADE = 20
@@ -81,7 +83,7 @@ def rollout(
     log = np.zeros(log_shape)
     wanted = list(DIAGNOSTICS.values() if diagnostics is None else diagnostics)
     against = attribute(env, "regret_against") or "optimum"
-    watcher = Watcher(player(agent), problem, as_played(env))
+    recommender = Recommender(measured(agent), problem, as_played(env))
     loop = loop_for(env, agent, seed, compiled)
     instance = getattr(env.unwrapped, "instance", None)  # The reset may have drawn a new one.
 
@@ -94,7 +96,7 @@ def rollout(
             seconds += time.perf_counter() - began
         totals.append((loop.round, loop.cumulative_regret, loop.cumulative_reward))
         last = loop.over or stop == horizon
-        at = Checkpoint(player(agent), instance, loop.round, last, against, watcher)
+        at = Checkpoint(measured(agent), instance, loop.round, last, against, recommender)
         measures.append(measure(at, wanted))
         if last:
             break

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Ints
 
 

@@ -12,9 +12,9 @@ from gymnasium.wrappers import NormalizeReward, OrderEnforcing, PassiveEnvChecke
 
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
+from hdbandit_gym.seeding import generators_behind, restored
 from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.generators import generators_behind, restored
 
 Transform: TypeAlias = Callable[[Any], Floats]
 

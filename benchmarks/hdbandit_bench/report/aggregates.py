@@ -13,8 +13,8 @@ import pandas as pd
 from hdbandit_bench.report.intervals import Estimate, fewest_seeds, means, paired, ratio_of
 from hdbandit_bench.report.names import natural_order, spelled
 from hdbandit_bench.report.ranking import Ranking, rankings
-from hdbandit_bench.report.tasks import Results, Task, by_task
-from hdbandit_gym.support import checks
+from hdbandit_bench.report.tasks import Results, TaskResults, by_task
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 BBOB_GROUPS = {
@@ -105,9 +105,9 @@ def bbob_summary(results: Results, measure: str = "regret") -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*keys, *Estimate().columns("ratio"), "failed"])
 
 
-def bbob_shapes(results: Results) -> dict[str, list[Task]]:
+def bbob_shapes(results: Results) -> dict[str, list[TaskResults]]:
     """The BBOB tasks that `default` has played, by all their arguments but the function."""
-    found: dict[str, list[Task]] = {}
+    found: dict[str, list[TaskResults]] = {}
     for task in by_task(results):
         if task["env"].startswith("HDBandit-BBOB-") and task.playing("default"):
             shape = {key: value for key, value in task.arguments.items() if key != "function"}
@@ -168,6 +168,6 @@ def _ranked(rows: list[Any], keys: list[str], name: str) -> pd.DataFrame:
     )
 
 
-def _check_agent(argument: str, name: str | None, tasks: list[Task]) -> None:
+def _check_agent(argument: str, name: str | None, tasks: list[TaskResults]) -> None:
     if name is not None and not any(task.find(name) for task in tasks):
         checks.choice(argument, name, sorted({agent for task in tasks for agent in task.agents}))

@@ -16,9 +16,9 @@ from hdbandit_bench.report.names import agent_names, bracketed
 from hdbandit_bench.report.ranking import Ranking
 from hdbandit_bench.report.styles import Styles, styles
 from hdbandit_bench.report.sweeps import Sweep, find_sweeps
-from hdbandit_bench.report.tasks import Results, Runs, Task, by_task, names_of
-from hdbandit_bench.runs.fingerprint import digest
-from hdbandit_gym.support import checks
+from hdbandit_bench.report.tasks import Results, Runs, TaskResults, by_task, names_of
+from hdbandit_bench.runs.identity.fingerprint import digest
+from hdbandit_gym.inputs import checks
 
 _ON_A_LINEAR_AXIS = (
     "cumulative_reward",
@@ -66,11 +66,11 @@ def profile_figure(results: Results, measure: str = "regret") -> Figure:
     return draw_profiles(tasks, measure, styles_of(tasks))
 
 
-def styles_of(tasks: list[Task]) -> Styles:
+def styles_of(tasks: list[TaskResults]) -> Styles:
     return styles(runs for task in tasks for runs in task.agents.values())
 
 
-def plotted_columns(task: Task) -> dict[str, str]:
+def plotted_columns(task: TaskResults) -> dict[str, str]:
     """The columns that have a curve on this task, with their titles."""
     rows = next(iter(task.agents.values())).rows
     return {task.measure: _AXES[task.against]} | {
@@ -80,7 +80,7 @@ def plotted_columns(task: Task) -> dict[str, str]:
     }
 
 
-def draw_curves(task: Task, columns: list[str], style_of: Styles) -> Figure:
+def draw_curves(task: TaskResults, columns: list[str], style_of: Styles) -> Figure:
     """A panel for each column."""
     titles, ranking, names = plotted_columns(task), Ranking.of(task), names_of([task])
     drawn = [
@@ -121,7 +121,7 @@ def draw_sweep(sweep: Sweep, style_of: Styles) -> Figure:
     return figure
 
 
-def draw_profiles(tasks: list[Task], measure: str, style_of: Styles) -> Figure:
+def draw_profiles(tasks: list[TaskResults], measure: str, style_of: Styles) -> Figure:
     profiles, names, labels = performance_profiles(tasks, measure), names_of(tasks), []
     if profiles.empty:
         raise ValueError(f"a profile needs a task with a known optimum and a positive {measure}")

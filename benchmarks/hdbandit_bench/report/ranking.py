@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from hdbandit_bench.report.intervals import mean_of, means
-from hdbandit_bench.report.tasks import Results, Task, by_task
-from hdbandit_gym.support import checks
+from hdbandit_bench.report.tasks import Results, TaskResults, by_task
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 MEASURES = ("regret", "simple_regret")
@@ -18,7 +18,7 @@ _GAINS = {
 
 @dataclass(frozen=True)
 class Ranking:
-    task: Task
+    task: TaskResults
     quantity: str
     """What the values are, in words."""
     higher_is_better: bool
@@ -28,7 +28,7 @@ class Ranking:
     """Each agent's runs that raised, or that gave no number."""
 
     @classmethod
-    def of(cls, task: Task, measure: str = "regret") -> "Ranking":
+    def of(cls, task: TaskResults, measure: str = "regret") -> "Ranking":
         """By regret. Where the optimum is unknown, by the gain over `default`, if that played."""
         known, by_regret = task.against == "optimum", measure == "regret"
         if checks.choice("measure", measure, MEASURES) == "regret":

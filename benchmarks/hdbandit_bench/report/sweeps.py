@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hdbandit_bench.report.intervals import Estimate, exponent_of
-from hdbandit_bench.report.tasks import Results, Runs, Task, by_task
+from hdbandit_bench.report.tasks import Results, Runs, TaskResults, by_task
 
 _NOT_QUANTITIES = ("function", "instance_seed")
 
@@ -21,7 +21,7 @@ class Sweep:
     """Runs that differ in one number, with a line for each agent."""
 
     argument: str
-    task: Task
+    task: TaskResults
     """One of its tasks."""
     fixed: str
     """What stays the same, in words."""

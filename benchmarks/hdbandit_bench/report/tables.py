@@ -12,7 +12,7 @@ from hdbandit_bench.report.intervals import Estimate, mean_of
 from hdbandit_bench.report.names import bracketed, counted, number, plus_minus, shown, spelled
 from hdbandit_bench.report.ranking import Ranking
 from hdbandit_bench.report.summaries import in_board_order
-from hdbandit_bench.report.tasks import Runs, Task, names_of
+from hdbandit_bench.report.tasks import Runs, TaskResults, names_of
 
 
 class Best(str):
@@ -50,7 +50,7 @@ def board(found: list[Ranking], statistic: str = "mean") -> tuple[str, pd.DataFr
     return f"{subject}: {_method(found, statistic)} {settings_note(tasks)}".strip(), table
 
 
-def summary_table(task: Task, summary: pd.DataFrame) -> pd.DataFrame:
+def summary_table(task: TaskResults, summary: pd.DataFrame) -> pd.DataFrame:
     """One task's rows of `summarize`. A column that says nothing on this task is left out."""
     names = names_of([task])
     table = pd.DataFrame(
@@ -127,7 +127,7 @@ def grid_end_note(tuning: pd.DataFrame) -> str:
     )
 
 
-def settings_note(tasks: list[Task]) -> str:
+def settings_note(tasks: list[TaskResults]) -> str:
     """The settings of every peer, and of any other agent whose name does not show them."""
     notes, untouched = [], []
     for label, name in sorted(names_of(tasks).items()):

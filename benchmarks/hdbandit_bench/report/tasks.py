@@ -73,7 +73,7 @@ class Runs:
 
 
 @dataclass(frozen=True, eq=False)
-class Task:
+class TaskResults:
     label: str
     agents: dict[str, Runs]
     """By their labels."""
@@ -119,27 +119,27 @@ class Task:
         return self.playing(name) or (name if name in self.agents else None)
 
 
-Results: TypeAlias = pd.DataFrame | list[Task]
+Results: TypeAlias = pd.DataFrame | list[TaskResults]
 """As `load` gives them, or already grouped, which saves doing that for every table and figure."""
 
 
-def by_task(results: Results) -> list[Task]:
+def by_task(results: Results) -> list[TaskResults]:
     if isinstance(results, list):
         return results
     seeds, found = np.unique(results["seed"]), dict[str, dict[str, Runs]]()
     for (task, agent), rows in results.groupby(["task", "agent"]):
         found.setdefault(task, {})[agent] = Runs(rows, seeds)
-    return [Task(label, found[label]) for label in sorted(found, key=natural_order)]
+    return [TaskResults(label, found[label]) for label in sorted(found, key=natural_order)]
 
 
-def names_of(tasks: list[Task]) -> dict[str, str]:
+def names_of(tasks: list[TaskResults]) -> dict[str, str]:
     """Each agent's name for a reader, by its label."""
     played = [(label, runs) for task in tasks for label, runs in task.agents.items()]
     tuned_preset = {label for label, runs in played if "preset" in (runs["tuned"] or "").split(",")}
     return agent_names({label: runs["agent_name"] for label, runs in played}, tuned_preset)
 
 
-def env_names(tasks: list[Task]) -> dict[str, str]:
+def env_names(tasks: list[TaskResults]) -> dict[str, str]:
     """Each environment's title, if its tasks share one. Names that read alike are left out."""
     titles: dict[str, set[str]] = {}
     for task in tasks:
@@ -148,13 +148,13 @@ def env_names(tasks: list[Task]) -> dict[str, str]:
     return {env: name for env, name in names.items() if [*names.values(), "all"].count(name) == 1}
 
 
-def families(tasks: list[Task]) -> list[list[Task]]:
+def families(tasks: list[TaskResults]) -> list[list[TaskResults]]:
     """The tasks in groups that the same agents play, so that a table of one has few gaps.
 
     A task that only some of those agents play joins the others of its environment.
     """
     fields = dict.fromkeys((task["env"], frozenset(task.agents)) for task in tasks)
-    found: dict[tuple[frozenset[str], str], list[Task]] = {}
+    found: dict[tuple[frozenset[str], str], list[TaskResults]] = {}
     for task in tasks:
         wider = (field for env, field in fields if env == task["env"] and field >= {*task.agents})
         found.setdefault((max(wider, key=len), task.against), []).append(task)

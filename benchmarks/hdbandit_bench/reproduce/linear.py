@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from hdbandit_agents.linear.grouping import lemma_threshold
+from hdbandit_agents.linear.clustering.grouping import lemma_threshold
 from hdbandit_bench.play.diagnostics import Diagnostic
 from hdbandit_bench.report.canvas import panels
 from hdbandit_bench.report.intervals import Estimate, mean_of, means, paired, ratio_of

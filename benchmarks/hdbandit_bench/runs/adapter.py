@@ -9,8 +9,8 @@ import numpy as np
 
 from hdbandit_bench.play.wrappers import attribute, cube_of, stated_problem
 from hdbandit_gym import Problem
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.spaces import action_space
-from hdbandit_gym.support import checks
 
 
 class AsBandit(gym.ActionWrapper[Any, Any, Any]):

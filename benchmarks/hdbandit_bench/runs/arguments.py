@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from hdbandit_bench.runs.fingerprint import Fingerprint, digest, importable_name
+from hdbandit_bench.runs.identity.fingerprint import Fingerprint, digest, importable_name
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 MAX_STORED_LENGTH = 4_096
 

@@ -17,7 +17,7 @@ from hdbandit_bench.runs.suite import (
     Suite,
     TaskTable,
 )
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 
 def expand(suite: Suite, first_seed: int = 0, **given: Any) -> list[Cell]:

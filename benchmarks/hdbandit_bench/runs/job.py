@@ -13,9 +13,9 @@ from hdbandit_agents import CannotPlay, PolicyAgent
 from hdbandit_bench import catalog
 from hdbandit_bench.play.episode import rollout
 from hdbandit_bench.runs.arguments import as_json
-from hdbandit_bench.runs.code import version
-from hdbandit_bench.runs.opened_files import data_read
-from hdbandit_bench.runs.parcel import Job, Parcel
+from hdbandit_bench.runs.identity.code import version
+from hdbandit_bench.runs.identity.opened_files import data_read
+from hdbandit_bench.runs.packing import Job, PackedJob
 from hdbandit_bench.runs.trained import require_fair_test
 from hdbandit_gym.kernels.streams import Tag, generator
 
@@ -45,10 +45,10 @@ def as_run_error() -> Iterator[None]:
         raise RunError(f"{type(error).__name__}: {error} ({where})") from None
 
 
-def play(parcel: Parcel, seed: int) -> dict[str, Any]:
+def play(packed: PackedJob, seed: int) -> dict[str, Any]:
     """Seed i means instance i, the noise of `reset(seed=i)` and an agent seeded from i."""
-    watching = data_read() if parcel.has_users_code else nullcontext(dict[str, str]())
-    with as_run_error(), watching as files, parcel.unpacked() as job:
+    watching = data_read() if packed.has_users_code else nullcontext(dict[str, str]())
+    with as_run_error(), watching as files, packed.unpacked() as job:
         columns = _measure(job, seed)
     return columns | {"files": files}
 

@@ -20,12 +20,12 @@ from hdbandit_bench import catalog
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS, Diagnostic
 from hdbandit_bench.runs import job, tuning
 from hdbandit_bench.runs.arguments import as_json, located
-from hdbandit_bench.runs.code import Code
-from hdbandit_bench.runs.conflicts import Versions
+from hdbandit_bench.runs.identity.code import Code
+from hdbandit_bench.runs.identity.conflicts import Versions
+from hdbandit_bench.runs.identity.missing import Changed, note_plans, take_inventory
+from hdbandit_bench.runs.identity.opened_files import MISSING, PREFIX, content_digest
 from hdbandit_bench.runs.job import Refusal, RunError
-from hdbandit_bench.runs.missing import Changed, note_plans, take_inventory
-from hdbandit_bench.runs.opened_files import MISSING, PREFIX, content_digest
-from hdbandit_bench.runs.parcel import Parcel
+from hdbandit_bench.runs.packing import PackedJob
 from hdbandit_bench.runs.results import PLAN_COLUMNS, load_plans, with_plans
 from hdbandit_bench.runs.specs import Cell, Task
 from hdbandit_bench.runs.store import SCHEMA, RunId, Store, cell_of, read
@@ -189,10 +189,10 @@ class Runner:
     def _outcomes(
         self, runs: dict[RunId, Cell], store: Store
     ) -> Generator[tuple[RunId, Outcome], None, None]:
-        parcel = cache(self._parcel)
+        packed = cache(self._parcel)
         # Lazily, since another command may finish a run in the meantime.
         waiting = (run for run in runs if not store.path(run).exists())
-        work = ((run, partial(job.play, parcel(runs[run]), run.seed)) for run in waiting)
+        work = ((run, partial(job.play, packed(runs[run]), run.seed)) for run in waiting)
         outcomes = self._workers.play(work) if runs else []
         console, hidden = Console(stderr=True), not (self._progress and runs)
         with warnings.catch_warnings():
@@ -200,10 +200,10 @@ class Runner:
             warnings.filterwarnings("ignore", "A worker stopped while some jobs")
             yield from track(outcomes, "Playing", len(runs), console=console, disable=hidden)
 
-    def _parcel(self, cell: Cell) -> Parcel:
+    def _parcel(self, cell: Cell) -> PackedJob:
         imported = [Code.behind(import_module(module), {}) for module in self._imports]
         more, remote = [*self._own.values(), *imported], bool(self._workers.scheduler)
-        return Parcel.of(cell, self._diagnostics, more, self._imports, remote)
+        return PackedJob.of(cell, self._diagnostics, more, self._imports, remote)
 
     def _save(self, run: RunId, cell: Cell, measured: dict[str, Any], store: Store) -> None:
         files = {

@@ -21,11 +21,11 @@ from hdbandit_bench.runs.arguments import (
     shown,
     split_at_commas,
 )
-from hdbandit_bench.runs.code import Code, modules_digest
-from hdbandit_bench.runs.fingerprint import digest
+from hdbandit_bench.runs.identity.code import Code, modules_digest
+from hdbandit_bench.runs.identity.fingerprint import digest
 from hdbandit_gym import ENV_IDS, Problem
 from hdbandit_gym.envs.base import DEFAULT_HORIZON, BanditEnv
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel, BeforeValidator, PlainValidator, ValidationError, model_validator
 
 from hdbandit_bench.runs.arguments import located
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 BUILT_IN = {
     path.stem: path for path in sorted((Path(__file__).parents[1] / "built_in").glob("*.toml"))

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from hdbandit_bench.runs.specs import Task
-from hdbandit_gym.contextual.classification import ClassificationEnv
+from hdbandit_gym.envs.contextual.classification import ClassificationEnv
 
 
 def require_fair_test(task: Task) -> None:

@@ -20,7 +20,7 @@ from joblib.externals.loky import ProcessPoolExecutor
 from numba.core.event import Listener, install_listener
 
 from hdbandit_bench.runs.job import RunError
-from hdbandit_gym.support import checks
+from hdbandit_gym.inputs import checks
 
 Key = TypeVar("Key")
 Play: TypeAlias = Callable[[], dict[str, Any]]

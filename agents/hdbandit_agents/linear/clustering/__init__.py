@@ -1,0 +1,1 @@
+"""Agents for many users, who may share their θ."""

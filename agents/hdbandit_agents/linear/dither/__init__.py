@@ -1,0 +1,1 @@
+"""Dither, which plans its exploration from the horizon."""

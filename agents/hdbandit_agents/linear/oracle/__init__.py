@@ -1,0 +1,1 @@
+"""The optimistic action: the best one under the most favorable θ of a confidence ellipsoid."""

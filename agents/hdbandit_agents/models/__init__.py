@@ -1,0 +1,1 @@
+"""Estimators. They learn from rounds, and choose no action."""

@@ -1,0 +1,1 @@
+"""What a run depends on, and whether a stored one still counts."""

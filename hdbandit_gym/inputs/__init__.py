@@ -1,0 +1,1 @@
+"""What users pass in: checks of arguments, and columns that go by their names."""

@@ -1,0 +1,1 @@
+"""All that touches numba's internals. The author of a kernel needs none of it."""
