@@ -9,9 +9,9 @@ SUITES ?= standard outside stress contextual $(basename $(notdir $(wildcard benc
 .PHONY: demo test test-slow test-rl speed figures claims docs
 
 demo: .venv/installed
-	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=interaction \
-		--agent cab --agent cab,preset=paper --agent uniform --agent center \
-		--horizon 2000000 --seeds 10 --out results
+	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=bumps \
+		--agent auto --agent sparse-zoom --agent cab --agent uniform --agent default \
+		--horizon 2000 --seeds 10 --out results
 
 test: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -30,7 +30,7 @@ speed: .venv/installed-dev
 	$(BIN)/python benchmarks/speed.py
 
 figures: $(SUITES:%=play-%) $(if $(filter file,$(origin SUITES)),claims)
-	$(BIN)/python benchmarks/figures/write_tables.py
+	$(BIN)/python benchmarks/write_figures.py
 
 play-%: .venv/installed-rl
 	$(BIN)/hdbandit run $(or $(wildcard benchmarks/figures/suites/$*.toml),$*) --out results/$* $(OPTIONS)
@@ -44,7 +44,8 @@ claims: .venv/installed-dev
 	$(BIN)/hdbandit reproduce --full --out results/claims $(OPTIONS)
 
 docs: .venv/installed-docs
-	$(BIN)/mkdocs build --strict
+	$(BIN)/python docs/tools/gather_pages.py
+	$(BIN)/zensical build --clean --strict
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,19 +1,12 @@
+# Zensical reads this. docs/tools/gather_pages.py fills docs_dir.
 site_name: hdbandit-gym
+docs_dir: build/docs
 use_directory_urls: false
-hooks: [docs/site_hooks.py]
-exclude_docs: "*.py"
-validation:
-  omitted_files: warn
-  absolute_links: warn
-  unrecognized_links: warn
-  anchors: warn
-not_in_nav: /source/
 
 extra_css: [site.css]
 theme:
-  name: material
   font: false
-  features: [content.code.copy, navigation.indexes, navigation.sections]
+  features: [content.code.copy, navigation.indexes, navigation.footer]
 
 markdown_extensions:
   - pymdownx.highlight
@@ -27,9 +20,12 @@ plugins:
         python:
           paths: [., agents, benchmarks]
           options:
+            docstring_style: numpy
+            docstring_section_style: list
             show_root_heading: true
             show_attribute_values: false
             show_root_full_path: true
+            show_symbol_type_toc: false
             show_source: false
             merge_init_into_class: true
             separate_signature: true
@@ -37,6 +33,13 @@ plugins:
 
 nav:
   - Home: index.md
+  - Tutorials:
+      - tutorials/first-bandit.md
+      - tutorials/tuning.md
+      - tutorials/comparing.md
+      - tutorials/writing-an-agent.md
+      - tutorials/training.md
+  - concepts.md
   - Environments:
       - environments/index.md
       - FewVars: environments/few-vars.md
@@ -59,26 +62,36 @@ nav:
       - Lasso: environments/lasso.md
       - Function: environments/function.md
   - Agents:
-      - Which to pick: agents.md
+      - agents.md
       - auto.md
       - Optuna: optuna.md
       - Cubes and balls: continuum.md
       - Linear bandits: linear.md
       - Dither: dither.md
-      - Contextual bandits: contextual.md
+      - contextual.md
       - Baselines: baselines.md
   - Guides:
-      - Extending: extending.md
-      - RL training: rl.md
-      - In-context RL: episodes.md
+      - rl.md
+      - Episodes: episodes.md
       - Benchmarks: benchmarks.md
       - reports.md
+      - stored-results.md
       - peers.md
+      - extending.md
   - Results:
-      - figures.md
-      - claims.md
+      - results/index.md
+      - Tuning: results/tuning.md
+      - Optuna: results/optuna.md
+      - Cubes and balls: results/continuum.md
+      - Linear bandits: results/linear.md
+      - Contextual bandits: results/contextual.md
+      - Speed: results/speed.md
+      - results/claims.md
   - Reference:
-      - API: api.md
-      - limits.md
-      - architecture.md
-      - changelog.md
+      - reference/index.md
+      - reference/gym.md
+      - reference/agents.md
+      - reference/bench.md
+  - limits.md
+  - architecture.md
+  - changelog.md

@@ -1,11 +1,14 @@
+import contextlib
 import dataclasses
 import math
 import pickle
+import re
 from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
 from scipy.stats import binom
+from show_outputs import with_outputs
 
 from hdbandit_bench import rollout
 from hdbandit_bench.registry import AGENTS
@@ -89,3 +92,13 @@ class Simplex:
 
     def sample(self, rng):
         return rng.dirichlet(np.ones(3))
+
+
+def assert_page_runs_as_shown(page, folder):
+    """Another processor may round differently, so only the words must match, in any order."""
+    shown = page.read_text("utf-8")
+    with contextlib.chdir(folder):
+        printed = with_outputs(page)
+    assert sorted(re.findall("[A-Za-z]+", printed)) == sorted(re.findall("[A-Za-z]+", shown))
+    for picture in re.findall(r"pictures/tutorials/(.*?png)", shown):
+        assert (folder / picture).is_file()

@@ -1,1 +1,1 @@
-"""What speed.py measures. Each module lists its groups in SPEED."""
+"""What speed.py measures. Each module lists its groups of figures in GROUPS."""

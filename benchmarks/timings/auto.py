@@ -2,54 +2,73 @@
 
 import pickle
 from collections.abc import Iterator
-from functools import partial
-from statistics import median
 from typing import Any
 
 import gymnasium as gym
 
 from hdbandit_agents import GPUCB, Auto, BAxUS, TuRBO
 from hdbandit_bench.peers import CMAES
-from timings.timers import Figure, ratio, seconds
+from timings.figures import Figure, Timer, memory_growth, slowdown, speedup, time_taken
+from timings.timers import seconds
 
 
-def _time_and_size(kind: Any, rounds: int, d: int = 100) -> tuple[float, int]:
-    """Seconds a round, the environment's step included, and the bytes of the agent's state."""
+def auto() -> Iterator[Figure]:
+    """Time Auto against CMA-ES, in long runs, and with many knobs."""
+    _play(Auto, 1_000)  # This compiles.
+    yield speedup(
+        "A round of `Auto`, d = 100",
+        _round_of(Auto, 10**4),
+        "one of CMA-ES",
+        _round_of(CMAES, 10**4),
+        at_least=1,
+        repeats=3,
+    )
+    yield slowdown(
+        "A round of `Auto` in a run of 10⁵",
+        _round_of(Auto, 10**5),
+        "in a run of 10⁴",
+        _round_of(Auto, 10**4),
+        at_most=1.5,
+        repeats=1,
+    )
+    large = _megabytes_after(10**5)
+    small = _megabytes_after(10**4)
+    yield memory_growth("`Auto`'s state after 10⁵ rounds", large, "after 10⁴", small, at_most=1.5)
+    yield time_taken("A round of `Auto`, d = 10,000", _round_of(Auto, 3_000, d=10_000)())
+
+
+def bayesian() -> Iterator[Figure]:
+    """Time Auto against the Bayesian optimizers."""
+    ours = _round_of(Auto, 300, d=20)
+    ours()
+    what = "A round of `Auto` in a run of 300, d = 20"
+    for kind in TuRBO, BAxUS, GPUCB:
+        theirs = _round_of(kind, 300, d=20)
+        yield speedup(what, ours, f"one of `{kind.__name__}`", theirs, at_least=100, repeats=3)
+
+
+def _play(kind: Any, rounds: int, d: int = 100) -> tuple[float, Any]:
+    """Return the seconds a round, the environment's step included, and the agent."""
     env = gym.make("HDBandit-FewVars-v0", d=d, horizon=rounds)
     agent = kind(env.get_wrapper_attr("problem"), seed=0)
     env.reset(seed=0)
 
     def play() -> None:
         for _ in range(rounds):
-            agent.update(x := agent.act(), env.step(x)[1])
+            action = agent.act()
+            reward = env.step(action)[1]
+            agent.update(action, reward)
 
-    return seconds(play, rounds), len(pickle.dumps(agent))
-
-
-def auto() -> Iterator[Figure]:
-    _time_and_size(Auto, 1_000)  # This compiles.
-    yield Figure(
-        "A round of Auto over one of CMA-ES, d = 100, 10,000 rounds",
-        ratio(lambda: _time_and_size(Auto, 10**4)[0], lambda: _time_and_size(CMAES, 10**4)[0], 3),
-        at_most=1,
-    )
-    short, long = _time_and_size(Auto, 10**4), _time_and_size(Auto, 10**5)
-    for what, few, many in zip(("time a round", "state"), short, long, strict=True):
-        yield Figure(f"Auto's {what}, 10⁵ rounds over 10⁴", many / few, at_most=1.5)
-    yield Figure(
-        "Milliseconds for a round of Auto at d = 10,000",
-        1e3 * _time_and_size(Auto, 3_000, 10_000)[0],
-    )
+    return seconds(play, per=rounds), agent
 
 
-def bayesian() -> Iterator[Figure]:
-    ours = partial(_time_and_size, Auto, 300, 20)
-    ours()
-    for kind in (TuRBO, BAxUS, GPUCB):
-        theirs = partial(_time_and_size, kind, 300, 20)
-        shares = [theirs()[0] / median(ours()[0] for _ in range(5)) for _ in range(3)]
-        what = f"Runs of Auto in one of {kind.__name__}, d = 20, 300 rounds"
-        yield Figure(what, median(shares), at_least=100)
+def _round_of(kind: Any, rounds: int, d: int = 100) -> Timer:
+    return lambda: _play(kind, rounds, d)[0]
 
 
-SPEED = auto, bayesian
+def _megabytes_after(rounds: int) -> float:
+    _, agent = _play(Auto, rounds)
+    return len(pickle.dumps(agent)) / 1e6
+
+
+GROUPS = auto, bayesian

@@ -4,7 +4,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
@@ -13,103 +13,116 @@ from sklearn.linear_model import Lasso
 from hdbandit_agents import LinUCB, SALasso, ThresholdedLasso
 from hdbandit_bench import peers
 from hdbandit_bench.registry import AGENTS
-from timings.timers import Figure, peak_megabytes, playing, ratio, seconds
+from hdbandit_gym.support.arrays import Floats
+from timings import textbook
+from timings.figures import Figure, Timer, amount, memory_growth, slowdown, speedup
+from timings.timers import peak_megabytes, playing, seconds, timing
 
-OURS = "lin-ucb lin-ts square-cb lasso-bandit dr-lasso sa-lasso th-lasso sparse-ts"
-_PENALTIES: dict[Any, Callable[[int], float]] = {
-    SALasso: lambda t: 0.4 * np.sqrt((4 * np.log(t) + 2 * np.log(100)) / t),
-    ThresholdedLasso: lambda t: 0.02 * np.sqrt(2 * np.log(t) * np.log(100) / t),
+_LEARNERS = "lin-ucb lin-ts square-cb lasso-bandit dr-lasso sa-lasso th-lasso sparse-ts"
+_D, _HORIZON = 100, 1000  # of the preset "oh"
+_PENALTIES: dict[Any, Callable[[int], float]] = {  # in round t, as each paper has it
+    SALasso: lambda t: 0.4 * np.sqrt((4 * np.log(t) + 2 * np.log(_D)) / t),
+    ThresholdedLasso: lambda t: 0.02 * np.sqrt(2 * np.log(t) * np.log(_D) / t),
 }
 
 
-def _episode(env: gym.Env[Any, Any], agent: Any) -> tuple[Any, Any, float]:
-    """The features played, the rewards, and the agent's own seconds a round."""
+class _Played(NamedTuple):
+    rows: Floats  # the features of the arms that were played
+    rewards: Floats
+    seconds_per_round: float  # the agent's own
+
+
+def lassos() -> Iterator[Figure]:
+    """Time our Lassos, with the environment's round, against scikit-learn's fit alone."""
+    env = gym.make("HDBandit-Contextual-v0", preset="oh")
+    for kind, penalty in _PENALTIES.items():
+        build = partial(kind, preset="paper")
+        agent = build(env.get_wrapper_attr("problem"), seed=0)
+        played = _episode(env, agent)
+        has_intercept = kind is SALasso
+        ours = playing("Contextual", build, _HORIZON, preset="oh")
+        ours()
+        yield speedup(
+            f"A compiled round of `{kind.__name__}`, d = {_D}",
+            ours,
+            "a fit of scikit-learn's Lasso",
+            partial(_seconds_per_refit, played, penalty, has_intercept),
+            at_least=50,
+        )
+        exact = Lasso(penalty(_HORIZON), fit_intercept=has_intercept, tol=1e-12)
+        exact.fit(played.rows, played.rewards)
+        coefficients = agent.theta_hat if kind is SALasso else agent._policy.lassos[0]
+        difference = abs(coefficients - exact.coef_).max()
+        what = f"The largest gap between a coefficient of `{kind.__name__}` and scikit-learn's"
+        yield amount(what, difference, at_most=1e-3)
+
+
+def lin_ucb() -> Iterator[Figure]:
+    """Time LinUCB on the digits, against plain NumPy and against the peers."""
+    env = gym.make("HDBandit-Classification-v0")
+    table = env.get_wrapper_attr("instance")
+    rounds = len(table.labels)
+    plain = timing(partial(textbook.lin_ucb, table.features, table.labels), per=rounds)
+    for preset in "practical", "paper":
+        ours = playing("Classification", partial(LinUCB, preset=preset), rounds)
+        ours()
+        what = f"A compiled round of `LinUCB` on the digits, {preset} preset"
+        yield speedup(what, ours, "one in plain NumPy", plain, at_least=4)
+
+    def calls_of(build: Any) -> Timer:
+        problem = env.get_wrapper_attr("problem")
+        return lambda: _episode(env, build(problem, seed=0)).seconds_per_round
+
+    ours = calls_of(LinUCB)
+    ours()
+    what = "`act` and `update` of `LinUCB` on the digits"
+    for peer in peers.VowpalWabbit, peers.River, peers.MABWiser:
+        yield speedup(what, ours, f"`{peer.__name__}`'s", calls_of(peer), at_least=1, repeats=3)
+
+
+def long_contextual_runs() -> Iterator[Figure]:
+    """Find the agent whose time, and the one whose memory, grows most in a long run."""
+    times = []
+    sizes = []
+    for name in _LEARNERS.split():
+        build: Any = AGENTS[name].build
+        short = playing("Contextual", build, 10**4)
+        long = playing("Contextual", build, 10**5)
+        short()
+        what = f"A round in a run of 10⁵, for the agent that slows most (`{build.__name__}`)"
+        times.append(slowdown(what, long, "in a run of 10⁴", short, at_most=1.5, repeats=1))
+        large = peak_megabytes("Contextual", build.__name__, horizon=10**5)
+        small = peak_megabytes("Contextual", build.__name__, horizon=10**4)
+        what = "A run of 10⁵ rounds, for the contextual agent that grows most"
+        sizes.append(memory_growth(what, large, "one of 10⁴", small, at_most=1.5))
+    yield max(times, key=lambda figure: figure.value)
+    yield max(sizes, key=lambda figure: figure.value)
+
+
+def _episode(env: gym.Env[Any, Any], agent: Any) -> _Played:
     obs, _ = env.reset(seed=0)
-    rows, rewards, spent, over = [], [], 0.0, False
-    while not over:
+    rows = []
+    rewards = []
+    spent = 0.0
+    truncated = False
+    while not truncated:
         began = time.perf_counter()
         arm = agent.act(obs)
         spent += time.perf_counter() - began
         rows.append(obs[arm])
-        obs, reward, _, over, _ = env.step(arm)
+        obs, reward, _, truncated, _ = env.step(arm)
         spent += seconds(partial(agent.update, arm, reward, obs))
         rewards.append(reward)
-    return np.array(rows), np.array(rewards), spent / len(rows)
+    return _Played(np.array(rows), np.array(rewards), spent / len(rows))
 
 
-def _refits(rows: Any, rewards: Any, penalty: Callable[[int], float], intercept: bool) -> float:
-    began, rounds = time.perf_counter(), range(5, len(rows), 10)
+def _seconds_per_refit(played: _Played, penalty: Callable[[int], float], intercept: bool) -> float:
+    rounds = range(5, len(played.rows), 10)  # Every tenth round stands for all.
+    began = time.perf_counter()
     with warnings.catch_warnings(action="ignore"):
         for t in rounds:
-            Lasso(penalty(t), fit_intercept=intercept).fit(rows[:t], rewards[:t])
+            Lasso(penalty(t), fit_intercept=intercept).fit(played.rows[:t], played.rewards[:t])
     return (time.perf_counter() - began) / len(rounds)
 
 
-def lassos() -> Iterator[Figure]:
-    """Ours includes the environment's round. Scikit-learn's is the fit alone, on ready arrays."""
-    env = gym.make("HDBandit-Contextual-v0", preset="oh")
-    for kind, penalty in _PENALTIES.items():
-        build, name = partial(kind, preset="paper"), kind.__name__
-        agent = build(env.get_wrapper_attr("problem"), seed=0)
-        rows, rewards, _ = _episode(env, agent)
-        theirs = partial(_refits, rows, rewards, penalty, kind is SALasso)
-        ours = playing("Contextual", build, 1000, preset="oh")
-        ours()
-        what = f"Compiled {name} rounds in a fit of scikit-learn's Lasso, on oh"
-        yield Figure(what, ratio(theirs, ours), at_least=50)
-        exact = Lasso(penalty(1000), fit_intercept=kind is SALasso, tol=1e-12).fit(rows, rewards)
-        lasso = agent.theta_hat if kind is SALasso else agent._policy.lassos[0]
-        yield Figure(
-            "Their largest difference in a coefficient, " + name,
-            abs(lasso - exact.coef_).max(),
-            at_most=1e-3,
-        )
-
-
-def _textbook_lin_ucb(features: Any, labels: Any) -> None:
-    """With all arms in one product, and Sherman–Morrison updates."""
-    rows = np.column_stack([features, np.ones(len(features))])
-    inverses = np.tile(np.eye(rows.shape[1]), (labels.max() + 1, 1, 1))
-    moments = np.zeros(inverses.shape[:2])
-    for x, label in zip(rows, labels, strict=True):
-        gains = inverses @ x
-        arm = np.argmax((gains * moments).sum(axis=1) + np.sqrt(gains @ x))
-        inverses[arm] -= np.outer(gains[arm], gains[arm] / (1 + gains[arm] @ x))
-        moments[arm] += (arm == label) * x
-
-
-def lin_ucb() -> Iterator[Figure]:
-    env = gym.make("HDBandit-Classification-v0")
-    problem, table = env.get_wrapper_attr("problem"), env.get_wrapper_attr("instance")
-    textbook = partial(seconds, partial(_textbook_lin_ucb, table.features, table.labels), 1797)
-    for preset in ("practical", "paper"):
-        ours = playing("Classification", partial(LinUCB, preset=preset), 1797)
-        ours()
-        what = f"Compiled LinUCB rounds in one of plain NumPy, on digits, {preset} preset"
-        yield Figure(what, ratio(textbook, ours), at_least=4)
-
-    def stepping(build: Any) -> Callable[[], float]:
-        return lambda: _episode(env, build(problem, seed=0))[2]
-
-    stepping(LinUCB)()
-    for peer in (peers.VowpalWabbit, peers.River, peers.MABWiser):
-        what = f"LinUCB's act and update in those of {peer.__name__}, on digits"
-        yield Figure(what, ratio(stepping(peer), stepping(LinUCB), 3), at_least=1)
-
-
-def long_contextual_runs() -> Iterator[Figure]:
-    times, peaks = [], []
-    for name in OURS.split():
-        build: Any = AGENTS[name].build
-        short, long = (playing("Contextual", build, n) for n in (10**4, 10**5))
-        short()
-        times.append(ratio(long, short, 1))
-        sizes = [peak_megabytes("Contextual", build.__name__, horizon=n) for n in (10**5, 10**4)]
-        peaks.append(sizes[0] / sizes[1])
-    for what, values in ("A round's time", times), ("Memory", peaks):
-        yield Figure(
-            f"{what} at 10⁵ rounds over 10⁴, the worst contextual agent", max(values), at_most=1.5
-        )
-
-
-SPEED = lassos, lin_ucb, long_contextual_runs
+GROUPS = lassos, lin_ucb, long_contextual_runs

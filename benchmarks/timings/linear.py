@@ -11,88 +11,107 @@ import numpy as np
 
 from hdbandit_agents import OFUL, ClusterWithoutExplore, Dither, LinTS
 from hdbandit_bench import rollout
+from hdbandit_gym.support.arrays import Floats
 from timings import textbook
-from timings.timers import Figure, peak_megabytes, playing, python, ratio, seconds
+from timings.figures import Figure, amount, memory_growth, slowdown, speedup
+from timings.timers import peak_megabytes, playing, printed_by, timing
+
+_HORIZON_FOR_DIMENSION = {5: 100_000, 20: 50_000, 100: 10_000}
+_TEXTBOOK_SHARE = 5  # The textbook plays one round in this many, as its rounds all cost alike.
+_CROWD = {"n_users": 5_000, "n_clusters": 50, "d": 10, "horizon": 2_000}
+_FIRST_ROLLOUT = """
+import time
+import gymnasium as gym, hdbandit_agents as agents, hdbandit_bench as bench
+began = time.perf_counter()
+env = gym.make("HDBandit-{name}-v0", horizon=100)
+bench.rollout(env, agents.{agent}(env.unwrapped.problem, seed=0))
+print(time.perf_counter() - began)
+"""
 
 
 def memory() -> Iterator[Figure]:
-    for env_id in ("FewVars", "FewVarsSwitching"):
-        peak_megabytes(env_id, "CAB")  # Compiling takes memory too, so do it first.
-        short, long = (peak_megabytes(env_id, "CAB", horizon=n) for n in (10**4, 10**7))
-        yield Figure(f"Memory of CAB on {env_id}, 10⁷ rounds over 10⁴", long / short, at_most=1.05)
-    yield Figure(
-        "MB for CAB at d = 100,000", peak_megabytes("FewVars", "CAB", d=100_000), at_most=1000
-    )
-    crowd = {"n_users": 5_000, "n_clusters": 50, "d": 10, "horizon": 2_000}
-    yield Figure(
-        "MB for 5,000 users",
-        peak_megabytes("Clustered", "ClusterWithoutExplore", **crowd),
-        at_most=2000,
-    )
+    """Measure the memory of long runs, of many coordinates and of many users."""
+    for name in "FewVars", "FewVarsSwitching":
+        peak_megabytes(name, "CAB")  # Compiling takes memory too, so do it first.
+        large = peak_megabytes(name, "CAB", horizon=10**7)
+        small = peak_megabytes(name, "CAB", horizon=10**4)
+        what = f"10⁷ rounds of `CAB` on {name}"
+        yield memory_growth(what, large, "10⁴ rounds", small, at_most=1.05)
+    wide = peak_megabytes("FewVars", "CAB", d=100_000)
+    yield amount("`CAB` at d = 100,000", wide, "MB", at_most=1000)
+    crowded = peak_megabytes("Clustered", "ClusterWithoutExplore", **_CROWD)
+    yield amount("`ClusterWithoutExplore` with 5,000 users", crowded, "MB", at_most=2000)
 
-    planning = []
+    planning: list[float] = []
 
     class Timed(ClusterWithoutExplore):
         def next_phase(self) -> Any:
-            planning.append(-time.perf_counter())
+            began = time.perf_counter()
             phase = super().next_phase()
-            planning.append(time.perf_counter())
+            planning.append(time.perf_counter() - began)
             return phase
 
-    total = playing("Clustered", Timed, **crowd)() * crowd["horizon"]
-    yield Figure(
-        "Time clustering those users, over that playing",
-        sum(planning) / (total - sum(planning)),
+    total = playing("Clustered", Timed, **_CROWD)() * _CROWD["horizon"]
+    yield slowdown(
+        "Clustering those users",
+        lambda: sum(planning),
+        "playing their 2,000 rounds",
+        lambda: total - sum(planning),
         at_most=1,
     )
 
 
-def _whole_rollout(agent: Any, theta: Any, horizon: int) -> None:
+def linear() -> Iterator[Figure]:
+    """Time whole rollouts, with construction and checkpoints, against textbook NumPy."""
+    for agent, reference, targets in (
+        (LinTS, textbook.thompson_sampling, {5: 25, 20: 25, 100: 20}),
+        (OFUL, textbook.oful, {5: 50, 20: 35, 100: 25}),
+    ):
+        for d, horizon in _HORIZON_FOR_DIMENSION.items():
+            theta = np.ones(d) / np.sqrt(d)
+            _whole_rollout(agent, theta, 10)  # This compiles.
+            textbook_rounds = horizon // _TEXTBOOK_SHARE
+            yield speedup(
+                f"A compiled round of `{agent.__name__}`, d = {d}",
+                timing(partial(_whole_rollout, agent, theta, horizon), per=horizon),
+                "a textbook round",
+                timing(partial(reference, theta, textbook_rounds), per=textbook_rounds),
+                at_least=targets[d],
+                repeats=5,
+            )
+
+
+def compilation() -> Iterator[Figure]:
+    """Time a first rollout, which has to compile."""
+    yield slowdown(
+        "`OFUL`'s first rollout, with compilation",
+        partial(_first_rollout, "LinearSphere", "OFUL"),
+        "`CAB`'s",
+        partial(_first_rollout, "FewVars", "CAB"),
+        at_most=2,
+        repeats=1,
+    )
+
+
+def dither() -> Iterator[Figure]:
+    """Time Dither on sparse problems with many coordinates."""
+    sparse = partial(playing, "LinearSphere", k=5, noise_std=0.1)
+    ours = sparse(Dither, 10_000, d=1000)
+    thompson = sparse(LinTS, 2_000, d=1000)
+    wide = sparse(Dither, 10_000, d=10_000)
+    what = "A compiled round of `Dither`, d = "
+    yield speedup(what + "1,000", ours, "one of `LinTS`", thompson, at_least=20, repeats=3)
+    yield slowdown(what + "10,000", wide, "at d = 1,000", ours, at_most=12, repeats=3)
+
+
+def _whole_rollout(agent: Any, theta: Floats, horizon: int) -> None:
     env = gym.make("HDBandit-LinearSphere-v0", theta=theta, horizon=horizon)
     rollout(env, agent(env.get_wrapper_attr("problem"), seed=0))
 
 
-def linear() -> Iterator[Figure]:
-    """Ours is timed whole: with its construction, and the measures at each checkpoint."""
-    for agent, reference, targets in (
-        (LinTS, textbook.thompson_sampling, (25, 25, 20)),
-        (OFUL, textbook.oful, (50, 35, 25)),
-    ):
-        for (d, horizon), target in zip(
-            ((5, 100_000), (20, 50_000), (100, 10_000)), targets, strict=True
-        ):
-            theta = np.ones(d) / np.sqrt(d)
-            _whole_rollout(agent, theta, 10)  # to compile
-            slow = partial(seconds, partial(reference, theta, horizon // 5), horizon // 5)
-            fast = partial(seconds, partial(_whole_rollout, agent, theta, horizon), horizon)
-            what = f"{agent.__name__} rounds in a textbook round, d = {d}, {horizon:,} rounds"
-            yield Figure(what, ratio(slow, fast, 5), at_least=target)
-
-
-def _first_rollout(env_id: str, agent: str) -> float:
+def _first_rollout(name: str, agent: str) -> float:
     with tempfile.TemporaryDirectory() as cache:
-        return python(
-            "import time, gymnasium as gym, hdbandit_agents as agents, hdbandit_bench as bench\n"
-            "began = time.perf_counter()\n"
-            f"env = gym.make('HDBandit-{env_id}-v0', horizon=100)\n"
-            f"bench.rollout(env, agents.{agent}(env.unwrapped.problem, seed=0))\n"
-            "print(time.perf_counter() - began)",
-            NUMBA_CACHE_DIR=cache,
-        )
+        return printed_by(_FIRST_ROLLOUT.format(name=name, agent=agent), NUMBA_CACHE_DIR=cache)
 
 
-def compilation() -> Iterator[Figure]:
-    oful, cab = _first_rollout("LinearSphere", "OFUL"), _first_rollout("FewVars", "CAB")
-    yield Figure("Seconds for OFUL's first rollout, compilation included", oful)
-    yield Figure("OFUL's first rollout over CAB's", oful / cab, at_most=2)
-
-
-def dither() -> Iterator[Figure]:
-    sparse = partial(playing, "LinearSphere", k=5, noise_std=0.1)
-    ours = sparse(Dither, 10_000, d=1000)
-    thompson, wide = sparse(LinTS, 2_000, d=1000), sparse(Dither, 10_000, d=10_000)
-    yield Figure("Dither rounds in a LinTS round, d = 1,000", ratio(thompson, ours, 3), at_least=20)
-    yield Figure("A Dither round at d = 10,000 over 1,000", ratio(wide, ours, 3), at_most=12)
-
-
-SPEED = memory, linear, compilation, dither
+GROUPS = memory, linear, compilation, dither

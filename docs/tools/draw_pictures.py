@@ -1,10 +1,11 @@
-"""Redraw the environments' pictures and the README's animation, or the pictures that are named."""
+"""Draw the manual's pictures of environments and algorithms, or those that are named."""
 
 import sys
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
+from diagrams import DIAGRAMS
 from PIL import Image
 
 from hdbandit_agents import (
@@ -19,7 +20,8 @@ from hdbandit_agents import (
 )
 from hdbandit_bench import rollout
 
-FOLDER = Path(__file__).parent / "pictures"
+FOLDER = Path(__file__).parents[1] / "pictures"
+FRAMES, ROUNDS_PER_FRAME = 30, 12
 SURFACES = ("Sphere", "Ellipsoid", "LCH", "Lp", "Finite")
 SCENES: dict[str, tuple[type, dict[str, Any]]] = {
     "FewVars": (SparseZoom, {"horizon": 170}),
@@ -49,30 +51,37 @@ SCENES: dict[str, tuple[type, dict[str, Any]]] = {
 }
 
 
-def picture(env: gym.Env[Any, Any]) -> Image.Image:
-    frame: Any = env.render()
-    return Image.fromarray(frame).quantize(256, Image.Quantize.FASTOCTREE)
+def _frame(env: gym.Env[Any, Any]) -> Image.Image:
+    pixels: Any = env.render()
+    return Image.fromarray(pixels).quantize(256, Image.Quantize.FASTOCTREE)
 
 
-def animate() -> None:
+def _draw_scene(name: str) -> None:
+    agent_class, arguments = SCENES[name]
+    env = gym.make(f"HDBandit-{name}-v0", render_mode="rgb_array", **arguments)
+    rollout(env, agent_class(env.get_wrapper_attr("problem"), seed=0))
+    _frame(env).save(FOLDER / f"{name}.png", optimize=True)
+
+
+def _animate() -> None:
     env = gym.make("HDBandit-FewVars-v0", d=1000, reward="bumps", render_mode="rgb_array")
-    agent, frames = SparseZoom(env.get_wrapper_attr("problem"), seed=0), []
+    agent = SparseZoom(env.get_wrapper_attr("problem"), seed=0)
     env.reset(seed=0)
-    for t in range(1, 361):
-        action = agent.act()
-        agent.update(action, float(env.step(action)[1]))
-        if t % 12 == 0:
-            frames.append(picture(env))
-    frames[0].save(
-        FOLDER / "sparse_zoom.gif", save_all=True, append_images=frames[1:], duration=250, loop=0
-    )
+    frames = []
+    for _ in range(FRAMES):
+        for _ in range(ROUNDS_PER_FRAME):
+            action = agent.act()
+            agent.update(action, float(env.step(action)[1]))
+        frames.append(_frame(env))
+    path = FOLDER / "sparse_zoom.gif"
+    frames[0].save(path, save_all=True, append_images=frames[1:], duration=250, loop=0)
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] or SCENES:
-        agent_class, arguments = SCENES[name]
-        env = gym.make(f"HDBandit-{name}-v0", render_mode="rgb_array", **arguments)
-        rollout(env, agent_class(env.get_wrapper_attr("problem"), seed=0))
-        picture(env).save(FOLDER / f"{name}.png", optimize=True)
-    if not sys.argv[1:]:
-        animate()
+    for name in sys.argv[1:] or [*SCENES, *DIAGRAMS, "animation"]:
+        if name in DIAGRAMS:
+            DIAGRAMS[name]().savefig(FOLDER / f"{name}.png", dpi=130)
+        elif name == "animation":
+            _animate()
+        else:
+            _draw_scene(name)
