@@ -47,7 +47,7 @@ PLOTS = {
     ],
     "linear": [
         Panel("Dense θ on a sphere, d = 20", "standard", "title == 'LinearSphere' and d == 20"),
-        Panel("Sparse θ, d = 100 and 1,000", "sparse", "hide == ''"),
+        Panel("Sparse θ, d = 100 and 1,000", "sparse", "hide.isna()"),
     ],
     "contextual": [
         Panel("Sparse θ, the setting of Oh et al.", "contextual", "preset == 'oh'"),
@@ -110,7 +110,7 @@ def _speedups() -> Figure:
 def _finish(axes: Axes, rows: int) -> None:
     axes.axvline(1, color="gray", linestyle="--", linewidth=1)
     axes.set_xscale("log")
-    axes.xaxis.set_major_locator(LogLocator(subs=[1, 3]))
+    axes.xaxis.set_major_locator(LogLocator(subs=[1, 2, 5]))
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_minor_formatter(NullFormatter())
     axes.set_ylim(rows - 0.5, -0.5)  # The first row goes on top.
