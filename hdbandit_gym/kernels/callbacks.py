@@ -4,60 +4,51 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.core import cgutils
-from numba.extending import NativeValue, models, register_model, typeof_impl, unbox
 
+from hdbandit_gym.kernels._numba.callbacks import call_emitter, register_callback_class
 from hdbandit_gym.kernels.decorators import emitted_by
 from hdbandit_gym.support.arrays import Floats
 
 
 class Callback:
-    """A field of a kernel's state. `function` gets an array of its own, and returns `size` numbers.
+    """A Python function as a field of a kernel's state. The kernel runs it with `call`.
 
-    What it raises passes through the kernels to their caller.
+    What the function raises passes through the kernels to their caller. All callbacks have one
+    type, so a new function costs no compilation.
+
+    Parameters
+    ----------
+    function : callable
+        It takes a flat float64 array, which it may keep or change, and returns `size` numbers.
+    size : int
+        How many numbers the function returns.
     """
 
     def __init__(self, function: Callable[[Floats], Any], size: int) -> None:
-        self.function, self.size = function, size
+        self.function = function
+        self.size = size
 
     def __call__(self, given: bytes) -> bytes:
-        result = np.asarray(self.function(np.frombuffer(given).copy()), np.float64)
+        # Arrays cross as bytes, since a kernel cannot make an array object for Python.
+        argument = np.frombuffer(given).copy()
+        result = np.asarray(self.function(argument), np.float64)
         return result.reshape(self.size).tobytes()
 
 
-class CallbackType(types.Opaque):  # type: ignore[misc]
-    """A borrowed reference: the state that holds the callback outlives the call."""
+register_callback_class(Callback)
 
 
-register_model(CallbackType)(models.OpaqueModel)
-typeof_impl.register(Callback)(lambda *_: CallbackType("callback"))
-unbox(CallbackType)(lambda _, reference, __: NativeValue(reference))
-
-
-def _call(_: Any, callback: Any, given: Any, out: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        python, raw = context.get_python_api(builder), ir.IntType(8).as_pointer()
-        source, target = (
-            context.make_array(kind)(context, builder, array)
-            for kind, array in zip((given, out), arguments[1:], strict=True)
-        )
-        length = builder.mul(source.nitems, source.itemsize)
-        packed = python.bytes_from_string_and_size(builder.bitcast(source.data, raw), length)
-        result = python.call_function_objargs(arguments[0], [packed])
-        python.decref(packed)
-        with cgutils.if_unlikely(builder, cgutils.is_null(builder, result)):
-            context.call_conv.return_exc(builder)
-        cgutils.raw_memcpy(builder, target.data, python.bytes_as_string(result), target.nitems, 8)
-        python.decref(result)
-
-    if not all(each.is_c_contig and each.dtype == types.float64 for each in (given, out)):
-        raise TypeError(f"expected contiguous float64 arrays, got {given} and {out}")
-    return types.none(callback, given, out), emit
-
-
-@emitted_by(_call)
+@emitted_by(call_emitter)
 def call(callback: Callback, given: Floats, out: Floats) -> None:
-    """out = function(given). The length of `out` must be the callback's `size`."""
+    """Inside a kernel, write what a callback's function returns into `out`.
+
+    Parameters
+    ----------
+    callback : Callback
+        Holds the function.
+    given : ndarray
+        The function's argument. It must be contiguous, and may overlap `out`.
+    out : ndarray of shape (callback.size,)
+        Gets the result. It must be contiguous, and its length is not checked.
+    """
     out[:] = np.frombuffer(callback(given.tobytes()))

@@ -1,12 +1,11 @@
-"""Many states of one class as one: users, sub-envs and the pieces of a surface."""
+"""Many states of one class as one, such as those of all users or of all sub-envs."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any, TypeVar, cast
 
 import numpy as np
-from numba import types
 
+from hdbandit_gym.kernels._numba.stacks import row_emitter
 from hdbandit_gym.kernels.callbacks import Callback
 from hdbandit_gym.kernels.decorators import emitted_by
 
@@ -14,18 +13,75 @@ State = TypeVar("State")
 
 
 def stack(states: Sequence[Any]) -> Any:
-    """Join states of one class into one whose every field has a new leading axis.
+    """Join states of one class into one state, whose every field has a new leading axis.
 
-    A field that is None or a `Callback` is shared.
+    A kernel picks one of them with `row`, and Python replaces one with `put`.
+
+    Parameters
+    ----------
+    states : sequence of NamedTuple
+        At least one state. They must agree in the shapes of their arrays, which are copied. A
+        field that is a state is stacked in turn. One that is None or a `Callback` is taken from
+        the first state, and shared by all.
+
+    Returns
+    -------
+    NamedTuple
+        The stack, which has the class of the states.
+
+    Examples
+    --------
+    >>> from typing import NamedTuple
+    >>> import numpy as np
+    >>> from hdbandit_gym.kernels import kernel, row, stack
+    >>> class Counter(NamedTuple):
+    ...     step: float
+    ...     total: np.ndarray
+    ...
+    ...     @kernel
+    ...     def advance(self):
+    ...         self.total[0] += self.step
+    >>> @kernel
+    ... def advance_one(counters, index):
+    ...     row(counters, index).advance()
+    >>> counters = stack([Counter(1.0, np.zeros(1)), Counter(5.0, np.zeros(1))])
+    >>> advance_one(counters, 1)
+    >>> counters.total.tolist()
+    [[0.0], [5.0]]
     """
     first = states[0]
     if isinstance(first, tuple):
-        return type(first)(*map(stack, zip(*states, strict=True)))
-    return first if isinstance(first, Callback | None) else np.array(states)
+        fields = [stack(values) for values in zip(*states, strict=True)]
+        return type(first)(*fields)
+    if isinstance(first, Callback | None):
+        return first
+    return np.array(states)
 
 
 def put(stacked: Any, index: Any, state: Any) -> None:
-    """Overwrite rows of a stack. A field with no axis for them is the same in each."""
+    """From Python, overwrite rows of a stack. Shared fields stay as they are.
+
+    Parameters
+    ----------
+    stacked : NamedTuple
+        What `stack` gave. Its arrays are written to.
+    index : int, slice or ndarray
+        The rows, as NumPy would index them.
+    state : NamedTuple
+        One state, or a stack with one for each of those rows. A field without the leading axis
+        is written to each of the rows.
+
+    Examples
+    --------
+    >>> from typing import NamedTuple
+    >>> from hdbandit_gym.kernels import put, stack
+    >>> class Line(NamedTuple):
+    ...     slope: float
+    >>> lines = stack([Line(1.0)] * 3)
+    >>> put(lines, 2, Line(7.0))
+    >>> print(lines.slope)
+    [1. 1. 7.]
+    """
     if isinstance(state, tuple):
         for rows, field in zip(stacked, state, strict=True):
             put(rows, index, field)
@@ -33,33 +89,26 @@ def put(stacked: Any, index: Any, state: Any) -> None:
         stacked[index] = state
 
 
-def _row(_: Any, stacked: Any, index: Any) -> Any:
-    def row_type(kind: Any) -> Any:
-        if isinstance(kind, types.BaseNamedTuple):
-            return types.BaseTuple.from_types([row_type(f) for f in kind], kind.instance_class)
-        if not isinstance(kind, types.Array):
-            return kind
-        return kind.dtype if kind.ndim == 1 else kind.copy(ndim=kind.ndim - 1)
-
-    def emit(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        def take(kind: Any, value: Any) -> Any:
-            if isinstance(kind, types.BaseNamedTuple):
-                fields = [take(f, builder.extract_value(value, i)) for i, f in enumerate(kind)]
-                return context.make_tuple(builder, row_type(kind), fields)
-            if not isinstance(kind, types.Array):
-                return value
-            getitem = context.get_function(operator.getitem, row_type(kind)(kind, index))
-            return getitem(builder, (value, arguments[1]))
-
-        return take(stacked, arguments[0])
-
-    return row_type(stacked)(stacked, index), emit
-
-
-@emitted_by(_row)
+@emitted_by(row_emitter)
 def row(stacked: State, index: int) -> State:
-    """Inside a kernel, one state of a `stack`. Its arrays are views."""
-    rows: Any = stacked
-    if isinstance(rows, tuple):
-        return cast(State, type(rows)(*(row(field, index) for field in rows)))
-    return cast(State, rows[index] if isinstance(rows, np.ndarray) else rows)
+    """Inside a kernel, return one state of a stack. `stack` has an example.
+
+    Parameters
+    ----------
+    stacked : NamedTuple
+        What `stack` gave.
+    index : int
+        Which of its states.
+
+    Returns
+    -------
+    NamedTuple
+        That state. Its arrays are views, so what is written to them changes the stack.
+    """
+    whole: Any = stacked
+    if isinstance(whole, tuple):
+        fields = [row(field, index) for field in whole]
+        return cast(State, type(whole)(*fields))
+    if isinstance(whole, np.ndarray):
+        return cast(State, whole[index])
+    return stacked

@@ -13,40 +13,64 @@ import numpy as np
 from numba import types
 from numba.core.registry import CPUDispatcher
 
-_SCALARS = int, float, type(None)
+_SCALARS = (int, float, type(None))
 
 
-class ByClass(CPUDispatcher):  # type: ignore[misc]
-    """Hides each signature with a tuple from that lookup, which then asks `_compile_for_args`."""
+class ClassAwareDispatcher(CPUDispatcher):  # type: ignore[misc]
+    """A dispatcher that tells NamedTuples apart by their class.
+
+    It hides each signature that has a tuple from numba's own lookup. That lookup then misses, and
+    falls back on `_compile_for_args`, which here is a lookup by class.
+    """
 
     def add_overload(self, compiled: Any) -> None:
+        """Take in the code for one more signature. Numba calls this.
+
+        Parameters
+        ----------
+        compiled : CompileResult
+            The code, fresh from the compiler or from the cache.
+        """
         signature = tuple(compiled.signature.args)
-        if any(isinstance(kind, types.BaseTuple) for kind in signature):
+        if any(isinstance(argument_type, types.BaseTuple) for argument_type in signature):
             self.overloads[signature] = compiled
         else:
             super().add_overload(compiled)
 
-    def entry(self, *arguments: Any) -> Callable[..., Any]:
-        """The code for arguments of these types. It does not check that it is given such."""
-        key = _kind(arguments)
-        if key not in self._entries:
-            self._entries[key] = super()._compile_for_args(*arguments)
-        return self._entries[key]
-
-    _compile_for_args = entry
+    def _compile_for_args(self, *arguments: Any) -> Callable[..., Any]:
+        """Return the code for arguments of these types. It is compiled if it is new."""
+        key = _type_key(arguments)
+        if key not in self._entry_points:
+            self._entry_points[key] = super()._compile_for_args(*arguments)
+        return self._entry_points[key]
 
     @cached_property
-    def _entries(self) -> dict[Hashable, Callable[..., Any]]:
+    def _entry_points(self) -> dict[Hashable, Callable[..., Any]]:
         return {}
 
 
-def _kind(value: Any) -> Any:
-    """It tells apart all that `numba.typeof` does, in a twentieth of the time."""
-    kind = type(value)
-    if kind is np.ndarray:
+def entry_point(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:
+    """Return a kernel's code for arguments like these, which skips the lookup at each call.
+
+    Parameters
+    ----------
+    function : callable
+        The kernel. A function that is not compiled is returned as it is.
+    arguments : tuple
+        Examples of its arguments. The code does not check that later ones have the same types.
+    """
+    if isinstance(function, ClassAwareDispatcher):
+        return function._compile_for_args(*arguments)
+    return function
+
+
+def _type_key(value: Any) -> Any:
+    """Return a key that tells apart all that `numba.typeof` does, in a twentieth of the time."""
+    value_class = type(value)
+    if value_class is np.ndarray:
         return value.dtype, value.ndim, value.flags.num
     if isinstance(value, tuple):
-        return kind, *map(_kind, value)
+        return value_class, *map(_type_key, value)
     if isinstance(value, _SCALARS):
-        return kind
+        return value_class
     return numba.typeof(value)

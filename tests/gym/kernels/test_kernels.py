@@ -18,12 +18,9 @@ def test_normals_are_normal_into_the_tails():
     draws = np.array([draw() for _ in range(1_000_000)])
     assert stats.kstest(draws, "norm").pvalue > 0.01
     for edge in (1, 3, 3.7, 4):
-        assert (
-            stats.binomtest(
-                int(np.sum(np.abs(draws) > edge)), len(draws), 2 * stats.norm.sf(edge)
-            ).pvalue
-            > 0.005
-        )
+        beyond = int(np.sum(np.abs(draws) > edge))
+        chance = 2 * stats.norm.sf(edge)
+        assert stats.binomtest(beyond, len(draws), chance).pvalue > 0.005
 
 
 def test_the_streams_of_one_seed_differ():
