@@ -6,13 +6,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets.base import (
-    LARGEST_EXTENT,
-    LEAST_EXTENT,
+    MAX_EXTENT,
+    MIN_EXTENT,
     ActionSet,
-    dimension,
-    within_reach,
+    check_dimension,
+    check_extent,
 )
-from hdbandit_gym.action_sets.surfaces import EuclideanGauge, Surface
+from hdbandit_gym.action_sets.gauges import EuclideanGauge
+from hdbandit_gym.action_sets.surfaces import Surface
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.inputs.names import in_order, names_of
 from hdbandit_gym.kernels import kernel
@@ -22,6 +23,14 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class CubeGeometry(NamedTuple):
+    """The `Geometry` of a box.
+
+    Attributes
+    ----------
+    low, high : ndarray of shape (d,)
+        The bounds of each coordinate.
+    """
+
     low: Floats
     high: Floats
 
@@ -39,56 +48,128 @@ class CubeGeometry(NamedTuple):
     def sample(self, stream: Stream, out: Floats) -> None:
         for i in range(len(out)):
             width = self.high[i] - self.low[i]
-            out[i] = min(self.low[i] + stream.uniform() * width, self.high[i])
+            value = self.low[i] + stream.uniform() * width
+            out[i] = min(value, self.high[i])  # Rounding may take it past the bound.
 
 
 class Cube(ActionSet):
-    """The box from `low` to `high`. Each is one number, or one for each coordinate."""
+    """A box, in which each coordinate runs from its `low` to its `high`.
+
+    A point outside is clipped. The best action for a linear reward is a corner.
+
+    Parameters
+    ----------
+    d : int
+        The number of coordinates, up to 1,000,000.
+    low : float or array_like of shape (d,), default 0
+        The lower bound of all coordinates, or of each. The index of a pandas series, or the fields
+        of a named tuple, become the set's `names`.
+    high : float or array_like of shape (d,), default 1
+        The upper bound, which must be above `low`. If both have names, they are matched by them.
+
+    Examples
+    --------
+    >>> from hdbandit_gym.action_sets import Cube
+    >>> knobs = Cube(2, low=[0, -5], high=[1, 5])
+    >>> print(knobs.project([0.5, 9]))
+    [0.5 5. ]
+    >>> print(knobs.argmax([1, -1]))
+    [ 1. -5.]
+    """
 
     def __init__(self, d: int, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
-        d = dimension(d)
+        d = check_dimension(d)
         self.names = names_of(low) or names_of(high)
-        lower, upper = _bound("low", low, d), _bound("high", in_order("high", high, self.names), d)
-        if (narrow := upper - lower < LEAST_EXTENT).any():
-            i = int(narrow.argmax())
+        lower = _checked_bound("low", low, d)
+        upper = _checked_bound("high", in_order("high", high, self.names), d)
+        is_too_narrow = upper - lower < MIN_EXTENT
+        if is_too_narrow.any():
+            i = int(is_too_narrow.argmax())
             raise ValueError(
-                f"low must be below high, by {LEAST_EXTENT:g} or more, "
+                f"low must be below high, by {MIN_EXTENT:g} or more, "
                 f"got low={lower[i]} and high={upper[i]} in coordinate {i}"
             )
-        super().__init__(CubeGeometry(lower, upper), (lower + upper) / 2, lower, upper)
+        center = (lower + upper) / 2
+        super().__init__(CubeGeometry(lower, upper), center=center, low=lower, high=upper)
 
 
-def _bound(name: str, given: ArrayLike, d: int) -> Floats:
+def _checked_bound(name: str, given: ArrayLike, d: int) -> Floats:
+    """Return a bound for each coordinate, from one number or from d."""
     values = checks.array(name, given)
-    return np.full(d, within_reach(name, checks.numbers(name, values, (d,) if values.ndim else ())))
+    shape = (d,) if values.ndim else ()
+    values = checks.numbers(name, values, shape)
+    check_extent(name, values)
+    return np.full(d, values)
 
 
 class BallGeometry(NamedTuple):
+    """The `Geometry` of a ball around the origin.
+
+    Attributes
+    ----------
+    radius : float
+        The ball's radius.
+    boundary : Surface
+        The sphere of that radius.
+    """
+
     radius: float
-    rim: Surface
+    boundary: Surface
 
     @kernel
     def project(self, x: Floats, out: Floats) -> None:
         if norm(x) <= self.radius:
             assign(out, x)
         else:
-            self.rim.project(x, out)
+            self.boundary.project(x, out)
 
     @kernel
     def argmax(self, theta: Floats, out: Floats) -> None:
-        self.rim.argmax(theta, out)
+        self.boundary.argmax(theta, out)
 
     @kernel
     def sample(self, stream: Stream, out: Floats) -> None:
-        self.rim.sample(stream, out)
-        scale(out, stream.uniform() ** (1 / len(out)))
+        self.boundary.sample(stream, out)
+        # A share sᵈ of the volume lies within a share s of the radius.
+        d = len(out)
+        scale(out, stream.uniform() ** (1 / d))
 
 
 class Ball(ActionSet):
-    """The points within `radius` of the origin."""
+    """The points with ‖x‖₂ ≤ `radius`.
+
+    A point outside is scaled back onto the boundary. The best action for a linear reward is
+    radius · θ/‖θ‖.
+
+    Parameters
+    ----------
+    d : int
+        The number of coordinates, up to 1,000,000.
+    radius : float, default 1
+        The largest distance from the origin, from 10⁻¹⁵⁰ to 10¹⁵⁰.
+
+    Attributes
+    ----------
+    radius : float
+        The ball's radius.
+
+    Examples
+    --------
+    >>> from hdbandit_gym.action_sets import Ball
+    >>> ball = Ball(2, radius=5)
+    >>> print(ball.project([1, 1]))
+    [1. 1.]
+    >>> print(ball.project([30, 40]))
+    [3. 4.]
+    """
 
     def __init__(self, d: int, radius: float = 1.0) -> None:
-        center = np.zeros(dimension(d))
-        self.radius = checks.real("radius", radius, at_least=LEAST_EXTENT, at_most=LARGEST_EXTENT)
-        geometry = BallGeometry(self.radius, Surface.around(center, EuclideanGauge(self.radius)))
-        super().__init__(geometry, center, center - self.radius, center + self.radius)
+        center = np.zeros(check_dimension(d))
+        self.radius = checks.real("radius", radius, at_least=MIN_EXTENT, at_most=MAX_EXTENT)
+        boundary = Surface.around(center, EuclideanGauge(self.radius))
+        super().__init__(
+            BallGeometry(self.radius, boundary),
+            center=center,
+            low=center - self.radius,
+            high=center + self.radius,
+        )
