@@ -1,4 +1,14 @@
-"""High-dimensional bandits as Gymnasium environments. Importing this registers their IDs."""
+"""High-dimensional bandits as Gymnasium environments. Importing this registers their IDs.
+
+Examples
+--------
+>>> import gymnasium as gym
+>>> import hdbandit_gym
+>>> env = gym.make("HDBandit-FewVars-v0", d=20, k=2)
+>>> problem = env.unwrapped.problem
+>>> problem.action_set, problem.structure, problem.k
+(Cube(d=20), 'few_variables', 2)
+"""
 
 import gymnasium as gym
 
@@ -9,12 +19,18 @@ __all__ = ["ENV_IDS", "Problem", "action_sets"]
 
 
 def _register(name: str, module: str, package: str = "envs", *, native_vector: bool = True) -> str:
-    env_id, package = f"HDBandit-{name}-v0", f"hdbandit_gym.{package}"
-    gym.register(
-        env_id,
-        entry_point=f"{package}.{module}:{name}Env",
-        vector_entry_point=f"{package}.vector:{name}VectorEnv" if native_vector else None,
-    )
+    """Register the class `{name}Env` of a module, and return its ID.
+
+    With `native_vector`, `gym.make_vec` takes `{name}VectorEnv` from the package's `vector`
+    module. Neither module is imported before an environment is made.
+    """
+    env_id = f"HDBandit-{name}-v0"
+    entry_point = f"hdbandit_gym.{package}.{module}:{name}Env"
+    vector_entry_point = None
+    if native_vector:
+        vector_entry_point = f"hdbandit_gym.{package}.vector:{name}VectorEnv"
+    # There is no `max_episode_steps`: of that and an env's horizon, the smaller would win silently.
+    gym.register(env_id, entry_point=entry_point, vector_entry_point=vector_entry_point)
     return env_id
 
 
@@ -30,9 +46,9 @@ ENV_IDS = (
     _register("LinearLp", "linear"),
     _register("LinearFinite", "linear"),
     _register("Clustered", "clustered"),
-    _register("Contextual", "linear", "envs.contextual"),
-    _register("Classification", "classification", "envs.contextual"),
-    _register("Wheel", "wheel", "envs.contextual"),
+    _register("Contextual", "linear", package="envs.contextual"),
+    _register("Classification", "classification", package="envs.contextual"),
+    _register("Wheel", "wheel", package="envs.contextual"),
     _register("Function", "function", native_vector=False),
     _register("Lasso", "lasso", native_vector=False),
     _register("BBOB", "bbob", native_vector=False),

@@ -16,8 +16,9 @@ def test_no_package_imports_one_that_builds_on_it():
     def level(module):
         return PACKAGES.index(module.partition(".")[0])
 
-    upward = [(a, b) for a, imported in IMPORTS.items() for b in imported if level(b) > level(a)]
-    assert upward == []
+    for module, imports in IMPORTS.items():
+        upward = [imported for imported in imports if level(imported) > level(module)]
+        assert upward == [], module
 
 
 def test_runs_know_nothing_of_reports():

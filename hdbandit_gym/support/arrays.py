@@ -10,3 +10,4 @@ __all__ = ["Floats"]
 Floats: TypeAlias = NDArray[np.float64]
 """An array of float64, of any shape."""
 Ints: TypeAlias = NDArray[np.int64]
+"""An array of int64, of any shape."""
