@@ -1,7 +1,6 @@
 """The Gymnasium shell that every environment shares."""
 
 from collections import deque
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, TypedDict, Unpack
 
@@ -11,7 +10,8 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.envs.round import NOISES, Guard, Noise, Round
+from hdbandit_gym.envs.resets import UNKNOWN_SEED, asked_instance_seed, seed_from
+from hdbandit_gym.envs.round import MAX_NOISE_STD, NOISES, Guard, Noise, Round
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, stack
 from hdbandit_gym.kernels.arithmetic import all_finite
@@ -24,12 +24,14 @@ from hdbandit_gym.spaces import action_box
 from hdbandit_gym.support.arrays import Floats
 
 DEFAULT_HORIZON = 10_000
-UNKNOWN_SEED = -1
-"""Gymnasium's `np_random_seed` once `np_random` has been set."""
+RENDERED_ROUNDS = 60
+"""A picture shows so many of the last rounds."""
+STREAM_WORDS = 4
+"""The state of a `Stream` takes so many 64-bit words."""
 
 
 class Common(TypedDict, total=False):
-    """The arguments that every environment takes. `BanditEnv` has their defaults."""
+    """The arguments that every environment takes. `BanditEnv` explains them."""
 
     horizon: int
     instance_seed: int
@@ -40,40 +42,49 @@ class Common(TypedDict, total=False):
 
 
 def action_set_rng(common: Common) -> np.random.Generator:
-    """The stream for what the `Problem` shows, so that resampling the instance leaves it alone."""
+    """Return the generator for what is random in the `Problem`, such as arms or a default.
+
+    It is apart from the instance's generator, so that a new instance leaves the problem alone.
+
+    Parameters
+    ----------
+    common : dict
+        The environment's shared arguments. `action_set_seed` counts, or else `instance_seed`.
+    """
     seed = checks.integer("instance_seed", common.get("instance_seed", 0), low=0)
-    if (own_seed := common.get("action_set_seed")) is not None:
+    own_seed = common.get("action_set_seed")
+    if own_seed is not None:
         seed = checks.integer("action_set_seed", own_seed, low=0)
     return generator(seed, Tag.ACTION_SET)
 
 
 def refuse_resampling(common: Common, cause: str) -> None:
-    """Refuse `resample_instance`, which would change nothing because of this cause."""
+    """Raise a `ValueError` if `resample_instance` is set, as it would change nothing.
+
+    Parameters
+    ----------
+    common : dict
+        The environment's shared arguments.
+    cause : str
+        What fixes the instance, for the message.
+    """
     if common.get("resample_instance"):
         raise ValueError(f"resample_instance=True conflicts with {cause}, which fixes the instance")
 
 
-def asked_instance_seed(options: Any, *, also: tuple[str, ...] = ()) -> int | None:
-    """The `instance_seed` among the options of a reset. Unknown options are refused."""
-    if options is None:
-        return None
-    if not isinstance(options, Mapping):
-        raise ValueError(f"options must be a dict or None, got {checks.brief(options)}")
-    for name in options.keys() - {"minari_autoseed"}:  # Minari's collector passes its own on.
-        checks.choice("option of reset", name, ("instance_seed", *also))
-    seed = options.get("instance_seed")
-    return None if seed is None else checks.integer("the option instance_seed", seed, low=0)
-
-
-def seed_from(np_random: object) -> int:
-    if not isinstance(np_random, np.random.Generator):
-        raise ValueError(f"np_random must be a NumPy Generator, got {checks.brief(np_random)}")
-    return int(np_random.integers(2**63))
-
-
 @dataclass
 class Episode:
-    """The running totals since the last reset."""
+    """The running totals since the last reset.
+
+    Attributes
+    ----------
+    round : int
+        The number of rounds played.
+    cumulative_regret : float
+        The sum of their regrets. It is NaN where regret is unknown.
+    cumulative_reward : float
+        The sum of their rewards, noise included.
+    """
 
     round: int = 0
     cumulative_regret: float = 0.0
@@ -81,22 +92,86 @@ class Episode:
 
 
 class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
-    """An episode of `horizon` rounds. A subclass draws instances and plays rounds.
+    """A bandit as a Gymnasium environment: an episode of `horizon` rounds, each one `step`.
 
     `problem` is what an agent may know, and `instance` is the hidden truth. `instance_seed` fixes
-    the instance and `reset(seed)` the noise; with `resample_instance`, each reset draws a new one.
-    `reset(options={"instance_seed": 7})` plays one episode with the hidden truth of that seed.
-    `action_set_seed` takes the place of `instance_seed` for what the problem shows, such as arms.
+    the instance, and `reset(seed=...)` only the noise. `reset(options={"instance_seed": 7})` plays
+    one episode with the hidden truth of that seed, on the environment's own action set.
+
+    `step` takes any real array of the right shape, and projects it onto the action set. Its `info`
+    has the round's `regret`, the episode's `cumulative_regret`, and the `projection_distance` by
+    which the action was moved. A step that is refused changes nothing.
+
+    A subclass implements `draw_instance` and `_play`. `SyntheticEnv` needs only the first.
+
+    Parameters
+    ----------
+    action_set : ActionSet
+        The actions. A subclass passes it.
+    facts : dict
+        What else agents are told, as keywords of `Problem`. A subclass passes it.
+    horizon : int, default 10,000
+        The number of rounds in an episode. The last one returns `truncated=True`.
+    instance_seed : int, default 0
+        Fixes the hidden truth.
+    action_set_seed : int, optional
+        Fixes what is random in what agents are shown, such as random arms, a turned ellipsoid or
+        a default action. By default it is `instance_seed`.
+    resample_instance : bool, default False
+        Whether each reset draws a new hidden truth, reproducibly from the reset's seed. These
+        draws come from a stream that no `instance_seed` uses, and the action set stays. It is
+        refused where nothing can be drawn.
+    observe_history : bool, default False
+        Whether the observation holds the last reward, the last action as played, and the share of
+        the horizon that is gone.
+    render_mode : {"rgb_array"}, optional
+        With it, `render` returns a picture of 400 × 400 pixels.
+    autoreset_mode : None
+        Only native vector environments take it. Here it is refused, with advice.
+
+    Attributes
+    ----------
+    problem : Problem
+        All that an agent may know.
+    instance : object
+        The hidden truth of the current episode, usually an `Instance`.
+    episode : Episode or None
+        The running totals, or None before the first reset.
+    played : ndarray
+        The last action, after projection.
+    user_rewards : ndarray of shape (users,)
+        Each user's last reward. Most problems have one user.
+    stream : Stream
+        The source of the noise.
+    observer : Observer
+        Builds the observations.
+    regret_against : {"optimum", "reference", "nothing"}
+        What regret is measured against. With "nothing" it is unknown, and `info` leaves it out.
+    default_horizon : int or None
+        The horizon that `hdbandit list` shows. It is None where other arguments decide it.
+    distributions : tuple of str
+        The optional libraries on whose versions the rewards depend.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import hdbandit_gym
+    >>> env = gym.make("HDBandit-FewVars-v0", horizon=2)
+    >>> obs, info = env.reset(seed=0)
+    >>> best = env.unwrapped.instance.optimal_action
+    >>> obs, reward, terminated, truncated, info = env.step(best)
+    >>> info
+    {'regret': 0.0, 'cumulative_regret': 0.0, 'projection_distance': 0.0}
+    >>> obs, reward, terminated, truncated, info = env.step(best)
+    >>> truncated
+    True
     """
 
     metadata = {"render_modes": ["rgb_array"], "render_fps": 10}  # noqa: RUF012
     instance: Any
     regret_against = "optimum"
-    """What regret is measured against: "optimum", "reference", or "nothing" if it is unknown."""
     default_horizon: int | None = DEFAULT_HORIZON
-    """What `hdbandit list` shows. It is None where other arguments decide it."""
     distributions: tuple[str, ...] = ()
-    """The optional libraries whose versions the rewards depend on."""
 
     def __init__(
         self,
@@ -118,21 +193,25 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             )
         self.horizon = checks.integer("horizon", horizon, high=checks.MAX_HORIZON)
         self.instance_seed = checks.integer("instance_seed", instance_seed, low=0)
-        if action_set_seed is not None:
+        if action_set_seed is not None:  # Subclasses use it, through `action_set_rng`.
             checks.integer("action_set_seed", action_set_seed, low=0)
         self.resample_instance = checks.flag("resample_instance", resample_instance)
         if render_mode is not None:
             self.render_mode = checks.choice("render_mode", render_mode, ["rgb_array"])
+
         self.problem = Problem(action_set, horizon=self.horizon, **facts)
         self._lay_out(checks.flag("observe_history", observe_history))
         self.observation_space = self.observer.space()
+
         self.episode: Episode | None = None
-        self.stream = Stream(np.zeros(4, np.uint64))
+        self.stream = Stream(np.zeros(STREAM_WORDS, np.uint64))  # The first reset seeds it.
         self.user_rewards = np.zeros(self.problem.n_users or 1)
-        self.recent: deque[tuple[Floats, float]] = deque(maxlen=60)
-        """The last actions and rewards, kept only for rendering."""
+        # The last actions and their rewards, which are kept only for rendering.
+        self._recent: deque[tuple[Floats, float]] = deque(maxlen=RENDERED_ROUNDS)
+
         self.instance = self.instance_of_seed(self.instance_seed)
-        self._own_instance: Any = None  # kept while an episode plays the one of an option
+        # The environment's own instance waits here while an episode plays that of an option.
+        self._own_instance: Any = None
         if self.resample_instance and not self._draws_at_random():
             raise ValueError(
                 f"resample_instance=True conflicts with this {type(self).__name__}, "
@@ -140,121 +219,248 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             )
 
     def draw_instance(self, rng: np.random.Generator) -> Any:
+        """Draw a hidden truth. Every subclass implements this.
+
+        Parameters
+        ----------
+        rng : Generator
+            The only source of randomness that it may use.
+        """
         raise NotImplementedError
 
     def instance_of_seed(self, seed: int) -> Any:
-        """The hidden truth that `instance_seed=seed` gives, on this environment's action set."""
+        """Return the hidden truth of an `instance_seed`, on this environment's action set.
+
+        Parameters
+        ----------
+        seed : int
+            The `instance_seed`.
+        """
         return self.draw_instance(generator(seed, Tag.INSTANCE))
 
     def draw_rewards(self, rngs: Generators) -> Any:
-        """A stack of the rewards that `draw_instance` would give. A subclass may be faster."""
-        return stack(rngs.each(lambda rng: self.draw_instance(rng).reward))
+        """Return a `stack` of the rewards that `draw_instance` would give, for a vector env.
+
+        A subclass may override it to draw them all at once, with the same result.
+
+        Parameters
+        ----------
+        rngs : Generators
+            A generator for each reward.
+        """
+        rewards = rngs.each(lambda rng: self.draw_instance(rng).reward)
+        return stack(rewards)
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Noise has streams of its own. Setting this starts them afresh, from one draw of it."""
+        """Gymnasium's generator, from which wrappers may draw without changing the noise.
+
+        Noise has streams of its own. Setting this starts them afresh, from one draw of it.
+        """
         return super().np_random
 
     @np_random.setter
     def np_random(self, value: np.random.Generator) -> None:
         self._start_streams(seed_from(value))
-        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
+        self._np_random = value
+        self._np_random_seed = UNKNOWN_SEED
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[Any], dict[str, Any]]:
+        """Start an episode, and return its first observation and `info`.
+
+        Parameters
+        ----------
+        seed : int, optional
+            Fixes the noise, and the draws of `resample_instance`. Without it, both go on from
+            where they were.
+        options : dict, optional
+            Its only key is "instance_seed", whose hidden truth this one episode then plays.
+        """
         if seed is not None:
             seed = checks.integer("seed", seed, low=0)
-        asked = asked_instance_seed(options)
+        asked_seed = asked_instance_seed(options)
         super().reset(seed=seed)
-        # The streams run on through later resets that give no seed.
-        if seed is not None or (self.episode is None and self.np_random_seed != UNKNOWN_SEED):
+        if seed is not None or self._streams_are_unseeded():
             self._start_streams(self.np_random_seed)
-        self._choose_instance(asked)
+
+        self._choose_instance(asked_seed)
         self._begin_episode()
         self.episode = Episode()
         self.played.fill(0)
         self.user_rewards.fill(0)
-        self.recent.clear()
+        self._recent.clear()
         return self._observe(0), self.info(0.0, 0.0, 0.0)
 
     def step(self, action: ArrayLike) -> tuple[NDArray[Any], float, bool, bool, dict[str, Any]]:
+        """Play a round, and return the observation, reward, terminated, truncated and `info`.
+
+        Parameters
+        ----------
+        action : array_like
+            Finite numbers in the shape of the action space. They are projected onto the set.
+
+        Raises
+        ------
+        ResetNeeded
+            Before the first reset, and past the horizon.
+        ValueError
+            If the action has another shape, or is not finite.
+        """
         episode = self.episode
         if episode is None:
             raise ResetNeeded("step was called before reset")
         if episode.round >= self.horizon:
             raise ResetNeeded(f"step was called past the horizon of {self.horizon}; call reset")
+
         reward, regret, distance = self._play(self._checked(action), episode.round)
         episode.round += 1
         episode.cumulative_regret += regret
         episode.cumulative_reward += reward
         if self.render_mode is not None:
-            self.recent.append((self.played.copy(), reward))
+            self._recent.append((self.played.copy(), reward))
+
         info = self.info(regret, episode.cumulative_regret, distance)
-        return self._observe(episode.round), reward, False, episode.round == self.horizon, info
+        truncated = episode.round == self.horizon
+        return self._observe(episode.round), reward, False, truncated, info
 
     def render(self) -> Any:
+        """Return a picture of the hidden truth and the recent rounds, or None without a mode."""
         if self.render_mode is None:
             return None
         from hdbandit_gym.envs.rendering import frame  # Matplotlib takes a while to load.
 
-        return frame(self, self.instance, self.recent, self.episode or Episode())
+        return frame(self, self.instance, self._recent, self.episode or Episode())
 
     def info(self, regret: Any, cumulative: Any, distance: Any) -> dict[str, Any]:
-        if self.regret_against == "nothing":
+        """Return the `info` of a round. A vector env passes arrays, with an entry for each sub-env.
+
+        Parameters
+        ----------
+        regret : float or ndarray
+            The round's regret.
+        cumulative : float or ndarray
+            The episode's regret so far.
+        distance : float or ndarray
+            How far the projection moved the action.
+        """
+        if self.regret_against == "nothing":  # NaN would fail Gymnasium's checker.
             return {"projection_distance": distance}
         return {"regret": regret, "cumulative_regret": cumulative, "projection_distance": distance}
 
     def use_streams(self, noise: Stream, instances: np.random.Generator) -> None:
-        # In place, as the kernels of a running episode hold the stream.
-        self.stream.words[:], self._instances = noise.words, instances
+        """Go on with these sources of randomness, as a reset with a seed does with new ones.
+
+        Parameters
+        ----------
+        noise : Stream
+            The source of the noise, whose state is copied.
+        instances : Generator
+            The source of the draws of `resample_instance`.
+        """
+        self.stream.words[:] = noise.words  # In place, as a running episode's kernels hold it.
+        self._instance_rng = instances
+
+    def _start_streams(self, seed: int) -> None:
+        noise = Stream.take_over(generator(seed, Tag.NOISE))
+        self.use_streams(noise, generator(seed, Tag.RESAMPLED_INSTANCE))
+
+    def _streams_are_unseeded(self) -> bool:
+        """Return whether there has been no reset yet, and `np_random` has not been set either."""
+        return self.episode is None and self.np_random_seed != UNKNOWN_SEED
 
     def _draws_at_random(self) -> bool:
+        """Return whether `draw_instance` uses its generator at all."""
         rng = generator(0, Tag.RESAMPLED_INSTANCE)
         before = rng.bit_generator.state
         self.draw_instance(rng)
         return rng.bit_generator.state != before
 
     def _choose_instance(self, asked_seed: int | None) -> None:
+        """Set `instance` for a new episode: the one asked for, a new draw, or the own one."""
         if self._own_instance is not None:
-            self.instance, self._own_instance = self._own_instance, None
+            self.instance = self._own_instance
+            self._own_instance = None
         if asked_seed is not None:
-            self._own_instance, self.instance = self.instance, self.instance_of_seed(asked_seed)
+            asked = self.instance_of_seed(asked_seed)
+            self._own_instance = self.instance
+            self.instance = asked
         elif self.resample_instance:
-            self.instance = self.draw_instance(self._instances)
+            self.instance = self.draw_instance(self._instance_rng)
+
+    # Subclasses override the methods below.
 
     def _lay_out(self, history: bool) -> None:
+        """Set `observer`, `action_space` and `played` to suit the problem."""
         self.observer = Observer(self.problem, history)
         self.action_space: gym.Space[Any] = action_box(self.problem)
         self.played = np.zeros(self.problem.action_shape)
 
     def _checked(self, action: ArrayLike) -> Any:
+        """Return the action in the form that `_play` takes, or raise a `ValueError`."""
         point = checks.numbers("action", action, self.played.shape)
         if not all_finite(point):
             raise checks.not_finite("action", point)
         return point
 
     def _observe(self, rounds: int) -> NDArray[Any]:
+        """Return the observation after so many rounds."""
         return self.observer.observe(self.user_rewards, self.played, rounds)
-
-    def _start_streams(self, seed: int) -> None:
-        noise = Stream.take_over(generator(seed, Tag.NOISE))
-        self.use_streams(noise, generator(seed, Tag.RESAMPLED_INSTANCE))
 
     def _begin_episode(self) -> None:
         """Prepare for rounds with the current instance and stream."""
 
     def _play(self, action: Floats, t: int) -> tuple[float, float, float]:
-        """Set `played` and `user_rewards`; return the reward, regret and projection distance."""
+        """Set `played` and `user_rewards`. Return the reward, regret and projection distance."""
         raise NotImplementedError
 
 
 class SyntheticEnv(BanditEnv):
-    """An environment whose rounds are kernels."""
+    """An environment whose rounds are kernels, so that `rollout` can play it in a compiled loop.
+
+    A subclass implements `draw_instance`, which returns an `Instance` around a `Reward`. This
+    class projects each action, adds the noise, and computes the regret, which is free of noise.
+
+    Parameters
+    ----------
+    action_set : ActionSet
+        The actions.
+    facts : dict
+        What else agents are told, as keywords of `Problem`. It must have `noise_std`, at most
+        10¹², which is the standard deviation of the noise that is added.
+    noise : {"gaussian", "uniform", "bernoulli"}, default "gaussian"
+        The law of the noise. Bernoulli rewards need a mean in [0, 1].
+    **common
+        The arguments that all environments share, which `BanditEnv` lists.
+
+    Attributes
+    ----------
+    rules : Round
+        The kernels of a round, which the compiled loop and the vector form call too.
+    guard : Guard or None
+        Where a user states the optimum, a subclass sets this before it calls `__init__`.
+
+    Examples
+    --------
+    >>> from hdbandit_gym.action_sets import Sphere
+    >>> from hdbandit_gym.envs import SyntheticEnv
+    >>> from hdbandit_gym.rewards.linear import LinearInstance
+    >>> class PositiveEnv(SyntheticEnv):
+    ...     def __init__(self, **common):
+    ...         super().__init__(Sphere(3), {"structure": "linear", "noise_std": 0.1}, **common)
+    ...
+    ...     def draw_instance(self, rng):
+    ...         return LinearInstance.on(self.problem.action_set, theta=rng.random(3))
+    >>> env = PositiveEnv(horizon=100)
+    >>> obs, info = env.reset(seed=0)
+    >>> obs, reward, terminated, truncated, info = env.step([1, 1, 1])
+    >>> round(info["regret"], 2)
+    0.02
+    """
 
     instance: Instance
     guard: Guard | None = None
-    """Set before `__init__` where a user states the optimum."""
 
     def __init__(
         self,
@@ -264,10 +470,14 @@ class SyntheticEnv(BanditEnv):
         **common: Unpack[Common],
     ) -> None:
         super().__init__(action_set, facts, **common)
-        noise_std = checks.real("noise_std", self.problem.noise_std, at_most=1e12)
-        noise_model = Noise(NOISES.index(noise), noise_std)
-        geometry = self.problem.action_set.geometry
-        self.rules = Round(geometry, noise_model, self.guard, self.played, self.user_rewards)
+        noise_std = checks.real("noise_std", self.problem.noise_std, at_most=MAX_NOISE_STD)
+        self.rules = Round(
+            geometry=self.problem.action_set.geometry,
+            noise=Noise(kind=NOISES.index(noise), std=noise_std),
+            guard=self.guard,
+            played=self.played,
+            user_rewards=self.user_rewards,
+        )
 
     def _begin_episode(self) -> None:
         self._step = Bound(self.rules, "step", self.instance.reward, self.stream)

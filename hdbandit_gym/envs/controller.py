@@ -1,106 +1,92 @@
-"""HDBandit-Controller-v0."""
+"""HDBandit-Controller-v0: the weights of a linear controller for a Gymnasium task."""
 
-import logging
-import math
-from contextlib import suppress
-from importlib import import_module
-from typing import Any, Unpack
+from typing import Unpack
 
-import gymnasium as gym
 import numpy as np
-from gymnasium.spaces import Box
 
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.black_box import TrialEnv
-from hdbandit_gym.inputs import checks
-from hdbandit_gym.support.arrays import Floats
-from hdbandit_gym.support.frozen import Frozen
-
-DEFAULT_STEPS = 100
-
-
-class Controller(Frozen):
-    """Plays a task with the action W·features(observation), clipped to the task's action space."""
-
-    def __init__(self, task: str, steps: int | None, gain: float, degree: int) -> None:
-        self.gain = checks.real("gain", gain, above=0, at_most=1e12)
-        self.degree = checks.integer("degree", degree, high=2)
-        self.env = _make(task, None if steps is None else checks.integer("steps", steps))
-        observed = math.prod(_box(task, "observation", self.env.observation_space).shape)
-        self._actions = _box(task, "action", self.env.action_space)
-        if not np.issubdtype(self._actions.dtype, np.floating):
-            raise ValueError(f"task must have real-valued actions, but {task} has {self._actions}")
-        features = observed + (self.degree == 2) * math.comb(observed + 1, 2)
-        self.d = checks.integer(
-            f"the number of weights for task={task!r} with degree={degree}",
-            self._actions.low.size * features,
-            high=checks.MAX_DIMENSION,
-        )
-        self._pairs = np.triu_indices(observed) if self.degree == 2 else None
-
-    def weights(self, x: Floats) -> Floats:
-        """W, with a row for each entry of the task's action."""
-        return self.gain * (2 * x - 1).reshape(self._actions.low.size, -1)
-
-    def features(self, observation: Any) -> Floats:
-        """The observation's entries, and with degree 2 their products oᵢ·oⱼ for i ≤ j."""
-        entries = np.asarray(observation, np.float64).ravel()
-        if self._pairs is None:
-            return entries
-        return np.concatenate([entries, entries[self._pairs[0]] * entries[self._pairs[1]]])
-
-    def run(self, x: Floats, seed: int) -> float:
-        box, total = self._actions, 0.0
-        weights = self.weights(x).reshape(*box.shape, -1)
-        observation, _ = self.env.reset(seed=seed)
-        while True:
-            wanted = weights.dot(self.features(observation)).astype(box.dtype)
-            action = np.minimum(np.maximum(wanted, box.low), box.high)  # `clip` is much slower.
-            observation, reward, terminated, truncated, _ = self.env.step(action)
-            total += float(reward)
-            if terminated or truncated:
-                return total
-
-
-def _make(task: str, steps: int | None) -> gym.Env[Any, Any]:
-    rule = f"task must be the ID of a Gymnasium environment, got {checks.brief(task)}"
-    if not isinstance(task, str):
-        raise ValueError(rule)
-    try:
-        _keep_mujoco_from_logging()
-        env = gym.make(task, max_episode_steps=steps, disable_env_checker=True)
-        return env if steps else gym.wrappers.TimeLimit(env, DEFAULT_STEPS)
-    except gym.error.DependencyNotInstalled as error:
-        if "mujoco" in str(error).lower():
-            checks.extra("mujoco", "mujoco")
-        raise
-    except (gym.error.Error, ImportError) as error:
-        raise ValueError(f"{rule}: {error}") from error
-
-
-def _keep_mujoco_from_logging() -> None:
-    """Unless it has a handler, MuJoCo writes its warnings to a file in the working folder."""
-    with suppress(ImportError):
-        mujoco = import_module("mujoco")
-        if mujoco.get_mju_user_warning() is None:
-            mujoco.set_mju_user_warning(logging.getLogger("mujoco").warning)
-
-
-def _box(task: str, role: str, space: gym.Space[Any]) -> Box:
-    if not isinstance(space, Box):
-        raise ValueError(
-            "task must have Box spaces, as the controller multiplies its observation by a matrix, "
-            f"but the {role} space of {task} is {checks.brief(space)}"
-        )
-    return space
+from hdbandit_gym.rewards.controller import Controller
 
 
 class ControllerEnv(TrialEnv):
-    """Choose the weights of a controller for a Gymnasium `task`, and get one episode's return.
+    """Choose the weights of a controller for a Gymnasium task, and get one episode's return.
 
-    The weights are W = `gain`·(2x − 1), and the default is W = 0. An episode has `steps` steps,
-    unless the task ends it; by default 100, or the task's own limit if that is lower. With
-    `degree=2`, the controller also sees the products of the observation's entries.
+    This is policy search as a bandit. An action is a whole policy for a control task, such as
+    swinging up a pendulum, and a round plays one episode of the task with it. The policy is linear:
+    it multiplies the task's observation by a matrix W. MuJoCo's tasks need the `mujoco` extra.
+
+    ## Action Space
+
+    A `Box` of shape `(d,)`, from 0 to 1. An action x outside it is clipped. It gives the weights
+    W = `gain`·(2x − 1), row by row, with a row for each entry of the task's action.
+
+    | `task` | d |
+    |---|---|
+    | `"Pendulum-v1"` | 3, or 9 with `degree=2` |
+    | `"Swimmer-v5"` | 16 |
+    | `"Hopper-v5"` | 33 |
+
+    ## Observation Space
+
+    A bandit has no state, so the observation is always `[1.0]`. With `observe_history=True` it is
+    the last reward, the last action as played, and the share of the horizon that is gone.
+
+    ## Rewards
+
+    A round plays one episode of the task with the action W·obs, clipped to the task's action space,
+    and pays the sum of its rewards. The optimum is unknown, so `info` has no regret. Compare
+    rewards with those of the default.
+
+    ## Starting State
+
+    `reset(seed=...)` fixes the task's episodes, of which each round plays a new one.
+    `problem.default`, where agents start, is the center of the cube, which is W = 0.
+
+    ## Episode End
+
+    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+
+    Parameters
+    ----------
+    task : str, default "Pendulum-v1"
+        The ID of any Gymnasium environment whose spaces are both a `Box`, with real-valued actions.
+    steps : int, optional
+        The number of steps in an episode of the task, unless it terminates before. By default it is
+        100, or the task's own limit if that is lower.
+    gain : float, default 1.0
+        The largest size of a weight.
+    degree : {1, 2}, default 1
+        With 2, the products obsᵢ·obsⱼ for i ≤ j are appended to the observation that W multiplies.
+    **common
+        The arguments that all environments share, such as `horizon`. `BanditEnv` lists them.
+
+    Attributes
+    ----------
+    instance : TrialInstance
+        `mean_reward(x)` scores any action on eight episodes that `instance_seed` fixes: repeatably,
+        at the cost of eight rounds, and with the error of so small a sample. `optimal_action` and
+        `optimal_value` are None.
+    controller : Controller
+        Plays the task. `controller.weights(x)` is W.
+
+    Notes
+    -----
+    MuJoCo's warnings go to the logger `mujoco`.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import numpy as np
+    >>> import hdbandit_gym
+    >>> env = gym.make("HDBandit-Controller-v0", task="Pendulum-v1", steps=20, gain=2)
+    >>> action = np.array([0.5, 0.0, 0.25])
+    >>> env.unwrapped.controller.weights(action).tolist()
+    [[0.0, -2.0, -1.0]]
+    >>> obs, info = env.reset(seed=0)
+    >>> obs, reward, terminated, truncated, info = env.step(action)
+    >>> round(reward)
+    -19
     """
 
     distributions = ("mujoco",)
@@ -113,8 +99,9 @@ class ControllerEnv(TrialEnv):
         degree: int = 1,
         **common: Unpack[Common],
     ) -> None:
-        self.controller = Controller(task, steps, gain, degree)
-        super().__init__(self.controller, {"default": np.full(self.controller.d, 0.5)}, **common)
+        self.controller = Controller(task, steps=steps, gain=gain, degree=degree)
+        zero_weights = np.full(self.controller.d, 0.5)
+        super().__init__(self.controller, {"default": zero_weights}, **common)
 
     def close(self) -> None:
         self.controller.env.close()

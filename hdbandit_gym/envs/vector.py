@@ -1,10 +1,9 @@
-"""Native vector environments: the kernels of the single ones, in a loop over sub-envs."""
+"""Native vector environments, which play all their sub-envs in one compiled call."""
 
-import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -14,64 +13,63 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
-from hdbandit_gym.action_sets import Geometry
-from hdbandit_gym.envs.base import UNKNOWN_SEED, Episode, asked_instance_seed, seed_from
-from hdbandit_gym.envs.round import Guard, Noise, Round
+from hdbandit_gym.envs.base import RENDERED_ROUNDS, STREAM_WORDS, Episode
+from hdbandit_gym.envs.batch import DISTANCE, N_OUTCOMES, REGRET, REWARD, Batch, copy_and_check
+from hdbandit_gym.envs.resets import UNKNOWN_SEED, asked_instance_seed, seed_from, seeds_of_sub_envs
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels import Bound, long_kernel, put, row, stack
+from hdbandit_gym.kernels import Bound, put, stack
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
 from hdbandit_gym.kernels.streams import Stream, Tag
 from hdbandit_gym.support.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
+"""A truth value for each sub-env."""
+
 MAX_ENVS = 1_000_000
 OBJECTS_OF_AN_INSTANCE = 300
-"""What its Python objects and its generator take, in float64s."""
+"""About how much memory an instance's Python objects and generator take, counted in float64s."""
 
-
-class Batch(NamedTuple):
-    """Every field after `guard` has a row for each sub-env, or one row that they all share."""
-
-    geometry: Geometry
-    noise: Noise
-    guard: Guard | None
-    truths: Any
-    own_truths: bool
-    played: Floats
-    streams: Stream
-    user_rewards: Floats
-    rounds: Ints
-    cumulative_regret: Floats
-
-    @long_kernel
-    def step(self, actions: Floats, resting: Mask, outcomes: Floats) -> None:
-        """A sub-env's column of `outcomes` gets its reward, regret and projection distance."""
-        for i in range(len(actions)):
-            if resting[i]:
-                continue
-            played = self.played[min(i, len(self.played) - 1)]
-            rules = Round(self.geometry, self.noise, self.guard, played, self.user_rewards[i])
-            truth = row(self.truths, i if self.own_truths else 0)
-            outcome = rules.step(truth, row(self.streams, i), actions[i], self.rounds[i])
-            outcomes[0, i], outcomes[1, i], outcomes[2, i] = outcome
-            self.rounds[i] += 1
-            self.cumulative_regret[i] += outcome[1]
-
-
-@long_kernel
-def _widen(out: Floats, values: NDArray[np.floating[Any]]) -> bool:
-    """Copy and check in one pass, into memory that is reused. Returns whether all are finite."""
-    finite = True
-    for i in range(len(out)):
-        out[i] = values[i]
-        finite &= math.isfinite(values[i])
-    return finite
+_COPIES_OF_AN_ACTION = 4  # that each sub-env costs, in its spaces and its buffers
+_NO_TIME_LIMIT = -1  # Gymnasium's `max_episode_steps` for none
 
 
 class BanditVectorEnv(VectorEnv[Any, Any, Any]):
-    """Returns exactly what `SyncVectorEnv` would, for the same seeds and actions.
+    """Many copies of an environment, which `gym.make_vec` builds.
 
-    `problem` is the sub-envs' problem, and `instances` lists each one's hidden truth.
+    For the same seeds and actions, it returns exactly what Gymnasium's `SyncVectorEnv` would. A
+    bad action names its sub-env and advances none. Nor does an error in a user's reward or set.
+
+    Parameters
+    ----------
+    make_env : callable
+        The class of the single environment. One is built, and lends its rules to all sub-envs.
+    num_envs : int, default 1
+        The number of sub-envs, at most 1,000,000.
+    max_episode_steps : int, optional
+        Truncates episodes after so many rounds, if that is before the horizon.
+    autoreset_mode : {"NextStep", "SameStep", "Disabled"}, default "NextStep"
+        When a sub-env whose episode is over is reset. "NextStep" spends a step on that, which has
+        reward 0 and is no round of the bandit.
+    disable_env_checker : bool, optional
+        Has no effect, as there is no checker. Gymnasium's own vector envs accept it too.
+    **arguments
+        The arguments of the single environment.
+
+    Attributes
+    ----------
+    problem : Problem
+        What an agent may know, which is the same in all sub-envs.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> import hdbandit_gym
+    >>> envs = gym.make_vec("HDBandit-FewVars-v0", 3, resample_instance=True)
+    >>> obs, infos = envs.reset(seed=0)
+    >>> best = [instance.optimal_action for instance in envs.instances]
+    >>> obs, rewards, terminated, truncated, infos = envs.step(best)
+    >>> infos["regret"].tolist()
+    [0.0, 0.0, 0.0]
     """
 
     def __init__(
@@ -81,52 +79,51 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
-        disable_env_checker: bool | None = None,  # There is none to disable.
+        disable_env_checker: bool | None = None,
         **arguments: Any,
     ) -> None:
-        self.num_envs = count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
-        self._env = env = make_env(**arguments)
-        self.problem, self.render_mode = env.problem, env.render_mode
+        count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
+        env = make_env(**arguments)
+        self.num_envs = count
+        self._env = env
+        self.problem = env.problem
+        self.render_mode = env.render_mode
         size = count * self._numbers_held(env.resample_instance)
         checks.size(f"num_envs={count}", size, "lower num_envs, d or k")
-        if not isinstance(autoreset_mode, AutoresetMode):
-            checks.choice("autoreset_mode", autoreset_mode, [mode.value for mode in AutoresetMode])
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self._limit = env.horizon
-        if max_episode_steps not in (None, -1):
-            self._limit = min(env.horizon, checks.integer("max_episode_steps", max_episode_steps))
+        self.autoreset_mode = _checked_autoreset_mode(autoreset_mode)
+        self._episode_length = _episode_length(env.horizon, max_episode_steps)
+
         self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_action_space = env.action_space
         self.single_observation_space = env.observation_space
         self.action_space = batch_space(env.action_space, count)
         self.observation_space = batch_space(env.observation_space, count)
 
-        self._instances, self._outdated = [env.instance] * count, np.zeros(count, bool)
-        keeps_actions = env.observer.history or env.render_mode is not None
-        self._batch = self._new_batch(
-            stack([env.instance.reward] * (count if env.resample_instance else 1)),
-            env.resample_instance,
-            np.zeros((count if keeps_actions else 1, *env.played.shape)),
-            Stream(np.zeros((count, 4), np.uint64)),
-            np.zeros((count, len(env.user_rewards))),
-            np.zeros(count, np.int64),
-            np.zeros(count),
-        )
+        self._batch = self._blank_batch()
         self._step = Bound(self._batch, "step")
-        self._points = np.empty((count, *env.played.shape))
-        self._instance_rngs, self._drawn_from = Generators.blank(count), Generators.blank(count)
-        self._recent = [
-            deque[tuple[Floats, float]](maxlen=env.recent.maxlen)
-            for _ in range(count if env.render_mode else 0)
-        ]
-        self._begun, self._over = np.zeros(count, bool), np.zeros(count, bool)
-        self._seeds = self._seed_list(super().np_random_seed)
-        self._seeded = np.zeros(count, bool)
+        self._points = np.empty((count, *env.played.shape))  # the actions of a step, in float64
+        self._begun = np.zeros(count, bool)  # which sub-envs have been reset
+        self._over = np.zeros(count, bool)  # which have finished their episode
+        self._seeded = np.zeros(count, bool)  # which have started their streams
+        self._seeds = seeds_of_sub_envs(super().np_random_seed, count)
+
+        # A reset draws only the rewards. It marks the instance as outdated, and notes the state
+        # of the generator before the draw, from which `instances` can repeat it in full.
+        self._instances = [env.instance] * count
+        self._outdated = np.zeros(count, bool)
+        self._instance_rngs = Generators.blank(count)
+        self._drawn_from = Generators.blank(count)
+
+        # Each sub-env's last actions and their rewards, which are kept only for rendering.
+        self._recent: list[deque[tuple[Floats, float]]] = []
+        if env.render_mode:
+            self._recent = [deque(maxlen=RENDERED_ROUNDS) for _ in range(count)]
 
     @property
     def instances(self) -> list[Any]:
-        """Rounds need only the rewards, so the instances are drawn again on demand."""
-        if len(rows := np.flatnonzero(self._outdated)):
+        """Each sub-env's hidden truth. Rounds need only the rewards, so it is built on demand."""
+        rows = np.flatnonzero(self._outdated)
+        if len(rows):
             drawn = self._drawn_from.rows(rows).each(self._env.draw_instance)
             for i, instance in zip(rows, drawn, strict=True):
                 self._instances[i] = instance
@@ -136,20 +133,23 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     @property
     def np_random_seed(self) -> Any:
         """What `reset` needs to replay: the first of consecutive seeds, or else all of them."""
-        first = self._seeds[0]
-        in_a_row = self._np_random_seed == first and self._seeds == self._seed_list(first)
-        known = self._np_random_seed != UNKNOWN_SEED
-        return tuple(self._seeds) if known and not in_a_row else self._np_random_seed
+        seed = self._np_random_seed
+        if seed == UNKNOWN_SEED:
+            return seed
+        if seed == self._seeds[0] and self._seeds == seeds_of_sub_envs(seed, self.num_envs):
+            return seed
+        return tuple(self._seeds)
 
     @property
     def np_random(self) -> np.random.Generator:
-        """Setting this starts the streams of each sub-env afresh, from one draw of it for each."""
+        """Gymnasium's generator. Setting it restarts each sub-env's streams, from a draw each."""
         return super().np_random
 
     @np_random.setter
     def np_random(self, value: np.random.Generator) -> None:
         self._start_streams({i: seed_from(value) for i in range(self.num_envs)})
-        self._np_random, self._np_random_seed = value, UNKNOWN_SEED
+        self._np_random = value
+        self._np_random_seed = UNKNOWN_SEED
 
     def reset(
         self,
@@ -157,60 +157,104 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         seed: int | Sequence[int | None] | None = None,
         options: dict[str, Any] | None = None,
     ) -> tuple[Any, dict[str, Any]]:
-        seeds = self._seed_list(seed)
-        asked = asked_instance_seed(options, also=("reset_mask",))
-        instance = None if asked is None else self._env.instance_of_seed(asked)
-        if instance is not None:
+        """Start episodes, and return the observations and the infos.
+
+        Parameters
+        ----------
+        seed : int or sequence, optional
+            The first of consecutive seeds, or a seed for each sub-env. One whose seed is None goes
+            on with its streams.
+        options : dict, optional
+            "reset_mask" marks the sub-envs to reset, by default all. With "instance_seed", they
+            play that hidden truth for one episode.
+        """
+        seeds = seeds_of_sub_envs(seed, self.num_envs)
+        asked_seed = asked_instance_seed(options, also=("reset_mask",))
+        instance = None
+        if asked_seed is not None:
+            instance = self._env.instance_of_seed(asked_seed)
             self._give_each_its_own_truth()
         chosen = np.ones(self.num_envs, bool)
         if options and "reset_mask" in options:
             chosen = checks.array("reset_mask", options["reset_mask"], chosen.shape) != 0
-        if any(each is not None for each in seeds):
-            super().reset(seed=next(each for each in seeds if each is not None))
-        fresh = chosen & (~self._seeded | [each is not None for each in seeds])
-        if rows := np.flatnonzero(fresh).tolist():
-            self._start_streams({i: self._seeds[i] if seeds[i] is None else seeds[i] for i in rows})
+
+        first_seed = next((each for each in seeds if each is not None), None)
+        if first_seed is not None:
+            super().reset(seed=first_seed)
+        self._seed_sub_envs(chosen, seeds)
         self._begun |= chosen
         self._begin_episodes(chosen, instance)
-        return self._observe(), self._infos(np.zeros((3, self.num_envs)), chosen)
+        no_outcomes = np.zeros((N_OUTCOMES, self.num_envs))
+        return self._observe(), self._infos(no_outcomes, chosen)
 
     def step(self, actions: ArrayLike) -> tuple[Any, Floats, Mask, Mask, dict[str, Any]]:
+        """Play a round in each sub-env, and return Gymnasium's five results as arrays.
+
+        Parameters
+        ----------
+        actions : array_like
+            An action for each sub-env. One that resets in this step ignores its action.
+        """
         if not self._begun.all():
             raise ResetNeeded("step was called before reset")
-        resting = self._over
-        if (any_resting := resting.any()) and self.autoreset_mode == AutoresetMode.DISABLED:
+        resting = self._over  # These spend the step on their reset.
+        any_resting = resting.any()
+        if any_resting and self.autoreset_mode == AutoresetMode.DISABLED:
             raise ResetNeeded(f"sub-env {resting.argmax()} is past its horizon; reset it")
         points = self._checked(actions)
 
-        outcomes = np.zeros((3, self.num_envs))  # rewards, regrets, projection distances
+        outcomes = np.zeros((N_OUTCOMES, self.num_envs))
         self._play(points, resting, outcomes)
         for i, recent in enumerate(self._recent):
-            recent.append((self._batch.played[i].copy(), outcomes[0, i]))
+            recent.append((self._batch.played[i].copy(), outcomes[REWARD, i]))
         if any_resting:
             self._begin_episodes(resting)
-        truncated = self._batch.rounds >= self._limit
+        truncated = self._batch.rounds >= self._episode_length
         self._over = truncated.copy()
 
-        final = {}
+        final_infos = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and truncated.any():
-            final = self._final_infos(outcomes, truncated)
-            outcomes[1:, truncated] = 0
+            # The reward is that of the last round, but the info is that of the new episode.
+            final_infos = self._final_infos(outcomes, truncated)
+            outcomes[REGRET, truncated] = 0
+            outcomes[DISTANCE, truncated] = 0
             self._begin_episodes(truncated)
-        infos = final | self._infos(outcomes, np.ones(self.num_envs, bool))
-        return self._observe(), outcomes[0], np.zeros(self.num_envs, bool), truncated, infos
+        infos = final_infos | self._infos(outcomes, np.ones(self.num_envs, bool))
+        terminated = np.zeros(self.num_envs, bool)
+        return self._observe(), outcomes[REWARD], terminated, truncated, infos
 
     def render(self) -> Any:
+        """Return a tuple with a picture of each sub-env, or with None for each without a mode."""
         if self.render_mode is None:
             return (None,) * self.num_envs
-        from hdbandit_gym.envs.rendering import frame
+        from hdbandit_gym.envs.rendering import frame  # Matplotlib takes a while to load.
 
-        episodes = map(Episode, self._batch.rounds, self._batch.cumulative_regret)
-        return tuple(map(partial(frame, self._env), self.instances, self._recent, episodes))
+        frames = []
+        for i, instance in enumerate(self.instances):
+            episode = Episode(self._batch.rounds[i], self._batch.cumulative_regret[i])
+            frames.append(frame(self._env, instance, self._recent[i], episode))
+        return tuple(frames)
+
+    def _blank_batch(self) -> Any:
+        env = self._env
+        count = self.num_envs
+        own_truths = env.resample_instance
+        n_truths = count if own_truths else 1
+        shows_actions = env.observer.history or env.render_mode is not None
+        n_played = count if shows_actions else 1
+
+        truths = stack([env.instance.reward] * n_truths)
+        played = np.zeros((n_played, *env.played.shape))
+        streams = Stream(np.zeros((count, STREAM_WORDS), np.uint64))
+        user_rewards = np.zeros((count, len(env.user_rewards)))
+        rounds = np.zeros(count, np.int64)
+        regret = np.zeros(count)
+        return self._new_batch(truths, own_truths, played, streams, user_rewards, rounds, regret)
 
     def _play(self, points: NDArray[Any], resting: Mask, outcomes: Floats) -> None:
-        """A round in every sub-env, or in none if a user's function or set fails in one."""
+        """Play a round in every sub-env, or in none if a user's function or set fails in one."""
         batch = self._batch
-        if getattr(batch, "guard", None) is None:  # Our own kernels never raise.
+        if getattr(batch, "guard", None) is None:  # No user's code runs, and ours never raises.
             self._step(points, resting, outcomes)
             return
         changing = (
@@ -228,107 +272,166 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
                 array[:] = saved
             raise
 
+    def _seed_sub_envs(self, chosen: Mask, seeds: list[int | None]) -> None:
+        """Start the streams of the chosen sub-envs that get a seed, or that have none yet."""
+        gets_seed = np.array([seed is not None for seed in seeds])
+        starting = chosen & (gets_seed | ~self._seeded)
+        new_seeds = {}
+        for i in np.flatnonzero(starting).tolist():
+            new_seeds[i] = self._seeds[i] if seeds[i] is None else seeds[i]
+        if new_seeds:
+            self._start_streams(new_seeds)
+
+    def _start_streams(self, seed_by_row: dict[int, Any]) -> None:
+        for i, seed in seed_by_row.items():
+            self._seeds[i] = seed
+        rows = np.array(list(seed_by_row))
+        seeds = list(seed_by_row.values())
+        self._seeded[rows] = True
+        put(self._batch.streams, rows, seeded_streams(seeds, Tag.NOISE))
+        if self._env.resample_instance:
+            put(self._instance_rngs, rows, Generators.seeded(seeds, Tag.RESAMPLED_INSTANCE))
+
     def _give_each_its_own_truth(self) -> None:
-        if not self._batch.own_truths:
-            size = self.num_envs * self._numbers_held(own_instance=True)
-            checks.size(f"an instance for each of num_envs={self.num_envs}", size, "lower that")
-            truths = stack([self._env.instance.reward] * self.num_envs)
-            self._batch = self._batch._replace(truths=truths, own_truths=True)
-            self._step = Bound(self._batch, "step")
+        """Make room for sub-envs to play different instances, where they have shared one."""
+        if self._batch.own_truths:
+            return
+        size = self.num_envs * self._numbers_held(own_instance=True)
+        checks.size(f"an instance for each of num_envs={self.num_envs}", size, "lower that")
+        truths = stack([self._env.instance.reward] * self.num_envs)
+        self._batch = self._batch._replace(truths=truths, own_truths=True)
+        self._step = Bound(self._batch, "step")
+
+    def _set_instance(self, rows: Ints, instance: Any) -> None:
+        put(self._batch.truths, rows, instance.reward)
+        self._outdated[rows] = False
+        for i in rows:
+            self._instances[i] = instance
+
+    def _resample(self, rows: Ints) -> None:
+        rngs = self._instance_rngs.rows(rows)  # a copy, which the draw advances
+        put(self._drawn_from, rows, rngs)
+        put(self._batch.truths, rows, self._env.draw_rewards(rngs))
+        put(self._instance_rngs, rows, rngs)
+        self._outdated[rows] = True
+
+    def _infos(self, outcomes: Floats, present: Mask) -> dict[str, Any]:
+        """Return the infos of the sub-envs that are `present`."""
+        cumulative = self._batch.cumulative_regret * present  # The others show 0.
+        infos = self._env.info(outcomes[REGRET], cumulative, outcomes[DISTANCE])
+        return _with_masks(infos, present)
+
+    def _final_infos(self, outcomes: Floats, truncated: Mask) -> dict[str, Any]:
+        """Return the last observations and infos of the episodes that a reset will replace."""
+        observations = self._observe()
+        final_obs = np.full(self.num_envs, None, object)
+        for i in np.flatnonzero(truncated):
+            final_obs[i] = observations[i]
+        final_info = self._infos(outcomes * truncated, truncated)
+        return _with_masks({"final_obs": final_obs, "final_info": final_info}, truncated)
+
+    # The vector form of the contextual environments overrides the methods below.
 
     def _numbers_held(self, own_instance: bool) -> int:
-        """About what each sub-env adds: its spaces and actions, and what it does not share."""
+        """Estimate the memory that each sub-env adds, counted in float64s."""
         env = self._env
-        copies = 4 + (env.recent.maxlen or 0) * bool(env.render_mode)
-        own = OBJECTS_OF_AN_INSTANCE + sum(array.size for array in env.instance.arrays())
-        return int(copies * env.played.size + own * own_instance)
+        copies = _COPIES_OF_AN_ACTION
+        if env.render_mode:
+            copies += RENDERED_ROUNDS
+        numbers = copies * env.played.size
+        if own_instance:
+            numbers += OBJECTS_OF_AN_INSTANCE + sum(array.size for array in env.instance.arrays())
+        return int(numbers)
 
     def _new_batch(self, *rows: Any) -> Any:
+        """Join the single environment's rules with the fields of `Batch` from `truths` on."""
         rules = self._env.rules
         return Batch(rules.geometry, rules.noise, rules.guard, *rows)
 
-    def _start_streams(self, seeds: dict[int, Any]) -> None:
-        for i, seed in seeds.items():
-            self._seeds[i] = seed
-        rows, values = np.array([*seeds]), [*seeds.values()]
-        self._seeded[rows] = True
-        put(self._batch.streams, rows, seeded_streams(values, Tag.NOISE))
-        if self._env.resample_instance:
-            put(self._instance_rngs, rows, Generators.seeded(values, Tag.RESAMPLED_INSTANCE))
-
-    def _seed_list(self, seed: Any) -> list[int | None]:
-        if seed is None:
-            return [None] * self.num_envs
-        if not (isinstance(seed, Sequence) or np.ndim(seed)):
-            first = checks.integer("seed", seed, low=0)
-            return list(range(first, first + self.num_envs))
-        if len(seed) != self.num_envs:
-            raise ValueError(
-                f"seed must list {self.num_envs} seeds, one a sub-env, got {len(seed)}"
-            )
-        return [None if each is None else checks.integer("seed", each, low=0) for each in seed]
-
     def _checked(self, actions: Any) -> NDArray[Any]:
-        shape = self.problem.action_shape
+        """Return the actions in the form that the batch takes, or raise a `ValueError`."""
         if isinstance(actions, list | tuple):
+            shape = self.problem.action_shape
             actions = [
-                checks.numbers(f"the action of sub-env {i}", each, shape)
-                for i, each in enumerate(actions)
+                checks.numbers(f"the action of sub-env {i}", action, shape)
+                for i, action in enumerate(actions)
             ]
         points = self._points
-        is_sampled = type(actions) is np.ndarray and actions.dtype == np.float32
-        if not (is_sampled and actions.shape == points.shape):
+        # The action space's own float32 is converted below, without a new array.
+        is_float32 = type(actions) is np.ndarray and actions.dtype == np.float32
+        if not (is_float32 and actions.shape == points.shape):
             actions = checks.numbers("actions", actions, points.shape)
-        if not _widen(points.ravel(), actions.ravel()):
-            for i in np.flatnonzero(~self._over):  # A sub-env that resets now ignores its action.
+        all_finite = copy_and_check(points.ravel(), actions.ravel())
+        if not all_finite:
+            for i in np.flatnonzero(~self._over):  # A sub-env that resets ignores its action.
                 checks.array(f"the action of sub-env {i}", points[i])
         return points
 
     def _begin_episodes(self, chosen: Mask, instance: Any = None) -> None:
-        """They play this instance, or else a new draw or the environment's own."""
+        """Restart the chosen sub-envs: with this instance, a new draw, or the environment's own."""
         batch = self._batch
         rows = np.flatnonzero(chosen)
-        if instance is None and batch.own_truths and not self._env.resample_instance:
-            instance = self._env.instance
         if instance is not None:
-            put(batch.truths, rows, instance.reward)
-            self._outdated[rows] = False
+            self._set_instance(rows, instance)
+        elif self._env.resample_instance:
+            if len(rows):
+                self._resample(rows)
+        elif batch.own_truths:  # Their last episode may have played the instance of an option.
+            self._set_instance(rows, self._env.instance)
+
+        if self._recent:
             for i in rows:
-                self._instances[i] = instance
-        elif self._env.resample_instance and len(rows):
-            put(self._drawn_from, rows, rngs := self._instance_rngs.rows(rows))
-            put(batch.truths, rows, self._env.draw_rewards(rngs))
-            put(self._instance_rngs, rows, rngs)
-            self._outdated[rows] = True
-        for i in rows if self._recent else ():
-            self._recent[i].clear()
-        batch.rounds[chosen] = batch.cumulative_regret[chosen] = batch.user_rewards[chosen] = 0
-        batch.played[chosen[: len(batch.played)]] = 0
+                self._recent[i].clear()
+        batch.rounds[chosen] = 0
+        batch.cumulative_regret[chosen] = 0
+        batch.user_rewards[chosen] = 0
+        batch.played[chosen[: len(batch.played)]] = 0  # It may have only one row.
         self._over = self._over & ~chosen
 
     def _observe(self) -> Any:
         batch = self._batch
         return self._env.observer.observe(batch.user_rewards, batch.played, batch.rounds)
 
-    def _infos(self, outcomes: Floats, present: Mask) -> dict[str, Any]:
-        cumulative = self._batch.cumulative_regret * present
-        infos: dict[str, Any] = self._env.info(outcomes[1], cumulative, outcomes[2])
-        return infos | {f"_{key}": present.copy() for key in infos}
 
-    def _final_infos(self, outcomes: Floats, truncated: Mask) -> dict[str, Any]:
-        observations, final_obs = self._observe(), np.full(self.num_envs, None, object)
-        for i in np.flatnonzero(truncated):
-            final_obs[i] = observations[i]
-        final = {"final_obs": final_obs, "final_info": self._infos(outcomes * truncated, truncated)}
-        return final | {f"_{key}": truncated.copy() for key in final}
+def _checked_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
+    if not isinstance(mode, AutoresetMode):
+        checks.choice("autoreset_mode", mode, [each.value for each in AutoresetMode])
+    return AutoresetMode(mode)
+
+
+def _episode_length(horizon: int, max_episode_steps: int | None) -> int:
+    if max_episode_steps in (None, _NO_TIME_LIMIT):
+        return horizon
+    return min(horizon, checks.integer("max_episode_steps", max_episode_steps))
+
+
+def _with_masks(infos: dict[str, Any], present: Mask) -> dict[str, Any]:
+    """Add Gymnasium's `_key` beside each key, which says which sub-envs have a value."""
+    return infos | {f"_{key}": present.copy() for key in infos}
 
 
 def entry_point(kind: type[BanditVectorEnv], name: str) -> Callable[..., BanditVectorEnv]:
-    """`FewVarsVectorEnv` and so on: the vector entry point of each ID that registers one."""
+    """Return the vector entry point that an ID has registered, for a module's `__getattr__`.
+
+    There is no class for each ID. A name such as `FewVarsVectorEnv` stands for `kind`, built
+    around the single environment of the ID that has registered this name.
+
+    Parameters
+    ----------
+    kind : type
+        The vector class of the module.
+    name : str
+        The attribute that Gymnasium looks up in that module.
+
+    Raises
+    ------
+    AttributeError
+        If no ID has registered this name.
+    """
     for spec in gym.registry.values():
         if spec.vector_entry_point == f"{kind.__module__}:{name}":
-            single: Any = load_env_creator(str(spec.entry_point))
-            return partial(kind, single)
+            make_env: Any = load_env_creator(str(spec.entry_point))
+            return partial(kind, make_env)
     raise AttributeError(f"module {kind.__module__!r} has no attribute {name!r}")
 
 

@@ -1,4 +1,8 @@
-"""Rewards on [0, 1]ᵈ that depend on k hidden coordinates. Ours lie in [0, 1] and reach 1."""
+"""Rewards on [0, 1]ᵈ that depend on k hidden coordinates.
+
+The built-in ones lie in [0, 1] and reach 1. To add one, write its shape in `shapes.py`, and enter
+it in `FAMILIES`.
+"""
 
 import math
 from collections.abc import Callable
@@ -15,8 +19,32 @@ from hdbandit_gym.rewards import shapes
 from hdbandit_gym.rewards.instance import Instance
 from hdbandit_gym.support.arrays import Floats, Ints
 
+# The range of each coordinate of a shape's center, which keeps the optimum off the boundary.
+_CENTER_LOW = 0.2
+_CENTER_HIGH = 0.8
+
+# The highest bump is also the narrowest, so that the others are found first.
+_BUMP_HEIGHTS = (1.0, 0.8, 0.7)
+_BUMP_WIDTHS = (0.045, 0.08, 0.08)
+_BUMP_SPACING = 0.35  # the least distance between two centers
+_BUMP_SPACING_ON_A_LINE = 0.2  # for k = 1, where three centers have less room
+
 
 class FewVariables(NamedTuple):
+    """A `Reward` that is a function of k of an action's coordinates.
+
+    Attributes
+    ----------
+    shape : Shape
+        The function of k variables.
+    active : ndarray of shape (k,)
+        The coordinates that it is given, in ascending order.
+    peak : float
+        Its largest value.
+    scratch : ndarray of shape (k,)
+        Room for the values of those coordinates.
+    """
+
     shape: shapes.Shape
     active: Ints
     peak: float
@@ -35,78 +63,164 @@ class FewVariables(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class FewVarsInstance(Instance):
+    """The hidden truth of a reward that depends on few coordinates.
+
+    Attributes
+    ----------
+    active : ndarray of shape (k,)
+        The coordinates that matter, in ascending order. In all others, `optimal_action` is ½.
+    """
+
     active: Ints
-    """The coordinates that matter, in ascending order."""
+
+    @classmethod
+    def of(cls, reward: FewVariables, optimum: Floats, d: int) -> "FewVarsInstance":
+        """Build the instance around a reward.
+
+        Parameters
+        ----------
+        reward : FewVariables
+            The reward.
+        optimum : ndarray of shape (k,)
+            The maximizer of its shape.
+        d : int
+            The number of an action's coordinates.
+        """
+        optimal_action = np.full(d, 0.5)
+        optimal_action[reward.active] = optimum
+        return cls(
+            reward=reward,
+            optimal_action=optimal_action,
+            optimal_value=reward.peak,
+            active=reward.active,
+        )
 
 
 class Family(NamedTuple):
-    """A named reward: how to draw a shape and its maximizer, and what it fixes of k and α."""
+    """A kind of reward: how to draw its shape, and what it fixes of k and α.
+
+    Attributes
+    ----------
+    draw : callable
+        Takes a generator, k and α. Returns a shape and its maximizer.
+    k : int or None
+        The number of variables, or None if the user may choose it.
+    alpha : float or None
+        The Hölder exponent, or None if the user may choose it.
+    peak : float
+        The largest value of every shape that is drawn.
+    broadcasts : bool
+        Whether `draw` also takes `Generators`, and then draws a shape for each sub-env at once.
+    """
 
     draw: Callable[[Any, int, float], tuple[shapes.Shape, Floats]]
     k: int | None = None
     alpha: float | None = 1.0
     peak: float = 1.0
     broadcasts: bool = True
-    """Whether `draw` also takes `Generators`."""
+
+
+def fixed_family(
+    shape: shapes.Shape, optimum: Floats, alpha: float | None = 1.0, peak: float = 1.0
+) -> Family:
+    """Return the family of a single shape. Its instances differ only in their coordinates.
+
+    Parameters
+    ----------
+    shape : Shape
+        The function of k variables.
+    optimum : ndarray of shape (k,)
+        Its maximizer.
+    alpha : float or None, default 1.0
+        Its Hölder exponent, or None if the user states it.
+    peak : float, default 1.0
+        Its largest value.
+    """
+    return Family(draw=partial(_as_given, shape, optimum), k=len(optimum), alpha=alpha, peak=peak)
 
 
 def draw_reward(
-    rng: Rng, family: Family, d: int, k: int, alpha: float
+    rng: Rng, family: Family, *, d: int, k: int, alpha: float
 ) -> tuple[FewVariables, Floats]:
-    """With the maximizer of its shape."""
+    """Draw a shape, and hide it in k random coordinates.
+
+    Parameters
+    ----------
+    rng : Generator or Generators
+        The source of the draws. `Generators` give a stack of rewards, if the family broadcasts.
+    family : Family
+        The kind of shape.
+    d : int
+        The number of an action's coordinates.
+    k : int
+        The number of coordinates that matter.
+    alpha : float
+        The Hölder exponent, for a family that lets it be chosen.
+
+    Returns
+    -------
+    reward : FewVariables
+        The reward.
+    optimum : ndarray of shape (k,)
+        The maximizer of its shape.
+    """
     # The shape comes first, so that a seed gives the same shape in every dimension.
     shape, optimum = family.draw(rng, k, alpha)
     active = np.sort(rng.choice(d, k, replace=False))
-    return FewVariables(shape, active, family.peak, np.empty(k)), optimum
-
-
-def instance_of(reward: FewVariables, optimum: Floats, d: int) -> FewVarsInstance:
-    optimal_action = np.full(d, 0.5)
-    optimal_action[reward.active] = optimum
-    return FewVarsInstance(reward, optimal_action, reward.peak, reward.active)
-
-
-def _center(rng: Rng, k: int) -> Floats:
-    return 0.2 + (0.8 - 0.2) * rng.random(k)
-
-
-def _cone(rng: Rng, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
-    center = _center(rng, k)
-    return shapes.Cone(center, alpha), center
-
-
-def _bumps(rng: np.random.Generator, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
-    heights, widths = np.array([1.0, 0.8, 0.7]), np.array([0.045, 0.08, 0.08])
-    while True:
-        centers = rng.uniform(0.2, 0.8, (3, k))
-        if min(math.dist(*pair) for pair in combinations(centers, 2)) >= (0.35 if k > 1 else 0.2):
-            return shapes.Gaussians(centers, heights, widths, summed=False), centers[0]
-
-
-def _shifted(
-    shape: Callable[[Floats], shapes.Shape], rng: Rng, k: int, alpha: float
-) -> tuple[shapes.Shape, Floats]:
-    center = _center(rng, k)
-    return shape(center), center
-
-
-def fixed(
-    shape: shapes.Shape, optimum: Floats, alpha: float | None = 1.0, peak: float = 1.0
-) -> Family:
-    return Family(partial(_as_given, shape, optimum), len(optimum), alpha, peak)
+    reward = FewVariables(shape=shape, active=active, peak=family.peak, scratch=np.empty(k))
+    return reward, optimum
 
 
 def _as_given(shape: shapes.Shape, optimum: Floats, *_: object) -> tuple[shapes.Shape, Floats]:
     return shape, optimum
 
 
+def _draw_center(rng: Rng, k: int) -> Floats:
+    # This is `rng.uniform`, which `Generators` do not have.
+    return _CENTER_LOW + (_CENTER_HIGH - _CENTER_LOW) * rng.random(k)
+
+
+def _draw_cone(rng: Rng, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
+    center = _draw_center(rng, k)
+    return shapes.Cone(center, alpha), center
+
+
+def _draw_centered(
+    shape_around: Callable[[Floats], shapes.Shape], rng: Rng, k: int, alpha: float
+) -> tuple[shapes.Shape, Floats]:
+    """Draw a shape whose only parameter is the point at which it peaks."""
+    center = _draw_center(rng, k)
+    return shape_around(center), center
+
+
+def _draw_bumps(rng: np.random.Generator, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
+    spacing = _BUMP_SPACING if k > 1 else _BUMP_SPACING_ON_A_LINE
+    while True:
+        centers = rng.uniform(_CENTER_LOW, _CENTER_HIGH, (len(_BUMP_HEIGHTS), k))
+        closest = min(math.dist(first, second) for first, second in combinations(centers, 2))
+        if closest >= spacing:
+            break
+    shape = shapes.Gaussians(
+        centers=centers,
+        heights=np.array(_BUMP_HEIGHTS),
+        widths=np.array(_BUMP_WIDTHS),
+        summed=False,
+    )
+    return shape, centers[0]
+
+
+_BRANIN = shapes.Branin(low=0.0)
+_HARTMANN6 = shapes.Hartmann6()
+_GARLAND = shapes.Garland()
+
 FAMILIES = {
-    "cone": Family(_cone, alpha=None),
-    "bumps": Family(_bumps, broadcasts=False),
-    "interaction": Family(partial(_shifted, shapes.Interaction)),
-    "branin": fixed(shapes.Branin(0.0), shapes.Branin(0.0).optimum),
-    "hartmann6": fixed(shapes.Hartmann6(), shapes.Hartmann6().optimum),
-    "levy": Family(partial(_shifted, shapes.Levy)),
-    "ackley": Family(partial(_shifted, shapes.Ackley)),
-    "garland": fixed(shapes.Garland(), np.array([shapes.Garland().cusp]), alpha=0.5),
+    "cone": Family(_draw_cone, alpha=None),
+    "bumps": Family(_draw_bumps, broadcasts=False),
+    "interaction": Family(partial(_draw_centered, shapes.Interaction)),
+    "branin": fixed_family(_BRANIN, _BRANIN.optimum),
+    "hartmann6": fixed_family(_HARTMANN6, _HARTMANN6.optimum),
+    "levy": Family(partial(_draw_centered, shapes.Levy)),
+    "ackley": Family(partial(_draw_centered, shapes.Ackley)),
+    "garland": fixed_family(_GARLAND, _GARLAND.optimum, alpha=0.5),
 }
+"""The family of each built-in `reward`."""

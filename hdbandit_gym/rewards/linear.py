@@ -1,4 +1,4 @@
-"""Linear rewards, for one user and for clusters of users."""
+"""Linear rewards ⟨x, θ⟩, for one user and for clusters of users."""
 
 import math
 from dataclasses import dataclass
@@ -17,6 +17,16 @@ from hdbandit_gym.support.labels import label_by_first_appearance
 
 
 class Linear(NamedTuple):
+    """The `Reward` ⟨x, θ⟩.
+
+    Attributes
+    ----------
+    theta : ndarray of shape (d,)
+        The parameter θ.
+    peak : float
+        The largest reward on the action set.
+    """
+
     theta: Floats
     peak: float
 
@@ -30,50 +40,98 @@ class Linear(NamedTuple):
 
 
 def linear_rewards(action_set: ActionSet, thetas: Floats) -> Any:
-    """A stack, with a reward for each row."""
+    """Return a `stack` of `Linear` rewards, built without a loop in Python.
+
+    Parameters
+    ----------
+    action_set : ActionSet
+        The set over which each reward's peak is found.
+    thetas : ndarray of shape (rewards, d)
+        The parameter of each reward.
+    """
     peaks: Any = np.empty(len(thetas))
-    _peaks(action_set.geometry, thetas, np.empty(action_set.d), peaks)
+    scratch = np.empty(action_set.d)
+    _find_peaks(action_set.geometry, thetas, scratch, peaks)
     return Linear(thetas, peaks)
 
 
 @long_kernel
-def _peaks(geometry: Geometry, thetas: Floats, optimum: Floats, out: Floats) -> None:
+def _find_peaks(geometry: Geometry, thetas: Floats, scratch: Floats, peaks: Floats) -> None:
+    """Write the largest reward under each row of `thetas` to `peaks`."""
     for i in range(len(thetas)):
-        geometry.argmax(thetas[i], optimum)
-        out[i] = dot(thetas[i], optimum)
+        geometry.argmax(thetas[i], scratch)
+        peaks[i] = dot(thetas[i], scratch)
 
 
 @dataclass(frozen=True, eq=False)
 class LinearInstance(Instance):
+    """The hidden truth of a linear bandit.
+
+    Attributes
+    ----------
+    theta : ndarray of shape (d,)
+        The parameter θ of the mean reward ⟨x, θ⟩.
+    """
+
     theta: Floats
 
     @classmethod
     def on(cls, action_set: ActionSet, theta: Floats) -> "LinearInstance":
+        """Build the instance of a parameter, by finding its best action.
+
+        Parameters
+        ----------
+        action_set : ActionSet
+            The actions.
+        theta : ndarray of shape (d,)
+            The parameter. It is kept, and becomes read-only.
+        """
         optimum = action_set.argmax(theta)
         peak = dot(theta, optimum)
-        return cls(Linear(theta, peak), optimum, peak, theta)
+        return cls(
+            reward=Linear(theta, peak), optimal_action=optimum, optimal_value=peak, theta=theta
+        )
 
 
 @dataclass(frozen=True, eq=False)
 class ClusteredInstance(Instance):
-    """Actions have a row for each user, and values are means over the users."""
+    """The hidden truth of many users' linear bandits.
+
+    Actions have a row for each user, values are means over the users, and `reward` is a `stack`
+    of the users' rewards.
+
+    Attributes
+    ----------
+    thetas : ndarray of shape (users, d)
+        Each user's parameter. Users with equal rows are a cluster.
+    labels : ndarray of shape (users,)
+        Each user's cluster. Clusters are numbered from 0, in order of first appearance.
+    """
 
     thetas: Floats
-    """A row for each user. Equal rows are a cluster."""
     labels: Ints
 
     @classmethod
     def on(cls, action_set: ActionSet, thetas: Floats) -> "ClusteredInstance":
+        """Build the instance of the users' parameters, by finding each user's best action.
+
+        Parameters
+        ----------
+        action_set : ActionSet
+            The actions of one user.
+        thetas : ndarray of shape (users, d)
+            Each user's parameter. The array is kept, and becomes read-only.
+        """
         users = [LinearInstance.on(action_set, theta) for theta in thetas]
         return cls(
-            stack([user.reward for user in users]),
-            np.array([user.optimal_action for user in users]),
-            math.fsum(user.optimal_value for user in users) / len(users),
-            thetas,
-            label_by_first_appearance(thetas),
+            reward=stack([user.reward for user in users]),
+            optimal_action=np.array([user.optimal_action for user in users]),
+            optimal_value=math.fsum(user.optimal_value for user in users) / len(users),
+            thetas=thetas,
+            labels=label_by_first_appearance(thetas),
         )
 
     def mean_reward(self, x: ArrayLike, t: int = 0) -> float:
-        return float(
-            np.vdot(checks.array("x", x, self.thetas.shape), self.thetas) / len(self.thetas)
-        )
+        actions = checks.array("x", x, self.thetas.shape)
+        total = np.vdot(actions, self.thetas)
+        return float(total / len(self.thetas))

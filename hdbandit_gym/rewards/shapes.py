@@ -1,4 +1,8 @@
-"""Functions of a few variables u, which the environments hide in many dimensions."""
+"""Functions of a few variables u, which the environments hide in many dimensions.
+
+The literature's test functions are losses on domains of their own. Here each is turned into a
+reward that is at most 1, on the unit cube.
+"""
 
 import math
 from typing import NamedTuple, Protocol
@@ -11,22 +15,49 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class Shape(Protocol):
-    def value(self, u: Floats) -> float: ...
+    """A function of k variables: a NamedTuple whose `value` is a kernel."""
+
+    def value(self, u: Floats) -> float:
+        """Return the function's value, which is free of noise.
+
+        Parameters
+        ----------
+        u : ndarray of shape (k,)
+            The variables.
+        """
 
 
 class Cone(NamedTuple):
-    """1 − (‖u − c‖ / √k)^α, which is α-Hölder with constant k^(−α/2)."""
+    """1 − (‖u − c‖ / √k)^α, which is α-Hölder with constant k^(−α/2).
+
+    Attributes
+    ----------
+    center : ndarray of shape (k,)
+        The tip c.
+    alpha : float
+        The exponent α. The smaller it is, the sharper the tip.
+    """
 
     center: Floats
     alpha: float
 
     @kernel
     def value(self, u: Floats) -> float:
-        distance = math.sqrt(squared_distance(u, self.center) / len(u))
-        return 1 - (distance if self.alpha == 1 else math.pow(distance, self.alpha))
+        drop = math.sqrt(squared_distance(u, self.center) / len(u))
+        if self.alpha != 1:  # The usual case is spared the slow power.
+            drop = math.pow(drop, self.alpha)
+        return 1 - drop
 
 
 class Quadratic(NamedTuple):
+    """1 − ‖u − c‖².
+
+    Attributes
+    ----------
+    center : ndarray of shape (k,)
+        The maximizer c.
+    """
+
     center: Floats
 
     @kernel
@@ -35,7 +66,19 @@ class Quadratic(NamedTuple):
 
 
 class Gaussians(NamedTuple):
-    """The sum, or the largest, of height · exp(−‖u − center‖² / width) over several bumps."""
+    """The sum, or the largest, of height · exp(−‖u − center‖² / width) over several bumps.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (bumps, k)
+        The center of each bump.
+    heights : ndarray of shape (bumps,)
+        The value of each bump at its center.
+    widths : ndarray of shape (bumps,)
+        The squared distance at which each bump has fallen to 1/e of its height.
+    summed : bool
+        Whether the bumps are added up. Otherwise the largest counts.
+    """
 
     centers: Floats
     heights: Floats
@@ -48,12 +91,21 @@ class Gaussians(NamedTuple):
         for i in range(len(self.heights)):
             exponent = -squared_distance(u, self.centers[i]) / self.widths[i]
             bump = self.heights[i] * math.exp(exponent)
-            total = total + bump if self.summed else max(total, bump)
+            if self.summed:
+                total += bump
+            else:
+                total = max(total, bump)
         return total
 
 
 class Interaction(NamedTuple):
-    """½ + ½ ∏ cos 2π(uᵢ − cᵢ). For k > 1 no variable has an effect on average."""
+    """½ + ½ ∏ cos 2π(uᵢ − cᵢ). For k > 1, no variable has an effect on average.
+
+    Attributes
+    ----------
+    center : ndarray of shape (k,)
+        The point c, which is one of the maximizers.
+    """
 
     center: Floats
 
@@ -65,27 +117,45 @@ class Interaction(NamedTuple):
         return 0.5 + 0.5 * product
 
 
-_BRANIN_LEAST, _BRANIN_LARGEST = 5 / (4 * math.pi), 308.12909601160663
+# Branin's own domain is [−5, 10] × [0, 15].
+_BRANIN_SIDE = 15
+_BRANIN_LEFT = -5
+_BRANIN_MINIMIZER = (math.pi, 2.275)  # one of three
+_BRANIN_LEAST = 5 / (4 * math.pi)
+_BRANIN_LARGEST = 308.12909601160663  # in the corner (−5, 0)
 
 
 class Branin(NamedTuple):
-    """Branin's function, with its domain [−5, 10] × [0, 15] mapped to [low, 1]²."""
+    """Branin's function of two variables, negated and scaled to run from 0 to 1.
+
+    Attributes
+    ----------
+    low : float
+        Its domain, [−5, 10] × [0, 15], is mapped to [low, 1]².
+    """
 
     low: float
 
     @property
     def optimum(self) -> Floats:
-        return np.array([self.low + (1 - self.low) * share / 15 for share in (math.pi + 5, 2.275)])
+        """One of the three maximizers."""
+        x, y = _BRANIN_MINIMIZER
+        from_corner = np.array([x - _BRANIN_LEFT, y])
+        optimum: Floats = self.low + (1 - self.low) * from_corner / _BRANIN_SIDE
+        return optimum
 
     @kernel
     def value(self, u: Floats) -> float:
-        x = 15 * (u[0] - self.low) / (1 - self.low) - 5
-        y = 15 * (u[1] - self.low) / (1 - self.low)
+        x = _BRANIN_SIDE * (u[0] - self.low) / (1 - self.low) + _BRANIN_LEFT
+        y = _BRANIN_SIDE * (u[1] - self.low) / (1 - self.low)
         valley: float = y - 5.1 * x**2 / (4 * math.pi**2) + 5 * x / math.pi - 6
         loss = valley**2 + 10 * (1 - 1 / (8 * math.pi)) * math.cos(x) + 10
         return 1 - (loss - _BRANIN_LEAST) / (_BRANIN_LARGEST - _BRANIN_LEAST)
 
 
+# Hartmann's function is a sum of four bumps in six variables. These have a row for each bump.
+_HARTMANN_BUMPS = 4
+_HARTMANN_VARIABLES = 6
 _HARTMANN_HEIGHTS = np.array([1.0, 1.2, 3.0, 3.2])
 _HARTMANN_SHARPNESS = np.array(
     [
@@ -106,12 +176,19 @@ _HARTMANN_CENTERS = 1e-4 * np.array(
 
 
 class Hartmann6(NamedTuple):
-    """Hartmann's function of six variables, negated and divided by its peak."""
+    """Hartmann's function of six variables, negated and divided by its peak.
+
+    Attributes
+    ----------
+    peak : float
+        The largest value of the sum of its bumps.
+    """
 
     peak: float = 3.3223680114155156
 
     @property
     def optimum(self) -> Floats:
+        """The maximizer."""
         return np.array(
             [0.201689511, 0.150010692, 0.476873974, 0.275332430, 0.311651617, 0.657300534]
         )
@@ -119,62 +196,99 @@ class Hartmann6(NamedTuple):
     @kernel
     def value(self, u: Floats) -> float:
         total = 0.0
-        for term in range(4):
+        for bump in range(_HARTMANN_BUMPS):
             exponent = 0.0
-            for i in range(6):
-                exponent -= _HARTMANN_SHARPNESS[term, i] * (u[i] - _HARTMANN_CENTERS[term, i]) ** 2
-            total += _HARTMANN_HEIGHTS[term] * math.exp(exponent)
+            for i in range(_HARTMANN_VARIABLES):
+                offset = u[i] - _HARTMANN_CENTERS[bump, i]
+                exponent -= _HARTMANN_SHARPNESS[bump, i] * offset**2
+            total += _HARTMANN_HEIGHTS[bump] * math.exp(exponent)
         return total / self.peak
 
 
+_LEVY_SCALE = 5  # the box's side of 20, over the 4 by which Levy's function divides its variables
+
+
 class Levy(NamedTuple):
-    """Levy's function on a box of side 20, with its optimum moved to `center`.
+    """Levy's function on a box of side 20, negated, with its optimum moved to `center`.
 
     It is divided by the largest value that the envelope of its oscillations takes in the box.
+
+    Attributes
+    ----------
+    center : ndarray of shape (k,)
+        The maximizer.
     """
 
     center: Floats
 
     @kernel
     def value(self, u: Floats) -> float:
-        loss, envelope = math.sin(5 * math.pi * (u[0] - self.center[0])) ** 2, 1.0
+        # The envelope has each term of the loss with its sine at 1, in the farthest corner.
+        loss = math.sin(_LEVY_SCALE * math.pi * (u[0] - self.center[0])) ** 2
+        envelope = 1.0
         for i in range(len(u)):
-            offset = 5 * (u[i] - self.center[i])
-            reach = 5 * max(self.center[i], 1 - self.center[i])
+            offset = _LEVY_SCALE * (u[i] - self.center[i])
+            largest_offset = _LEVY_SCALE * max(self.center[i], 1 - self.center[i])
             if i < len(u) - 1:
                 loss += offset**2 * (1 + 10 * math.sin(math.pi * offset + 1) ** 2)
-                envelope += 11 * reach**2
+                envelope += 11 * largest_offset**2
             else:
                 loss += offset**2 * (1 + math.sin(2 * math.pi * offset) ** 2)
-                envelope += 2 * reach**2
+                envelope += 2 * largest_offset**2
         return 1 - loss / envelope
 
 
+_ACKLEY_SIDE = 65.536
+_ACKLEY_DEPTH = 20  # of the funnel
+_ACKLEY_DECAY = 0.2  # the rate at which the funnel levels off
+_ACKLEY_BOUND = _ACKLEY_DEPTH + math.e - 1 / math.e  # on the funnel and the ripples together
+
+
 class Ackley(NamedTuple):
-    """Ackley's function on a box of side 65.536, with its optimum moved to `center`."""
+    """Ackley's function on a box of side 65.536, negated, with its optimum moved to `center`.
+
+    Attributes
+    ----------
+    center : ndarray of shape (k,)
+        The maximizer.
+    """
 
     center: Floats
 
     @kernel
     def value(self, u: Floats) -> float:
-        squares = cosines = 0.0
+        squares = 0.0
+        cosines = 0.0
         for i in range(len(u)):
-            z = 65.536 * (u[i] - self.center[i])
-            squares += z * z
-            cosines += math.cos(2 * math.pi * z)
-        funnel = 20 * (1 - math.exp(-0.2 * math.sqrt(squares / len(u))))
+            offset = _ACKLEY_SIDE * (u[i] - self.center[i])
+            squares += offset * offset
+            cosines += math.cos(2 * math.pi * offset)
+        distance = math.sqrt(squares / len(u))
+        funnel = _ACKLEY_DEPTH * (1 - math.exp(-_ACKLEY_DECAY * distance))
         ripples = math.e - math.exp(cosines / len(u))
-        return 1 - (funnel + ripples) / (20 + math.e - 1 / math.e)
+        return 1 - (funnel + ripples) / _ACKLEY_BOUND
 
 
 class Garland(NamedTuple):
-    """x(1 − x)(4 − √|sin 60x|), divided by its value at the highest cusp. It is ½-Hölder."""
+    """x(1 − x)(4 − √|sin 60x|), divided by its value at the highest cusp. It is ½-Hölder.
+
+    Attributes
+    ----------
+    cusp : float
+        The highest cusp: of all the zeros of sin 60x, the nearest to ½.
+    """
 
     cusp: float = math.pi / 6
+
+    @property
+    def optimum(self) -> Floats:
+        """The maximizer."""
+        return np.array([self.cusp])
 
     @kernel
     def value(self, u: Floats) -> float:
         x: float = u[0]
         # A shift by whole periods makes the sine exactly 0 at the optimum.
         dent = math.sqrt(abs(math.sin(60 * (x - self.cusp))))
-        return x * (1 - x) * (4 - dent) / (4 * self.cusp * (1 - self.cusp))
+        peak = 4 * self.cusp * (1 - self.cusp)
+        return x * (1 - x) * (4 - dent) / peak
