@@ -8,7 +8,13 @@ from numpy.typing import NDArray
 
 from hdbandit_gym.action_sets import Arms
 from hdbandit_gym.envs.base import BanditEnv, Common
-from hdbandit_gym.envs.contextual.round import ComingRound, ContextRound, ContextSource
+from hdbandit_gym.envs.contextual.round import (
+    ARM_ROW,
+    PLAYED_ROWS,
+    ComingRound,
+    ContextRound,
+    ContextSource,
+)
 from hdbandit_gym.kernels import Bound
 from hdbandit_gym.observations import Observer
 from hdbandit_gym.spaces import action_space
@@ -18,18 +24,49 @@ from hdbandit_gym.support.frozen import Frozen
 
 @dataclass(frozen=True, eq=False)
 class ContextInstance(Frozen):
-    """What a contextual environment hides. Its best arm changes from round to round."""
+    """The hidden truth of a contextual environment.
 
-    optimal_action = optimal_value = None
+    Attributes
+    ----------
+    optimal_action, optimal_value : None
+        The best arm changes from round to round, so there is no one optimum.
+    """
+
+    optimal_action = None
+    optimal_value = None
 
     @property
     def reward(self) -> Floats:
-        """The weights that the environment's `ContextSource` takes."""
+        """The weights that `ContextSource.draw` takes. They are empty unless it needs some."""
         return np.zeros((0, 0))
 
 
 class ContextualBanditEnv(BanditEnv):
-    """The observation is the context of the coming round, and regret is against its best arm."""
+    """The base of environments that show a context, and take the number of an arm.
+
+    The observation is the context of the coming round, and regret is against that round's best
+    arm. A subclass passes in its kernels as `source`, and writes `draw_instance`.
+
+    Parameters
+    ----------
+    arms : Arms
+        The action set.
+    facts : dict
+        The keywords of the `Problem`, among which is `context_shape`.
+    source : ContextSource
+        Draws each round's context, and pays its reward.
+    scratch_size : int
+        How many numbers the source needs in `ComingRound.scratch`.
+    usual_horizon : int
+        The number of rounds in an episode, unless the user gives a `horizon`.
+    **common
+        The arguments that all environments share, which `BanditEnv` lists.
+
+    Attributes
+    ----------
+    rules : ContextRound
+        The kernels of a round, which the compiled loop and the vector environment call too.
+    """
 
     default_horizon: int | None = None
 
@@ -38,33 +75,37 @@ class ContextualBanditEnv(BanditEnv):
         arms: Arms,
         facts: dict[str, Any],
         source: ContextSource,
-        scratch: int,
+        *,
+        scratch_size: int,
         usual_horizon: int,
-        /,
         **common: Unpack[Common],
     ) -> None:
         self._arms = arms
         if common.get("horizon") is None:
             common["horizon"] = usual_horizon
         super().__init__(arms, facts, **common)
-        coming = ComingRound.blank(self.problem, scratch)
-        self.rules = ContextRound(source, coming, self.played, self.user_rewards)
+        self.rules = ContextRound(
+            source=source,
+            coming=ComingRound.blank(self.problem, scratch_size),
+            played=self.played,
+            user_rewards=self.user_rewards,
+        )
 
     def info(self, regret: Any, cumulative: Any, distance: Any) -> dict[str, Any]:
+        # An arm is never projected, so there is no distance to report.
         return {"regret": regret, "cumulative_regret": cumulative}
 
     def _lay_out(self, history: bool) -> None:
         self.observer = Observer(self.problem, history)
         self.action_space = action_space(self.problem)
-        self.played = np.zeros((3, self._arms.n))
+        self.played = np.zeros((PLAYED_ROWS, self._arms.n))
 
     def _checked(self, action: Any) -> int:
         return self._arms.checked("action", action)
 
     def _observe(self, rounds: int) -> NDArray[Any]:
-        last = self.user_rewards, self.played[0], rounds
-        obs: Floats = self.observer.observe(*last, self.rules.coming.context)
-        return obs
+        last_arm = self.played[ARM_ROW]
+        return self.observer.observe(self.user_rewards, last_arm, rounds, self.rules.coming.context)
 
     def _begin_episode(self) -> None:
         self.rules.begin(self.instance.reward, self.stream)

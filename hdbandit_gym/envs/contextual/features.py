@@ -11,74 +11,155 @@ from hdbandit_gym.kernels.arithmetic import add_rows, assign, fill, norm, scale
 from hdbandit_gym.support.arrays import Floats
 
 LAWS = ("gaussian", "uniform", "elliptical")
-_UNIFORM, _ELLIPTICAL = LAWS.index("uniform"), LAWS.index("elliptical")
-_HARD_ARMS = np.array(
-    [[[1, 0, 0], [0, 1, 0], [0.9, 0.5, 0]], [[0, 1, 0], [0, 0, 1], [0, 0.5, 0.9]]]
-)
+_UNIFORM = LAWS.index("uniform")
+_ELLIPTICAL = LAWS.index("elliptical")
+
+# In Ariu et al.'s hard instance, the three arms' first three features are one of these two sets.
+_RARE_HARD_ARMS = np.array([[1, 0, 0], [0, 1, 0], [0.9, 0.5, 0]])
+_USUAL_HARD_ARMS = np.array([[0, 1, 0], [0, 0, 1], [0, 0.5, 0.9]])
+_CHANCE_OF_THE_RARE_ARMS = 0.3
 
 
-class Features(NamedTuple):
-    law: int  # an index into LAWS
-    between_arms: float  # the correlations of the underlying Gaussians
-    between_neighbors: float
-    factors: Floats  # an elliptical law's, with a row for each of its dimensions
+class FeatureLaw(NamedTuple):
+    """The distribution of a round's context.
+
+    Attributes
+    ----------
+    kind : int
+        An index into `LAWS`.
+    arm_correlation : float
+        The correlation of a feature between any two arms, in the underlying Gaussians.
+    feature_correlation : float
+        The correlation between neighboring features, in the underlying Gaussians.
+    factors : ndarray of shape (rank, d)
+        The rows that an elliptical law combines. Under the other laws there are none.
+    max_norm : float
+        A row of features with a larger norm is scaled down to this one.
+    hard : bool
+        Whether the first three features are those of Ariu et al.'s hard instance.
+    """
+
+    kind: int
+    arm_correlation: float
+    feature_correlation: float
+    factors: Floats
     max_norm: float
     hard: bool
 
     @classmethod
-    def of(
+    def named(
         cls,
-        law: str,
+        name: str,
+        *,
         d: int,
-        correlations: tuple[float, float],
+        arm_correlation: float,
+        feature_correlation: float,
         max_norm: float,
         hard: bool,
         rng: np.random.Generator,
-    ) -> "Features":
-        if law == "uniform":  # These give the uniform variables the correlations asked for.
-            arms, neighbors = (2 * math.sin(math.pi * each / 6) for each in correlations)
-            correlations = arms, neighbors
-        factors = rng.random((max(d // 2, 1) if law == "elliptical" else 0, d))
-        return cls(LAWS.index(law), *correlations, factors, max_norm, hard)
+    ) -> "FeatureLaw":
+        """Build a law from arguments that have been checked.
+
+        Parameters
+        ----------
+        name : {"gaussian", "uniform", "elliptical"}
+            The kind of law.
+        d : int
+            The number of features.
+        arm_correlation : float
+            The correlation that a feature shall have between any two arms.
+        feature_correlation : float
+            The correlation that neighboring features shall have.
+        max_norm : float
+            The largest norm of a row. It may be infinite.
+        hard : bool
+            Whether the first three features are those of Ariu et al.'s hard instance.
+        rng : numpy.random.Generator
+            Draws an elliptical law's factors.
+        """
+        if name == "uniform":
+            arm_correlation = _copula_correlation(arm_correlation)
+            feature_correlation = _copula_correlation(feature_correlation)
+        rank = max(d // 2, 1) if name == "elliptical" else 0
+        return cls(
+            kind=LAWS.index(name),
+            arm_correlation=arm_correlation,
+            feature_correlation=feature_correlation,
+            factors=rng.random((rank, d)),
+            max_norm=max_norm,
+            hard=hard,
+        )
 
     @long_kernel
     def draw(self, coming: ComingRound) -> None:
-        if self.law == _ELLIPTICAL:
-            self._elliptical(coming)
+        """Write new features to `coming.context`.
+
+        Parameters
+        ----------
+        coming : ComingRound
+            The round to fill. Its `scratch` must hold d numbers, and is overwritten.
+        """
+        if self.kind == _ELLIPTICAL:
+            self._draw_elliptical(coming)
         else:
-            self._gaussian(coming)
+            self._draw_gaussian(coming)
+
         for arm in range(len(coming.context)):
             x = coming.context[arm]
-            if self.law == _UNIFORM:
+            if self.kind == _UNIFORM:
                 for j in range(len(x)):
-                    x[j] = math.erf(x[j] / math.sqrt(2))
+                    x[j] = math.erf(x[j] / math.sqrt(2))  # 2Φ(x) − 1 is uniform on (−1, 1).
             if self.max_norm < math.inf:
                 scale(x, min(1.0, self.max_norm / norm(x)))
+
         if self.hard:
-            arms = _HARD_ARMS[int(coming.stream.uniform() >= 0.3)]
-            for arm in range(3):
-                assign(coming.context[arm, :3], arms[arm])
+            _draw_hard_features(coming)
 
     @kernel
-    def _gaussian(self, coming: ComingRound) -> None:
-        common, own = coming.scratch, math.sqrt(1 - self.between_arms)
-        for j in range(len(common)):
-            common[j] = math.sqrt(self.between_arms) * coming.stream.normal()
-        memory, fresh = self.between_neighbors, math.sqrt(1 - self.between_neighbors**2)
+    def _draw_gaussian(self, coming: ComingRound) -> None:
+        """Write standard normal features, with both correlations."""
+        # The arms are correlated through a part that they all share.
+        shared = coming.scratch
+        shared_std = math.sqrt(self.arm_correlation)
+        own_std = math.sqrt(1 - self.arm_correlation)
+        for j in range(len(shared)):
+            shared[j] = shared_std * coming.stream.normal()
+
+        # Neighbors are correlated by an AR(1) filter, which keeps the variance at 1.
+        rho = self.feature_correlation
+        innovation_std = math.sqrt(1 - rho**2)
         for arm in range(len(coming.context)):
             x = coming.context[arm]
             for j in range(len(x)):
-                x[j] = common[j] + own * coming.stream.normal()
-            for j in range(1, len(x) if memory else 0):
-                x[j] = memory * x[j - 1] + fresh * x[j]
+                x[j] = shared[j] + own_std * coming.stream.normal()
+            if rho != 0:
+                for j in range(1, len(x)):
+                    x[j] = rho * x[j - 1] + innovation_std * x[j]
 
     @kernel
-    def _elliptical(self, coming: ComingRound) -> None:
+    def _draw_elliptical(self, coming: ComingRound) -> None:
+        """Write r·A·u for each arm: r is standard normal, u is a unit vector, and Aᵀ `factors`."""
         direction = coming.scratch[: len(self.factors)]
         for arm in range(len(coming.context)):
-            x = coming.context[arm]
             for j in range(len(direction)):
                 direction[j] = coming.stream.normal()
-            scale(direction, coming.stream.normal() / norm(direction))
+            radius = coming.stream.normal()
+            scale(direction, radius / norm(direction))
+            x = coming.context[arm]
             fill(x, 0.0)
             add_rows(x, direction, self.factors)
+
+
+@kernel
+def _draw_hard_features(coming: ComingRound) -> None:
+    """Overwrite each arm's first three features with those of the hard instance."""
+    is_rare = coming.stream.uniform() < _CHANCE_OF_THE_RARE_ARMS
+    arms = _RARE_HARD_ARMS if is_rare else _USUAL_HARD_ARMS
+    for arm in range(len(arms)):
+        features = arms[arm]
+        assign(coming.context[arm, : len(features)], features)
+
+
+def _copula_correlation(correlation: float) -> float:
+    """Return the correlation of two Gaussians whose uniform transforms have the one given."""
+    return 2 * math.sin(math.pi * correlation / 6)
