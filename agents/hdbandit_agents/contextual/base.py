@@ -1,4 +1,4 @@
-"""The bases of agents that read a context and play the number of an arm."""
+"""The base of agents that read a context and play the number of an arm."""
 
 import math
 import zlib
@@ -15,60 +15,168 @@ from hdbandit_gym.kernels import kernel
 from hdbandit_gym.observations import History
 from hdbandit_gym.support.arrays import Floats
 
-LARGEST = 1e100
+_LARGEST = 1e100
 """The limit on features and rewards, so that sums of their products stay finite."""
-MAX_OPEN_ROUNDS = 100_000
-"""How many earlier contexts an agent remembers to be waiting for their rewards."""
+_MAX_OPEN_ROUNDS = 100_000
+"""Past this many earlier contexts that wait for their rewards, the older half is forgotten."""
 
 
 class ContextualAgent(BaseAgent):
-    """A subclass writes `choose`, `absorb` and `scores`. They get a context as a matrix, with one
-    row for all arms or a row for each: either way, an arm's is `context[arm % len(context)]`."""
+    """An agent that sees a context, and picks one of a few arms.
 
-    reward_limits = (-LARGEST, LARGEST)
+    Call `act` and `update` in turn. Where rewards come late, or from a log, call `learn` or
+    `update_batch` in place of `update`.
+
+    A context has the problem's `context_shape`. It may also be a data frame's row or a dict, and
+    then goes by its names, or a whole observation of an environment with `observe_history`.
+    Features and rewards must lie within ±10¹⁰⁰.
+
+    A subclass writes `choose`, `absorb` and `scores`, and gets the rest with its checks. Those
+    three see a context as a matrix, with one row for all arms or a row for each. Either way, an
+    arm's features are `context[arm % len(context)]`.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the agent may know. It must have `Arms` and a `context_shape`.
+    seed : int, optional
+        Fixes `rng`.
+
+    Attributes
+    ----------
+    rounds : int
+        How many rewards the agent has been given.
+    pending : int or None
+        The arm that `act` proposed last, while it waits for its reward.
+
+    Examples
+    --------
+    This agent plays the arm that has paid in the most similar context.
+
+    >>> import numpy as np
+    >>> from hdbandit_agents import ContextualAgent
+    >>> from hdbandit_gym import Problem
+    >>> from hdbandit_gym.action_sets import Arms
+    >>> class NearestWinner(ContextualAgent):
+    ...     def __init__(self, problem, seed=None):
+    ...         super().__init__(problem, seed=seed)
+    ...         self.winners = [[] for _ in range(problem.n_arms)]
+    ...
+    ...     def scores(self, context):
+    ...         gaps = [[np.linalg.norm(x - context) for x in own] for own in self.winners]
+    ...         return -np.array([min(own, default=0) for own in gaps])
+    ...
+    ...     def choose(self, context):
+    ...         return int(np.argmax(self.scores(context)))
+    ...
+    ...     def absorb(self, context, arm, reward):
+    ...         if reward > 0:
+    ...             self.winners[arm].append(context)
+    >>> agent = NearestWinner(Problem(Arms(2), context_shape=(1,)))
+    >>> agent.update_batch([0, 1], [1.0, 1.0], contexts=[[0.1], [0.9]])
+    >>> agent.recommend([0.2]), agent.recommend([0.7])
+    (0, 1)
+    """
+
+    reward_limits = (-_LARGEST, _LARGEST)
     pending: Any
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
-        alternative = TRY_AUTO
-        self.require(problem.n_arms > 0, "Arms and a context_shape", alternative)
+        self.require(problem.n_arms > 0, "Arms and a context_shape", TRY_AUTO)
         self._arms: Any = problem.action_set
         self._context_shape: Any = problem.context_shape
-        self._matrix = problem.context_rows, problem.d
+        self._matrix_shape = (problem.context_rows, problem.d)
+
+        # The latest round: the context of the latest `act`, and the arms skipped in it.
         self._context: Any = None
         self._failed: list[int] = []
-        self._open_rounds: dict[int, None] = {}  # a checksum of each earlier unanswered context
+        # The open rounds: a checksum of each earlier context that still waits, oldest first.
+        self._open_rounds: dict[int, None] = {}
+
+    # A subclass writes the next three.
 
     def choose(self, context: Floats) -> int:
+        """Return the arm to play, with whatever exploration the agent does. `act` calls this.
+
+        Parameters
+        ----------
+        context : ndarray of shape (1, d) or (n_arms, d)
+            The features, which have been checked.
+        """
         raise NotImplementedError
 
     def absorb(self, context: Floats, arm: int, reward: float) -> None:
+        """Take in one round. `update`, `learn` and `update_batch` call this.
+
+        Parameters
+        ----------
+        context : ndarray of shape (1, d) or (n_arms, d)
+            The round's features, which have been checked. `choose` need not have seen them.
+        arm : int
+            The arm played.
+        reward : float
+            What it paid.
+        """
         raise NotImplementedError
 
     def scores(self, context: Floats) -> Floats:
-        """Each arm's estimated reward, or anything in the same order. Asking changes nothing."""
+        """Return each arm's estimated reward, or numbers in the same order. It changes nothing.
+
+        Parameters
+        ----------
+        context : ndarray of shape (1, d) or (n_arms, d)
+            The features.
+
+        Returns
+        -------
+        ndarray of shape (n_arms,)
+            Higher is better, and none may be NaN.
+        """
         raise NotImplementedError
 
+    # Users call these.
+
     def act(self, obs: Any = None) -> int:
-        """Propose an arm for this context."""
+        """Propose an arm. One that was skipped in this same context is avoided.
+
+        Parameters
+        ----------
+        obs : array_like
+            The context. It is required.
+        """
         context = self._read("obs", obs)
         self._remember_names(obs)
         if self._context is not None and not np.array_equal(context, self._context):
-            self._leave_round()
-        self._close_round(context)  # Asking again makes it the latest one.
+            self._leave_latest_round()
+        self._close_round(context)  # Asking again in an open round makes it the latest one.
+
         arm = self.choose(context)
         if arm in self._failed:
-            ranked = np.argsort(-self._checked_scores(context), kind="stable").tolist()
-            arm = next((each for each in ranked if each not in self._failed), arm)
-        self._context, self.pending = context, arm
+            arm = self._stand_in_for(arm, context)
+        self._context = context
+        self.pending = arm
         return arm
 
     def update(self, action: Any, reward: float, obs: object = None) -> None:
         """Learn from the arm that was played in the context of the latest `act`.
 
-        It is refused while other contexts wait for their rewards too, as it could be for any.
+        Parameters
+        ----------
+        action : int
+            The arm played. It may be another than the one proposed.
+        reward : float
+            What it paid. Higher is better.
+        obs : object, optional
+            The next observation. It is not used.
+
+        Raises
+        ------
+        ValueError
+            If that context has had its reward. Also while an earlier context still waits for its
+            own, as this one could be for either: use `learn` then.
         """
-        arm, reward = self._outcome("action", action, reward)
+        arm, reward = self._checked_outcome("action", action, reward)
         if self._context is None:
             raise ValueError(
                 f"{self._public_name} has no context to credit; call act before update, "
@@ -84,43 +192,66 @@ class ContextualAgent(BaseAgent):
         self._forget_latest_round()
 
     def learn(self, context: ArrayLike, arm: int, reward: float) -> None:
-        """Learn from any round: a late one, or someone else's."""
+        """Learn from any round: a late one, or someone else's.
+
+        Use it in place of `update` whenever several rounds wait for their rewards at once.
+
+        Parameters
+        ----------
+        context : array_like
+            The round's context.
+        arm : int
+            The arm played.
+        reward : float
+            What it paid. Higher is better.
+        """
         matrix = self._read("context", context)
-        arm, reward = self._outcome("arm", arm, reward)
+        arm, reward = self._checked_outcome("arm", arm, reward)
         self._remember_names(context)
-        self._answer(matrix, arm, reward)
+        self._learn_and_close(matrix, arm, reward)
 
     def update_batch(
         self, arms: ArrayLike, rewards: ArrayLike, *, contexts: ArrayLike | None = None
     ) -> None:
-        """Learn from a log, as `learn` would from each round in turn."""
-        if not (np.size(arms) or np.size(rewards)):
+        """Learn from a log, as `learn` would from each round in turn. One bad row refuses it all.
+
+        Parameters
+        ----------
+        arms : array_like of shape (n,)
+            The arms played, oldest first.
+        rewards : array_like of shape (n,)
+            What they paid.
+        contexts : array_like of shape (n, d) or (n, n_arms, d)
+            The context of each round. It is required, and may be a data frame.
+        """
+        if np.size(arms) == 0 and np.size(rewards) == 0:
             return
-        checks.same_row_order(arms=arms, rewards=rewards, contexts=contexts)
-        played = checks.numbers("arms", arms, (None,)).tolist()
-        paid = checks.numbers("rewards", rewards, (len(played),)).tolist()
-        ordered = in_order("contexts", contexts, self._names)
-        seen = checks.numbers("contexts", ordered, (len(played), *self._context_shape))
-        rounds = [
-            (
-                self._read(f"contexts[{i}]", seen[i]),
-                self._arms.checked(f"arms[{i}]", played[i]),
-                checks.reward(f"rewards[{i}]", paid[i], *self.reward_limits),
-            )
-            for i in range(len(played))
-        ]
+        rounds = self._checked_rounds(arms, rewards, contexts)
         self._remember_names(contexts)
-        for each in rounds:
-            self._answer(*each)
+        for context, arm, reward in rounds:
+            self._learn_and_close(context, arm, reward)
 
     def recommend(self, context: ArrayLike | None = None) -> int:
-        """The arm that the agent believes best in this context, with no exploration."""
-        return int(np.argmax(self._checked_scores(self._read("context", context))))
+        """Return the arm that the agent believes best, with no exploration. It changes nothing.
+
+        Parameters
+        ----------
+        context : array_like
+            The context. It is required.
+        """
+        scores = self._checked_scores(self._read("context", context))
+        return int(np.argmax(scores))
 
     def skip(self, action: Any = None) -> None:
-        """Say that an arm, or else the latest proposal, could not be played in this context.
+        """Say that an arm could not be played, or that a round will get no reward.
 
-        With no proposal left in this context, it abandons the latest round that is still open.
+        `act` avoids that arm while the context stays the same.
+
+        Parameters
+        ----------
+        action : int, optional
+            The arm, by default the pending one. If none is pending either, the latest round that
+            still waits for its reward is abandoned.
         """
         if action is None and self.pending is None:
             if self._open_rounds:
@@ -136,42 +267,77 @@ class ContextualAgent(BaseAgent):
         self._open_rounds = {}
         self._forget_latest_round()
 
+    # Keeping track of rounds
+
     @property
     def _avoids_failures(self) -> bool:
+        """Whether `act` may overrule `choose`, which the compiled loop would not."""
         return bool(self._failed)
 
-    def _count(self, rounds: int) -> None:
-        self.rounds += rounds
+    def _stand_in_for(self, failed_arm: int, context: Floats) -> int:
+        """Return the best arm that has not failed in this context, or this one if all have."""
+        ranking: list[int] = np.argsort(-self._checked_scores(context), kind="stable").tolist()
+        for arm in ranking:
+            if arm not in self._failed:
+                return arm
+        return failed_arm
 
-    def _outcome(self, name: str, arm: Any, reward: float) -> tuple[int, float]:
-        return self._arms.checked(name, arm), checks.reward("reward", reward, *self.reward_limits)
+    def _count(self, rounds: int) -> None:
+        """Count rounds that have been absorbed. A subclass may do periodic work here."""
+        self.rounds += rounds
 
     def _learn(self, context: Floats, arm: int, reward: float) -> None:
         self.absorb(context, arm, reward)
         self._count(1)
 
-    def _answer(self, context: Floats, arm: int, reward: float) -> None:
-        """Learn from a round, which is then no longer open if it was."""
+    def _learn_and_close(self, context: Floats, arm: int, reward: float) -> None:
+        """Learn from a round, and stop waiting for its reward if the agent has acted in it."""
         self._learn(context, arm, reward)
         self._close_round(context)
         if self._context is not None and np.array_equal(context, self._context):
             self._forget_latest_round()
 
-    def _leave_round(self) -> None:
+    def _leave_latest_round(self) -> None:
         """Go on to another context. Unless its proposal was skipped, this one stays open."""
         if self.pending is not None:
-            self._open_rounds[zlib.crc32(self._context.data)] = None
-        if len(self._open_rounds) > MAX_OPEN_ROUNDS:
-            self._open_rounds = dict.fromkeys(list(self._open_rounds)[MAX_OPEN_ROUNDS // 2 :])
+            self._open_rounds[_checksum(self._context)] = None
+        if len(self._open_rounds) > _MAX_OPEN_ROUNDS:
+            newer_half = list(self._open_rounds)[_MAX_OPEN_ROUNDS // 2 :]
+            self._open_rounds = dict.fromkeys(newer_half)
         self._forget_latest_round()
 
     def _close_round(self, context: Floats) -> None:
-        if self._open_rounds:
-            self._open_rounds.pop(zlib.crc32(context.data), None)
+        if self._open_rounds:  # Usually none is open, and the checksum is saved.
+            self._open_rounds.pop(_checksum(context), None)
 
     def _forget_latest_round(self) -> None:
-        self._context = self.pending = None
+        self._context = None
+        self.pending = None
         self._failed = []
+
+    # Checking input. `name` is what a message calls the argument.
+
+    def _checked_outcome(self, name: str, arm: Any, reward: float) -> tuple[int, float]:
+        return self._arms.checked(name, arm), checks.reward("reward", reward, *self.reward_limits)
+
+    def _checked_rounds(
+        self, arms: ArrayLike, rewards: ArrayLike, contexts: ArrayLike | None
+    ) -> list[tuple[Floats, int, float]]:
+        """Check the arguments of `update_batch`, and return each context, arm and reward."""
+        checks.same_row_order(arms=arms, rewards=rewards, contexts=contexts)
+        all_arms = checks.numbers("arms", arms, (None,)).tolist()
+        n = len(all_arms)
+        all_rewards = checks.numbers("rewards", rewards, (n,)).tolist()
+        ordered = in_order("contexts", contexts, self._names)
+        all_contexts = checks.numbers("contexts", ordered, (n, *self._context_shape))
+
+        rounds = []
+        for i in range(n):
+            context = self._read(f"contexts[{i}]", all_contexts[i])
+            arm = self._arms.checked(f"arms[{i}]", all_arms[i])
+            reward = checks.reward(f"rewards[{i}]", all_rewards[i], *self.reward_limits)
+            rounds.append((context, arm, reward))
+        return rounds
 
     def _checked_scores(self, context: Floats) -> Floats:
         name = f"what {self._public_name}.scores returns, a number for each arm,"
@@ -181,40 +347,49 @@ class ContextualAgent(BaseAgent):
         return scores
 
     def _read(self, name: str, given: Any) -> Floats:
-        """A copy of a context as a matrix. It may come as one, or at the end of a history."""
+        """Check a context, and return a copy as a matrix. It may come at the end of a history."""
         if given is None:
             raise ValueError(f"{name} must be a context of shape {self._context_shape}, got None")
         history = self._history_reader.split(given)
         if history is not None and _is_plausible(history):
             given = history.context.reshape(self._context_shape)
+
         values = checks.numbers(name, in_order(name, given, self._names), None)
-        if values.shape not in (self._context_shape, self._matrix):
-            checks.numbers(name, values, self._context_shape)
-        context = values.reshape(self._matrix).copy()
+        if values.shape not in (self._context_shape, self._matrix_shape):
+            checks.numbers(name, values, self._context_shape)  # It raises, and names the shape.
+        context = values.reshape(self._matrix_shape).copy()
         if not _is_within_limits(context):
-            checks.array(name, values)
-            raise ValueError(f"{name} must lie within ±{LARGEST:g}, got {np.abs(context).max():g}")
+            checks.array(name, values)  # It raises if the cause is a value that is not finite.
+            largest = np.abs(context).max()
+            raise ValueError(f"{name} must lie within ±{_LARGEST:g}, got {largest:g}")
         return context
 
     def _as_matrix(self, context: Any) -> Floats:
-        """Like `_read`, at no cost for a context that has been through it."""
+        """Do as `_read` does, at no cost for a context that has been through it."""
         is_array = type(context) is np.ndarray and context.dtype == np.float64
-        if is_array and context.shape == self._matrix and context.flags.carray:
+        if is_array and context.shape == self._matrix_shape and context.flags.carray:
             matrix: Floats = context
             return matrix
         return self._read("context", context)
 
 
+def _checksum(context: Floats) -> int:
+    return zlib.crc32(context.data)
+
+
 def _is_plausible(history: History) -> bool:
     """Whether it is a history, and no context that has too many features by chance."""
-    arms = history.action.tolist()
-    is_one_hot_or_blank = arms.count(0) + (1 in arms) == len(arms)
-    return bool(is_one_hot_or_blank and 0 <= history.progress <= 1)
+    last_arm = history.action.tolist()
+    n_nonzero = len(last_arm) - last_arm.count(0)
+    is_blank = n_nonzero == 0
+    is_one_hot = n_nonzero == 1 and 1 in last_arm
+    return bool((is_blank or is_one_hot) and 0 <= history.progress <= 1)
 
 
 @kernel
 def _is_within_limits(context: Floats) -> bool:
+    """Whether no feature is too large, or NaN."""
     within = True
-    for value in context.flat:
-        within &= math.fabs(value) <= LARGEST
+    for value in context.flat:  # Without a branch, the compiler vectorizes this.
+        within &= math.fabs(value) <= _LARGEST
     return within

@@ -13,32 +13,53 @@ from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
-class SparseAgent(ModelAgent):
-    model: SparseModel
+class SparseAgent(ModelAgent):  # numpydoc ignore=PR02
+    """A contextual agent on a `SparseModel`. A subclass sets `_model`, and builds its policy.
 
-    def new_model(self, preset: str, *, centered: bool = True) -> SparseModel:
-        units = ContextUnits.of(self.problem, preset)
-        return SparseModel.empty(units, self.models(matrices=1), self.problem.n_arms, centered)
+    Parameters
+    ----------
+    problem : Problem
+        What the agent may know. It must have `Arms` and a `context_shape`.
+    seed : int, optional
+        Fixes `rng`.
+    """
 
-    def coefficients(self) -> Floats:
-        return self.model.theta.copy()
+    _model: SparseModel
 
     @property
     def active(self) -> Ints:
-        """The features that it believes to matter, for any arm."""
-        return np.flatnonzero(self.model.theta.any(axis=0))
+        """The indices of the features that it believes to matter, for any arm."""
+        return np.flatnonzero(self._model.theta.any(axis=0))
+
+    def _new_model(self, preset: str, *, centered: bool = True) -> SparseModel:
+        units = ContextUnits.of(self.problem, preset)
+        n_models = self._count_models(matrices_each=1)
+        return SparseModel.empty(self.problem, units, n_models=n_models, centered=centered)
+
+    def _coefficients(self) -> Floats:
+        return self._model.theta.copy()
 
 
 @long_kernel
-def best_scored_arm(model: SparseModel, stream: Stream) -> int:
-    """The arm with the highest of `scores`, unless one's model has no data.
+def add_bonuses_and_choose(model: SparseModel, stream: Stream) -> int:
+    """Add a bonus to the score of each arm that has its own model, and return the best arm.
 
-    Greedy play would give up on a model after a few bad rounds. So where each arm has its own,
-    the practical preset adds the upper confidence bound of its intercept.
+    Greedy play would give up on such an arm after a few bad rounds. So the practical preset adds
+    the upper confidence bound of its intercept. In both presets, an untried arm goes first.
+
+    Parameters
+    ----------
+    model : SparseModel
+        Its `scores` must hold the arms' estimated rewards, and get the bonuses.
+    stream : Stream
+        Breaks ties.
     """
-    spread = model.units.spread() if model.units.measured else 0.0
-    for arm in range(len(model.theta) if len(model.theta) > 1 else 0):
-        n = model.moments.n[arm, 0]
-        bonus = spread * math.sqrt(math.log1p(model.units.rounds()) / n)
-        model.scores[arm] = model.scores[arm] + bonus if n else math.inf
+    if len(model.theta) > 1:
+        unit = model.units.exploration_unit() if model.units.measured else 0.0
+        for arm in range(len(model.theta)):
+            plays = model.moments.n[arm, 0]
+            if plays == 0:
+                model.scores[arm] = math.inf
+            else:
+                model.scores[arm] += unit * math.sqrt(math.log1p(model.units.rounds()) / plays)
     return best_arm(model.scores, stream)

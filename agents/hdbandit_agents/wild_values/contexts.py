@@ -1,4 +1,7 @@
-"""Stand between a contextual policy and its rounds, and tame the wild values in them."""
+"""Stand between a contextual policy and its rounds, and tame the wild values in them.
+
+`fences.py` says what makes a value wild. To tame one is to replace it by the nearest believed one.
+"""
 
 import math
 from typing import NamedTuple, Protocol
@@ -6,101 +9,167 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hdbandit_agents.wild_values.fences import Fences
-from hdbandit_agents.wild_values.rewards import reward_fence
+from hdbandit_agents.wild_values.rewards import ONLY_COLUMN, reward_fence
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.support.arrays import Floats
 
-MARGIN = 3.0
+_MARGIN = 3.0
 """A feature or a reward is wild if it lies this many ranges outside the range of the others."""
-PRIZE_MARGIN = 300.0
+_PRIZE_MARGIN = 300.0
 """A high reward may be a rare prize until it lies this many ranges out."""
-PRIZE_WORTH = 20.0
+_PRIZE_WORTH = 20.0
 """Until it has recurred, a prize counts as this many ranges, which draws the policy back to it."""
-FEATURE_STEP = 4.0
+_FEATURE_DOUBLINGS = 4.0
 """Doublings of a feature's fence for each new wild value, so that a heavy tail is soon believed."""
-FEATURE_REVIEW_MARGIN = 10.0
+_FEATURE_RETRACTION_MARGIN = 10.0
 """One of a feature's first values is retracted if it lies this many ranges from the others."""
-_ARM, _REWARD = range(2)
+
+_ARM, _REWARD = range(2)  # the slots of `Screened.best_outcome`
 
 
 class ContextPolicy(Protocol):
-    """A NamedTuple of arrays with two kernels."""
+    """The rule of a compiled contextual agent: a NamedTuple of arrays with two kernels."""
 
-    def choose(self, context: Floats) -> int: ...
+    def choose(self, context: Floats) -> int:
+        """Return the arm to play. It may draw random numbers and write to scratch arrays.
 
-    def learn(self, context: Floats, arm: int, reward: float) -> None: ...
+        Parameters
+        ----------
+        context : ndarray of shape (rows, d)
+            The features, in one row for all arms or in a row for each.
+        """
+
+    def learn(self, context: Floats, arm: int, reward: float) -> None:
+        """Write a round into the policy's state. `choose` need not have seen it.
+
+        Parameters
+        ----------
+        context : ndarray of shape (rows, d)
+            The round's features.
+        arm : int
+            The arm played.
+        reward : float
+            What it paid.
+        """
 
 
 class Screened(NamedTuple):
-    """A policy to which a wild feature or reward is the nearest of the believed ones.
+    """A `ContextPolicy` that hands its rounds on to another, with the wild values tamed.
 
-    A round is passed over if the row played has a wild feature that is no known code. That may
-    be a real extreme, and its reward would then not fit the tamed row.
+    A round is passed over if the row played has a wild feature that is no known placeholder. That
+    may be a real extreme, and its reward would then not fit the tamed row.
+
+    Attributes
+    ----------
+    policy : ContextPolicy
+        The policy that is protected.
+    features : Fences
+        A fence for each feature. There are none if the screen is not active.
+    rewards : Fences
+        The fence of the rewards.
+    tamed : ndarray of shape (rows, d)
+        The context as the policy last got it.
+    best_context : ndarray of shape (rows, d)
+        The tamed context of the round with the highest believed reward. If that reward is
+        retracted, the agent starts afresh, and learns this round again as a possible prize.
+    best_outcome : ndarray of shape (2,)
+        The arm and the reward of that round.
     """
 
     policy: ContextPolicy
     features: Fences
     rewards: Fences
     tamed: Floats
-    """The context as the policy last got it."""
     best_context: Floats
     best_outcome: Floats
-    """The arm and the reward of the round with the highest believed reward."""
 
     @classmethod
     def around(cls, policy: ContextPolicy, problem: Problem, *, active: bool) -> "Screened":
-        """Unless it is `active`, all values pass. So do rewards that have a stated range."""
+        """Put a screen that has seen no round around a policy.
+
+        Parameters
+        ----------
+        policy : ContextPolicy
+            The policy to protect.
+        problem : Problem
+            If it has a `reward_range`, all rewards pass, as `update` refuses any outside that.
+        active : bool
+            If not, all values pass.
+        """
         features = Fences.empty(
-            problem.d if active else 0, margin=MARGIN, step=FEATURE_STEP, code_doublings=0.0
+            columns=problem.d if active else 0,
+            margin=_MARGIN,
+            doublings_per_wild=_FEATURE_DOUBLINGS,
+            placeholder_doublings=0.0,
         )
         doubts_rewards = active and problem.reward_range is None
-        rewards = reward_fence(MARGIN if doubts_rewards else math.inf)
-        tamed = np.zeros((problem.context_rows, problem.d))
-        return cls(policy, features, rewards, tamed, tamed.copy(), np.array([0, -math.inf]))
-
-    def take_retracted_prize(self) -> tuple[Floats, int, float] | None:
-        """The context, arm and reward of the best round, if that reward is no longer believed."""
-        arm, reward = self.best_outcome.tolist()
-        if reward <= self.rewards.highest(0):
-            return None
-        self.best_outcome[_REWARD] = -math.inf
-        return self.best_context, int(arm), reward
+        context_shape = (problem.context_rows, problem.d)
+        return cls(
+            policy=policy,
+            features=features,
+            rewards=reward_fence(_MARGIN if doubts_rewards else math.inf),
+            tamed=np.zeros(context_shape),
+            best_context=np.zeros(context_shape),
+            best_outcome=np.array([0, -math.inf]),
+        )
 
     @long_kernel
     def choose(self, context: Floats) -> int:
-        self.tame(context)
+        self.write_tamed(context)
         return self.policy.choose(self.tamed)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:
         self.features.next_round()
         self.rewards.next_round()
-        is_sound = self._copy_and_check(context) or self._admit_features(arm)
+        all_usual = self._copy_and_check(context)
+        can_be_learnt = all_usual or self._admit_features(arm)
         reward = self._admit_reward(reward)
-        if reward > self.best_outcome[_REWARD] and reward == self.rewards.highest(0):
-            for i in range(len(context)):
-                assign(self.best_context[i], self.tamed[i])
-            self.best_outcome[_ARM] = arm
-            self.best_outcome[_REWARD] = reward
-        if is_sound:
+
+        is_highest_believed = reward == self.rewards.highest(ONLY_COLUMN)
+        if is_highest_believed and reward > self.best_outcome[_REWARD]:
+            self._keep_as_best(arm, reward)
+        if can_be_learnt:
             self.policy.learn(self.tamed, arm, reward)
 
     @long_kernel
-    def tame(self, context: Floats) -> None:
-        """Write a context into `tamed`, without what lies too far out to predict from."""
+    def write_tamed(self, context: Floats) -> None:
+        """Write a context to `tamed`, without what lies too far out to predict from.
+
+        The fences do not change.
+
+        Parameters
+        ----------
+        context : ndarray of shape (rows, d)
+            The features as they were given.
+        """
         if self._copy_and_check(context):
             return
         for i in range(len(context)):
             for j in range(context.shape[1]):
-                if self.features.ranges_out(j, context[i, j]) > MARGIN:
+                if self.features.ranges_out(j, context[i, j]) > _MARGIN:
                     self.tamed[i, j] = self.features.nearest(j, context[i, j])
 
     @kernel
     def has_retracted(self) -> bool:
-        """Whether a value that the policy has learnt from has proved wild."""
+        """Say whether a value that the policy has learnt from has proved wild."""
         return bool(self.features.retractions[0] + self.rewards.retractions[0])
+
+    def take_retracted_prize(self) -> tuple[Floats, int, float] | None:
+        """Hand over the best round and forget it, if its reward has been retracted.
+
+        Returns
+        -------
+        tuple or None
+            Its context, arm and reward. None if that reward is still believed.
+        """
+        arm, reward = self.best_outcome.tolist()
+        if reward <= self.rewards.highest(ONLY_COLUMN):
+            return None
+        self.best_outcome[_REWARD] = -math.inf
+        return self.best_context, int(arm), reward
 
     @long_kernel
     def _copy_and_check(self, context: Floats) -> bool:
@@ -112,36 +181,52 @@ class Screened(NamedTuple):
         return usual
 
     @kernel
+    def _keep_as_best(self, arm: int, reward: float) -> None:
+        for i in range(len(self.tamed)):
+            assign(self.best_context[i], self.tamed[i])
+        self.best_outcome[_ARM] = arm
+        self.best_outcome[_REWARD] = reward
+
+    @kernel
     def _admit_features(self, arm: int) -> bool:
-        """Tame the wild features. False if the row played had one that is no known code."""
-        fences, is_sound = self.features, True
+        """Show `tamed` to the fences, and tame it. Say whether the round can be learnt from."""
+        fences = self.features
+        row_played = arm % len(self.tamed)
+        can_be_learnt = True
         for i in range(len(self.tamed)):
             x = self.tamed[i]
             for j in range(len(x)):
                 if fences.is_usual(j, x[j]):
                     continue
                 if fences.is_wild(j, x[j]):
-                    is_sound &= fences.is_code(j, x[j]) or i != arm % len(self.tamed)
-                    fences.strike(j, x[j])
+                    if i == row_played and not fences.is_placeholder(j, x[j]):
+                        can_be_learnt = False
+                    fences.record_wild(j, x[j])
                     x[j] = fences.nearest(j, x[j])
                 else:
                     x[j] = fences.believe(j, x[j])
-                    fences.review(j, FEATURE_REVIEW_MARGIN)
-        return is_sound
+                    fences.retract_early_outlier(j, _FEATURE_RETRACTION_MARGIN)
+        return can_be_learnt
 
     @kernel
     def _admit_reward(self, reward: float) -> float:
+        """Show a reward to its fence, and return the value that the policy should learn from."""
         fence = self.rewards
-        if fence.is_usual(0, reward):
+        if fence.is_usual(ONLY_COLUMN, reward):
             return reward
-        if not fence.is_wild(0, reward):
-            reward = fence.believe(0, reward)
-            fence.review(0, PRIZE_WORTH)
+        if not fence.is_wild(ONLY_COLUMN, reward):
+            reward = fence.believe(ONLY_COLUMN, reward)
+            fence.retract_early_outlier(ONLY_COLUMN, _PRIZE_WORTH)
             return reward
-        nearest, leniency = fence.nearest(0, reward), fence.leniency(0, reward)
-        farthest_prize = PRIZE_MARGIN if fence.is_code(0, reward) else PRIZE_MARGIN * leniency
-        may_be_a_prize = reward > nearest and fence.ranges_out(0, reward) <= farthest_prize
-        fence.strike(0, reward)
+
+        # The reward is judged before it moves the fence.
+        nearest = fence.nearest(ONLY_COLUMN, reward)
+        leniency = fence.leniency(ONLY_COLUMN, reward)
+        prize_margin = _PRIZE_MARGIN
+        if not fence.is_placeholder(ONLY_COLUMN, reward):
+            prize_margin *= leniency
+        may_be_a_prize = reward > nearest and fence.ranges_out(ONLY_COLUMN, reward) <= prize_margin
+        fence.record_wild(ONLY_COLUMN, reward)
         if may_be_a_prize:
-            return min(reward, nearest + PRIZE_WORTH * leniency * fence.width(0))
+            return min(reward, nearest + _PRIZE_WORTH * leniency * fence.width(ONLY_COLUMN))
         return nearest

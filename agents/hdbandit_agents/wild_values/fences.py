@@ -1,11 +1,14 @@
 """Tell a wild value, such as a placeholder of 9999, from the values that came before it.
 
-A value is wild if it lies many ranges outside the range of the believed ones. Real extremes differ
-from one another, so each new wild value moves the fence farther out, and they are soon believed.
-A placeholder is the very same number each time. Such a *code* moves the fence little or not at all.
+The *believed* values of a column are those that have been accepted so far, and distances are
+counted in their range. A value is *wild* if it lies beyond the *fence*, many ranges outside them.
 
-A wild value among the very first cannot be known at once. It is retracted when later ones have
-shown it up.
+Real extremes differ from one another, so each new wild value moves the fence farther out, and they
+are soon believed. A *placeholder* is the very same number each time. It moves the fence little or
+not at all.
+
+A wild value among the very first cannot be known at once. It is *retracted* when later ones have
+shown it up, and the agent must then undo what it has learnt from it.
 """
 
 import math
@@ -18,193 +21,379 @@ from hdbandit_gym.support.arrays import Floats, Ints
 
 ROUNDING = 1e-12
 """Until a column has varied, values that differ by this share of their size are the same."""
-FALSE_ALARM = 1e-8
-"""About the chance that an ordinary value passes for a wild one, while there are only few."""
-SETTLED = 18
-"""After this many changes of value, a column's range is known, and nothing is retracted."""
-MOST_RETRACTED_SHARE = 0.25
-"""A value that makes up more of the first ones than this is no placeholder."""
-LONGEST_OUTAGE = 20
-"""A code may fill half of all rounds, and this many more."""
-RARE, LASTING_DOUBLINGS = 0.05, 8.0
-"""Past this many doublings, a fence comes back in by `RARE` of a doubling in each round."""
 
-# The rows of `Fences.table`. Those in pairs are for the low side, and one row on for the high side.
-_LOW, _HIGH = range(2)
+_FALSE_ALARM = 1e-8
+"""About the chance that an ordinary value passes for a wild one, while there are only few."""
+_CHANGES_TO_SETTLE = 18
+"""After this many changes of value, a column's range is known, and nothing is retracted."""
+_MOST_RETRACTED_SHARE = 0.25
+"""A value that makes up more of the first ones than this is no placeholder."""
+_LONGEST_OUTAGE = 20
+"""A placeholder may fill half of all rounds, and this many more."""
+_LASTING_DOUBLINGS = 8.0
+"""A fence keeps this many doublings for good. Further ones fade."""
+_FADING_PER_ROUND = 0.05
+"""So much of a doubling fades in each round, which cancels one wild value in twenty rounds."""
+
+# The rows of `Fences.table`. The first five names stand for two rows each: add a side to them.
+_LOW, _HIGH = range(2)  # the sides
 _EXTREME = 0  # the lowest and the highest believed value
 _NEXT_EXTREME = 2  # the next different ones
 _EXTREME_COUNT = 4  # how often the column has changed to each extreme
 _LAST_WILD = 6  # the latest wild value on each side
-_USUAL = 8  # Between these two, a value changes nothing in the table.
-_PREVIOUS, _CHANGES = 10, 11  # the last believed value, and how often that has changed
-_DOUBLINGS, _LAST_STRIKE = 12, 13  # how far the fence has moved, and in which round last
-_STRIKES = 14  # the rounds that had a wild value
+_USUAL = 8  # Between these two, a value needs no second look.
+_PREVIOUS = 10  # the last believed value
+_CHANGES = 11  # how often that has changed
+_DOUBLINGS = 12  # how often the fence's distance has doubled
+_LAST_WILD_ROUND = 13  # the latest round that had a wild value
+_WILD_ROUNDS = 14  # how many rounds have had one
 _RETRACTED = 15  # 1 from a retraction until the agent has dealt with it
+_N_ROWS = 16
 
 
 class Fences(NamedTuple):
-    """A fence for each column of a stream of numbers: the features, or the reward alone."""
+    """A fence for each column of a stream of numbers: the features, or the reward alone.
+
+    In each round, call `next_round`. A value that `is_usual` needs nothing more. Pass any other to
+    `record_wild` if it `is_wild`, and otherwise to `believe` and `retract_early_outlier`.
+
+    Attributes
+    ----------
+    margin : float
+        How many ranges outside the believed range a fence stands at first.
+    doublings_per_wild : float
+        How many times a new wild value doubles that distance.
+    placeholder_doublings : float
+        The most doublings that a placeholder can cause, or benefit from.
+    table : ndarray of shape (16, columns)
+        What is known of each column, in the rows that this module names.
+    rounds : ndarray of shape (1,)
+        The number of the current round.
+    retractions : ndarray of shape (1,)
+        How many retractions there have been since `take_retractions`.
+    """
 
     margin: float
-    """How many ranges outside the believed range a fence stands at first."""
-    step: float
-    """How many times a new wild value doubles that distance."""
-    code_doublings: float
-    """How many doublings a code can earn, and benefit from."""
+    doublings_per_wild: float
+    placeholder_doublings: float
     table: Floats
     rounds: Floats
-    """The number of the current round."""
     retractions: Floats
-    """How many columns are marked as retracted."""
 
     @classmethod
-    def empty(cls, columns: int, *, margin: float, step: float, code_doublings: float) -> "Fences":
-        """Fences that have seen no value. The parameters are the fields above."""
-        table = np.zeros((_RETRACTED + 1, columns))
-        for pair in _EXTREME, _NEXT_EXTREME, _USUAL:
+    def empty(
+        cls, columns: int, *, margin: float, doublings_per_wild: float, placeholder_doublings: float
+    ) -> "Fences":
+        """Return fences that have seen no value.
+
+        Parameters
+        ----------
+        columns : int
+            The number of columns.
+        margin, doublings_per_wild, placeholder_doublings : float
+            The fields of these names.
+        """
+        table = np.zeros((_N_ROWS, columns))
+        for pair in _EXTREME, _NEXT_EXTREME, _USUAL:  # Each begins as an empty interval.
             table[pair + _LOW] = math.inf
             table[pair + _HIGH] = -math.inf
-        table[[_PREVIOUS, _LAST_WILD + _LOW, _LAST_WILD + _HIGH]] = math.nan
-        table[_LAST_STRIKE] = -math.inf
+        table[_LAST_WILD + _LOW] = math.nan  # NaN equals no value.
+        table[_LAST_WILD + _HIGH] = math.nan
+        table[_PREVIOUS] = math.nan
+        table[_LAST_WILD_ROUND] = -math.inf
         table[_CHANGES] = -1  # The first value is no change.
-        return cls(margin, step, code_doublings, table, np.zeros(1), np.zeros(1))
+        return cls(
+            margin=margin,
+            doublings_per_wild=doublings_per_wild,
+            placeholder_doublings=placeholder_doublings,
+            table=table,
+            rounds=np.zeros(1),
+            retractions=np.zeros(1),
+        )
 
-    @kernel
-    def next_round(self) -> None:
-        self.rounds[0] += 1
+    # The believed range
 
     @kernel
     def lowest(self, j: int) -> float:
+        """Return the lowest believed value, or ∞ if there is none.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        """
         return float(self.table[_EXTREME + _LOW, j])
 
     @kernel
     def highest(self, j: int) -> float:
+        """Return the highest believed value, or −∞ if there is none.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        """
         return float(self.table[_EXTREME + _HIGH, j])
 
     @kernel
     def width(self, j: int) -> float:
+        """Return the width of the believed range, which is the unit of all margins.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        """
         return self.highest(j) - self.lowest(j)
 
     @kernel
-    def is_usual(self, j: int, value: float) -> bool:
-        """Whether a value needs no second look. Nearly all are, so this is the fast path."""
-        low, high = self.table[_USUAL + _LOW, j], self.table[_USUAL + _HIGH, j]
-        return bool((low <= value) & (value <= high))
-
-    @kernel
-    def are_usual(self, values: Floats) -> bool:
-        """`is_usual` for every column at once, in a loop that the compiler vectorizes."""
-        low, high = self.table[_USUAL + _LOW], self.table[_USUAL + _HIGH]
-        usual = True
-        for j in range(len(low)):
-            usual &= (low[j] <= values[j]) & (values[j] <= high[j])
-        return usual
-
-    @kernel
     def nearest(self, j: int, value: float) -> float:
-        """The point of the believed range that is nearest to a value."""
+        """Return the point of the believed range that is nearest to a value.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+        """
         return min(max(value, self.lowest(j)), self.highest(j))
 
     @kernel
     def ranges_out(self, j: int, value: float) -> float:
-        """How far a value lies outside the believed range. It is 0 until that has a width."""
-        if not self.width(j) > 0:
-            return 0.0
-        return abs(value - self.nearest(j, value)) / self.width(j)
+        """Return how many ranges a value lies outside, or 0 until the range has a width.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+        """
+        if self.width(j) > 0:
+            return abs(value - self.nearest(j, value)) / self.width(j)
+        return 0.0
+
+    # Judging a value. None of these writes anything.
 
     @kernel
-    def is_code(self, j: int, value: float) -> bool:
-        """Whether this very number has been wild before.
+    def is_usual(self, j: int, value: float) -> bool:
+        """Say whether a value needs no second look. This fast path takes nearly all.
 
-        Zero is too common to be a code, and so is what has filled most of a long run.
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
         """
-        if value == 0 or self.table[_STRIKES, j] > LONGEST_OUTAGE + self.rounds[0] / 2:
+        low = self.table[_USUAL + _LOW, j]
+        high = self.table[_USUAL + _HIGH, j]
+        return bool((low <= value) & (value <= high))
+
+    @kernel
+    def are_usual(self, values: Floats) -> bool:
+        """Say whether `is_usual` holds in every column.
+
+        Parameters
+        ----------
+        values : ndarray of shape (columns,)
+            A value for each.
+        """
+        low = self.table[_USUAL + _LOW]
+        high = self.table[_USUAL + _HIGH]
+        usual = True
+        for j in range(len(low)):  # Without a branch, the compiler vectorizes this.
+            usual &= (low[j] <= values[j]) & (values[j] <= high[j])
+        return usual
+
+    @kernel
+    def is_wild(self, j: int, value: float) -> bool:
+        """Say whether a value lies beyond the fence.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+        """
+        return self.ranges_out(j, value) > self.margin_for(j, value)
+
+    @kernel
+    def is_placeholder(self, j: int, value: float) -> bool:
+        """Say whether this very number was the latest wild one on its side.
+
+        Zero is too common to be a placeholder, and so is what has filled most of a long run.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+        """
+        if value == 0 or self.table[_WILD_ROUNDS, j] > _LONGEST_OUTAGE + self.rounds[0] / 2:
             return False
-        low, high = self.table[_LAST_WILD + _LOW, j], self.table[_LAST_WILD + _HIGH, j]
+        low = self.table[_LAST_WILD + _LOW, j]
+        high = self.table[_LAST_WILD + _HIGH, j]
         return bool((value == low) | (value == high))
 
     @long_kernel
     def leniency(self, j: int, value: float) -> float:
-        """The factor by which earlier wild values have moved the fence out, for this value."""
-        if self.is_code(j, value):
-            return math.exp2(min(self._doublings(j), self.code_doublings))
-        return math.exp2(self._doublings(j))
+        """Return the factor by which earlier wild values have moved the fence out.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value to be judged. For a placeholder the factor is limited.
+        """
+        doublings = self._doublings(j)
+        if self.is_placeholder(j, value):
+            doublings = min(doublings, self.placeholder_doublings)
+        return math.exp2(doublings)
 
     @long_kernel
     def margin_for(self, j: int, value: float) -> float:
-        """How many ranges out the fence stands, for this value."""
-        first = max(self.margin, _margin_after(self.table[_CHANGES, j]))
-        return first * self.leniency(j, value)
+        """Return how many ranges out the fence stands.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value to be judged. For a placeholder the fence stands nearer.
+        """
+        unmoved = max(self.margin, _early_margin(self.table[_CHANGES, j]))
+        return unmoved * self.leniency(j, value)
 
     @kernel
-    def is_wild(self, j: int, value: float) -> bool:
-        return self.ranges_out(j, value) > self.margin_for(j, value)
+    def was_wild_last_round(self, j: int) -> bool:
+        """Say whether the round before this one had a wild value.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        """
+        return bool(self.table[_LAST_WILD_ROUND, j] == self.rounds[0] - 1)
+
+    # Taking in a value
 
     @kernel
-    def struck_last_round(self, j: int) -> bool:
-        return bool(self.table[_LAST_STRIKE, j] == self.rounds[0] - 1)
+    def next_round(self) -> None:
+        """Add one to `rounds`."""
+        self.rounds[0] += 1
 
     @long_kernel
-    def strike(self, j: int, value: float) -> None:
-        """Take note of a wild value. Those of one round move the fence once."""
-        table, doublings = self.table, self._doublings(j)
-        if table[_LAST_STRIKE, j] < self.rounds[0]:
-            if self.is_code(j, value):
-                table[_DOUBLINGS, j] = max(doublings, min(doublings + 1, self.code_doublings))
+    def record_wild(self, j: int, value: float) -> None:
+        """Write a wild value to `table`, and move the fence out, at most once in a round.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+        """
+        table = self.table
+        if table[_LAST_WILD_ROUND, j] < self.rounds[0]:
+            doublings = self._doublings(j)
+            if self.is_placeholder(j, value):
+                earned = min(doublings + 1, self.placeholder_doublings)
+                table[_DOUBLINGS, j] = max(doublings, earned)
             else:
-                table[_DOUBLINGS, j] = doublings + self.step
-            table[_LAST_STRIKE, j] = self.rounds[0]
-            table[_STRIKES, j] += 1
+                table[_DOUBLINGS, j] = doublings + self.doublings_per_wild
+            table[_LAST_WILD_ROUND, j] = self.rounds[0]
+            table[_WILD_ROUNDS, j] += 1
         side = _HIGH if value > self.highest(j) else _LOW
         table[_LAST_WILD + side, j] = value
 
     @long_kernel
     def believe(self, j: int, value: float) -> float:
-        """Add a value to the believed ones. It is returned, without a difference of rounding."""
-        table, previous = self.table, self.table[_PREVIOUS, j]
-        is_constant = self.width(j) == 0
-        if value == previous or (is_constant and abs(value - previous) <= ROUNDING * abs(previous)):
+        """Add a value to the believed ones in `table`.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        value : float
+            The value.
+
+        Returns
+        -------
+        float
+            The value to learn from. It is the column's constant, if only rounding differs.
+        """
+        table = self.table
+        previous = table[_PREVIOUS, j]
+        is_rounding = self.width(j) == 0 and abs(value - previous) <= ROUNDING * abs(previous)
+        if value == previous or is_rounding:
             return float(previous)
+
         table[_PREVIOUS, j] = value
         table[_CHANGES, j] += 1
+        # Until the column has settled, every change must be counted, so only a repeat is usual.
+        is_settled = table[_CHANGES, j] >= _CHANGES_TO_SETTLE
         for side in (_LOW, _HIGH):
-            self._stretch(j, side, value)
-            is_settled = table[_CHANGES, j] >= SETTLED
+            self._update_extremes(j, side, value)
             table[_USUAL + side, j] = table[_EXTREME + side, j] if is_settled else value
         return value
 
     @long_kernel
-    def review(self, j: int, margin: float) -> None:
-        """Early on, retract an extreme that stands `margin` ranges from all other values."""
-        table, changes = self.table, self.table[_CHANGES, j]
-        if changes >= SETTLED:
+    def retract_early_outlier(self, j: int, margin: float) -> None:
+        """Until a column has settled, retract a rare extreme that stands far from all others.
+
+        It writes to `table` and `retractions`.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        margin : float
+            The extreme must lie at least this many of the others' ranges from them.
+        """
+        table = self.table
+        changes = table[_CHANGES, j]
+        if changes >= _CHANGES_TO_SETTLE:
             return
         for side in (_LOW, _HIGH):
-            extreme, count = table[_EXTREME + side, j], table[_EXTREME_COUNT + side, j]
-            inner, far_end = table[_NEXT_EXTREME + side, j], table[_EXTREME + 1 - side, j]
-            needed = max(margin, self.margin, _margin_after(changes - count))
-            stands_apart = 0 < abs(inner - far_end) < abs(extreme - inner) / needed
-            is_seldom = count == 1 or (extreme != 0 and count <= MOST_RETRACTED_SHARE * changes)
-            if stands_apart and is_seldom:
+            opposite = _HIGH if side == _LOW else _LOW
+            extreme = table[_EXTREME + side, j]
+            next_extreme = table[_NEXT_EXTREME + side, j]
+            count = table[_EXTREME_COUNT + side, j]
+
+            gap = abs(extreme - next_extreme)
+            range_of_others = abs(next_extreme - table[_EXTREME + opposite, j])
+            needed = max(margin, self.margin, _early_margin(changes - count))
+            stands_apart = 0 < range_of_others < gap / needed
+            may_be_placeholder = extreme != 0 and count <= _MOST_RETRACTED_SHARE * changes
+            if stands_apart and (count == 1 or may_be_placeholder):
                 self._retract(j, side)
                 return
 
     def take_retractions(self) -> Ints:
-        """The columns with a value that was believed, and has proved wild since the last call."""
+        """Return the columns that have had a retraction since the last call, and unmark them."""
         columns = np.flatnonzero(self.table[_RETRACTED])
-        self.table[_RETRACTED] = self.retractions[0] = 0
+        self.table[_RETRACTED] = 0
+        self.retractions[0] = 0
         return columns
 
     @kernel
     def _doublings(self, j: int) -> float:
+        """Return the fence's doublings, less those that have faded since the last wild value."""
         doublings = float(self.table[_DOUBLINGS, j])
-        forgiven = RARE * float(self.rounds[0] - self.table[_LAST_STRIKE, j])
-        return max(doublings - forgiven, min(doublings, LASTING_DOUBLINGS))
+        calm_rounds = float(self.rounds[0] - self.table[_LAST_WILD_ROUND, j])
+        lasting = min(doublings, _LASTING_DOUBLINGS)
+        return max(doublings - _FADING_PER_ROUND * calm_rounds, lasting)
 
     @kernel
-    def _stretch(self, j: int, side: int, value: float) -> None:
+    def _update_extremes(self, j: int, side: int, value: float) -> None:
         """Let the two most extreme values on one side take account of a new one."""
-        table, outward = self.table, 1.0 if side == _HIGH else -1.0
+        table = self.table
+        outward = 1.0 if side == _HIGH else -1.0
         extreme = table[_EXTREME + side, j]
         if value == extreme:
             table[_EXTREME_COUNT + side, j] += 1
@@ -217,16 +406,21 @@ class Fences(NamedTuple):
 
     @kernel
     def _retract(self, j: int, side: int) -> None:
+        """Turn the extreme on one side into a wild value, and let the next take its place."""
         table = self.table
         table[_LAST_WILD + side, j] = table[_EXTREME + side, j]
         table[_EXTREME + side, j] = table[_NEXT_EXTREME + side, j]
-        table[_PREVIOUS, j] = math.nan  # It may be the retracted value.
+        # The retracted value may be the previous one, which would pass as usual.
+        table[_PREVIOUS, j] = math.nan
         table[_USUAL + _LOW, j] = math.inf
         table[_RETRACTED, j] = 1
         self.retractions[0] += 1
 
 
 @kernel
-def _margin_after(changes: float) -> float:
-    """The range of m + 1 values is r times too narrow for the next with a chance of about r⁻ᵐ."""
-    return math.pow(FALSE_ALARM, -1 / max(changes, 1.0))
+def _early_margin(changes: float) -> float:
+    """Return the margin that keeps false alarms rare while a column has had few values.
+
+    The range of m + 1 values is r times too narrow for the next with a chance of about r⁻ᵐ.
+    """
+    return math.pow(_FALSE_ALARM, -1 / max(changes, 1.0))

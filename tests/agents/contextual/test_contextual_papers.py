@@ -97,7 +97,7 @@ def test_lin_ucb_and_greedy_play_the_highest_bound(kind, alpha, shared):
 def test_the_practical_ridge_is_that_of_the_data_in_its_units(shared):
     agent, log = played(LinUCB, 100, shared, preset="practical")
     seen, paid = np.vstack([rows for rows, *_ in log[:64]]), data(log[:64])[1]  # the last refit's
-    noise = played(LinUCB, 64, shared, preset="practical")[0].model.units.noise()
+    noise = played(LinUCB, 64, shared, preset="practical")[0]._model.units.noise_unit()
     assert 1 <= noise < 1.5
     units, seen = np.ptp(seen, axis=0), data(log[:64])[0]
     units = np.minimum(units, 8 * seen.std(axis=0))
@@ -142,13 +142,13 @@ def test_logistic_thompson_sampling_keeps_the_papers_diagonal():
         mean, curvature = laplace_step(mean, precision, with_one(x), click)
         precision += np.diag(curvature.diagonal())
     assert agent.theta_hat == pytest.approx(mean[:-1], abs=1e-4)
-    assert agent.model.roots[0] == pytest.approx(np.linalg.inv(precision) ** 0.5, abs=1e-4)
+    assert agent._model.roots[0] == pytest.approx(np.linalg.inv(precision) ** 0.5, abs=1e-4)
 
 
 def test_the_practical_laplace_approximation_keeps_the_whole_covariance():
     agent, _ = played(LogisticTS, 20, link="logistic", preset="practical")
-    model, rows = agent.model, 10 * close_call(True)[0]
-    x = with_one((rows[1] - model.origin[:-1]) * model.weights)
+    model, rows = agent._model, 10 * close_call(True)[0]
+    x = with_one((rows[1] - model.origin[:-1]) * model.inverse_ranges)
     precision = np.linalg.inv(model.roots[0].T @ model.roots[0])
     mean, curvature = laplace_step(model.estimates[0].copy(), precision, x, 1)
     agent.learn(rows, 1, 1)
