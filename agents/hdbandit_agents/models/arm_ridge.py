@@ -338,8 +338,7 @@ class ArmRidge(NamedTuple):
         for j in range(len(self.inverse_ranges)):
             if self.inverse_ranges[j] == 0:
                 distance = self.units.features.farthest_from(j, self.origin[j])
-                if distance != 0:
-                    self.inverse_ranges[j] = 1 / distance
+                self.inverse_ranges[j] = 1 / distance if distance != 0 else 0.0
 
     @kernel
     def _load_row(self, context: Floats, i: int) -> None:
