@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
 from hdbandit_agents.delegation import Delegator
-from hdbandit_agents.linear.base import LinearLearner
+from hdbandit_agents.linear.base.agent import LinearAgent
 from hdbandit_agents.models.noise import NOISE_REPEATS, NoiseMeter
 from hdbandit_agents.phases import Phase
 from hdbandit_agents.presets import default
@@ -94,7 +94,7 @@ class Calibrated(Delegator):
             self._probe.update_batch(actions, rewards)  # The log showed up an early reward.
 
 
-class NoiseProbe(LinearLearner):
+class NoiseProbe(LinearAgent):
     """Plays random actions twice each. The gaps between the two rewards show the noise.
 
     Parameters
@@ -135,7 +135,7 @@ class NoiseProbe(LinearLearner):
         is_complete_pair = latest is not None and self._record(latest)
         if self._noise.freedom >= self._gaps_needed:
             self.successor = self._build_successor()
-        aims = self.rng.normal(size=(self._users, self.problem.d)) / self.units
+        aims = self.rng.normal(size=(self._users, self.problem.d)) / self._units
         if latest is None or is_complete_pair:
             action = np.array([self.problem.action_set.argmax(aim) for aim in aims])
         else:
@@ -153,7 +153,7 @@ class NoiseProbe(LinearLearner):
         rewards : array_like of shape (n,)
             What it earned.
         """
-        rows, outcomes = self._believed_log(actions, rewards)
+        rows, outcomes = self._screened_log(actions, rewards)
         self._log += map(OneRound, rows[:, None], outcomes[:, None])
         self._latest = None
         self._advance_phase(len(rows), True, outcomes.min(initial=math.inf))
@@ -162,12 +162,12 @@ class NoiseProbe(LinearLearner):
         """Forget the successor and the rounds so far, but not which reward was wild."""
         self._restart(keeping=("_reward_screen", "_names"))
 
-    def estimates(self) -> Floats:
+    def _theta_direction(self) -> Floats:
         # The actions are random, so Σ reward · action points roughly along θ.
         moments = np.zeros((self._users, self.problem.d))
         for action, rewards in self._log:
-            moments += rewards[:, None] * (action / self.units)
-        return moments / self.units
+            moments += rewards[:, None] * (action / self._units)
+        return moments / self._units
 
     def _record(self, latest: "OneRound") -> bool:
         """Log a round, and return whether it completes a pair."""
@@ -190,7 +190,7 @@ class NoiseProbe(LinearLearner):
             for action, earned in self._log:
                 agent._learn(action, earned, earned.mean())
         else:
-            agent.learn_log(actions, rewards)
+            agent._learn_log(actions, rewards)
         agent._reward_screen = self._reward_screen
         agent._names = self._names
         self._log = []
@@ -198,7 +198,7 @@ class NoiseProbe(LinearLearner):
 
     def _guess_norm_bound(self, actions: Floats, rewards: Floats) -> float:
         """A random action x earns about ‖θ‖‖x‖/√d."""
-        lengths = math.hypot(*np.ravel(actions / self.units)) * float(self.units.min())
+        lengths = math.hypot(*np.ravel(actions / self._units)) * float(self._units.min())
         typical_norm = math.sqrt(self.problem.d) * math.hypot(*rewards) / (lengths or 1)
         return _NORM_MARGIN * obliqueness(self.problem.action_set) * typical_norm
 

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 
 from hdbandit_agents.auto.calibration import informed
 from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.linear.base.action_checks import require_in_set
 from hdbandit_agents.linear.dither.agent import Dither
-from hdbandit_agents.linear.logs import require_played
 from hdbandit_gym import Problem
 from hdbandit_gym.support.arrays import Floats
 
@@ -37,7 +37,7 @@ class PerUser(BaseAgent):
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         rows, _ = self.checked(action, reward)
-        require_played(rows, self.problem.action_set)  # before any user has learnt
+        require_in_set(rows, self.problem.action_set)  # before any user has learnt
         for agent, row, earned in zip(self._agents, rows, self._user_rewards(obs), strict=True):
             agent.update(row, earned)
         self.rounds += 1

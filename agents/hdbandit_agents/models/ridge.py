@@ -1,7 +1,12 @@
-"""Ridge regression, a round at a time. The regularizer Λ is diagonal, and is held as a vector."""
+"""Ridge regression, a round at a time.
+
+`Evidence` sums up the data, and a `Fit` solves for θ̂ from it. `Posterior` keeps a fit up to date
+in O(d²) a round. `Confidence` says how far θ may lie from θ̂.
+
+The regularizer Λ is diagonal, and is held as a vector. V = Σ x xᵀ + Λ, and ‖θ‖_V = √(θᵀVθ).
+"""
 
 import math
-from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -16,139 +21,294 @@ from hdbandit_gym.support.arrays import Floats
 NOISE_FLOOR = 1e-4
 """σ counts as at least this share of the rewards, so that a noiseless problem is still explored."""
 
+_MAX_OBLIQUENESS = 300  # A flat prior for a thinner set would be lost in the rounding of V.
+_MAX_UNIT_RATIO = 1e6  # A coordinate that is too small to matter must not swamp V with its prior.
+_TINY = 1e-300  # It keeps a divisor above zero.
+
+# Shares of a matrix's largest eigenvalue:
+_ACCURATE_EIGENVALUE = 1e-9  # Above this, rounding has done the least eigenvalue no harm.
+_SINGULAR_EIGENVALUE = 1e-14  # Up to this, the least eigenvalue is nothing but rounding.
+_LEAST_EIGENVALUE = 1e-15  # No fit divides by less.
+
+_LEAST_PIVOT = 1e-6  # With a smaller pivot in Cholesky's factor, rounding may outweigh Λ.
+_LOOSE_BIAS = 2  # in units of σ
+_MAX_PRIOR_SHARE = 0.9  # A tightened bias grows as 1 / (1 − share), so more is of no use.
+_LAPACK_BLOCK = 64  # Room for this many columns lets LAPACK use its blocked algorithms.
+
 
 def scaled_regularization(noise_std: float, norm: float, actions: ActionSet) -> Floats:
-    """σ²/‖θ‖², which weighs the prior against the noise. λ = 1 suits σ = ‖θ‖ alone.
+    """Return Λ = σ²/‖θ‖², which weighs the prior against the noise. λ = 1 suits σ = ‖θ‖ alone.
 
-    Where that is too little to keep V invertible, the prior is flat, in each coordinate's unit.
+    Where that is too little to keep V invertible, the prior is flat: each coordinate gets a λ of
+    its own, from its own size and the set's thinnest direction.
+
+    Parameters
+    ----------
+    noise_std : float
+        σ, in the rewards' units.
+    norm : float
+        A bound on ‖θ‖₂. It may be 0 or infinite.
+    actions : ActionSet
+        The set that is played.
+
+    Returns
+    -------
+    ndarray of shape (d,)
+        The diagonal of Λ.
     """
     units = reach(actions)
-    ratio = noise_std / norm / float(units.max()) if norm else 1.0
-    if ratio <= NOISE_FLOOR:
-        return (NOISE_FLOOR * units / min(obliqueness(actions), 300)) ** 2
-    # The limits keep Λ finite, and keep a coordinate that is too small to matter from swamping V.
-    limited: Floats = min(ratio, 1 / NOISE_FLOOR**2) * np.minimum(units.max(), 1e6 * units)
-    return limited**2
+    noise_to_signal = noise_std / norm / float(units.max()) if norm else 1.0
+    if noise_to_signal <= NOISE_FLOOR:
+        thinness = min(obliqueness(actions), _MAX_OBLIQUENESS)
+        return (NOISE_FLOOR * units / thinness) ** 2
+    noise_to_signal = min(noise_to_signal, 1 / NOISE_FLOOR**2)  # This keeps Λ finite.
+    sizes: Floats = np.minimum(units.max(), _MAX_UNIT_RATIO * units)
+    return (noise_to_signal * sizes) ** 2
 
 
-def floored_noise(noise_std: float, norm: float) -> float:
-    """σ, kept above zero for rewards of size `norm`."""
-    return max(noise_std, NOISE_FLOOR * float(norm)) or 1.0
+def floored_noise(noise_std: float, reward_size: float) -> float:
+    """Return σ, kept above zero. It is 1 if both the noise and the rewards are 0.
+
+    Parameters
+    ----------
+    noise_std : float
+        σ, in the rewards' units.
+    reward_size : float
+        About how large the rewards are. The result is at least `NOISE_FLOOR` times this.
+    """
+    return max(noise_std, NOISE_FLOOR * float(reward_size)) or 1.0
 
 
 class Evidence(NamedTuple):
-    """All that the data say about θ: `gram` is Σ x xᵀ, and `moment` is Σ reward · x."""
+    """All that the data say about θ: the sufficient statistics of least squares.
+
+    Attributes
+    ----------
+    gram : ndarray of shape (d, d)
+        Σ x xᵀ, over the actions x that were played.
+    moment : ndarray of shape (d,)
+        Σ reward · x.
+    """
 
     gram: Floats
     moment: Floats
 
     @classmethod
     def empty(cls, d: int) -> "Evidence":
-        return cls(np.zeros((d, d)), np.zeros(d))
+        """Return the evidence of no rounds.
+
+        Parameters
+        ----------
+        d : int
+            The dimension of the actions.
+        """
+        return cls(gram=np.zeros((d, d)), moment=np.zeros(d))
 
     @kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
-        """Record `count` plays of x, whose mean reward was `reward`."""
+        """Add plays of one action to `gram` and `moment`.
+
+        Parameters
+        ----------
+        x : ndarray of shape (d,)
+            The action.
+        reward : float
+            The mean of its rewards.
+        count : float
+            How often it was played.
+        """
         add_outer(self.gram, count, x, x)
         add_scaled(self.moment, count * reward, x)
 
-    def design(self, regularization: Floats) -> Floats:
-        """V, the regularized Gram matrix."""
-        return self.gram + regularization * np.eye(self.moment.shape[-1])
+    def regularized_gram(self, regularization: Floats) -> Floats:
+        """Return V = `gram` + Λ, or one V for each row of a stack.
+
+        Parameters
+        ----------
+        regularization : ndarray of shape (d,)
+            The diagonal of Λ.
+        """
+        d = self.moment.shape[-1]
+        return self.gram + regularization * np.eye(d)
 
     def least_eigenvalue(self) -> float:
-        """Of `gram`, and exactly 0 where that is singular up to rounding."""
+        """Return the least eigenvalue of `gram`, or exactly 0 if it is singular up to rounding."""
         least, largest = np.linalg.eigvalsh(self.gram)[[0, -1]]
-        if least > 1e-9 * largest:
+        if least > _ACCURATE_EIGENVALUE * largest:
             return float(least)
-        lengths = np.sqrt(self.gram.diagonal().clip(1e-300))  # Uneven units may be the cause.
+
+        # Uneven units may be the cause, so look again with a diagonal of 1.
+        lengths = np.sqrt(self.gram.diagonal().clip(_TINY))
         values, vectors = np.linalg.eigh(self.gram / np.outer(lengths, lengths))
-        if values[0] <= 1e-14 * values[-1]:
+        if values[0] <= _SINGULAR_EIGENVALUE * values[-1]:
             return 0.0
-        return float(np.linalg.norm((vectors / np.sqrt(values)).T / lengths, 2) ** -2)
+        root_of_inverse = (vectors / np.sqrt(values)).T / lengths
+        return float(np.linalg.norm(root_of_inverse, 2) ** -2)
 
     def fit(self, regularization: Floats) -> "Fit":
-        # With a diagonal of 1, the factors are as accurate in any units.
+        """Solve the ridge regression, in O(d³).
+
+        Parameters
+        ----------
+        regularization : ndarray of shape (d,)
+            The diagonal of Λ. It must be positive.
+        """
+        # V is scaled to a diagonal of 1, so that its factors are as accurate in any units.
         diagonal = self.gram.diagonal() + regularization
         lengths = np.sqrt(diagonal)
         scaled = self.gram / lengths / lengths[:, None]
         np.fill_diagonal(scaled, 1.0)
+
+        # In both branches, the product of `values` is the determinant of `scaled`.
         lower, failed = lapack.dpotrf(scaled, lower=True)
-        if failed or (values := lower.diagonal() ** 2).min() < 1e-6:  # Rounding may outweigh Λ.
+        if failed or (values := lower.diagonal() ** 2).min() < _LEAST_PIVOT:
             values, vectors = np.linalg.eigh(scaled)
-            values = np.maximum(values, max(np.min(regularization / diagonal), 1e-15))
+            floor = max(np.min(regularization / diagonal), _LEAST_EIGENVALUE)
+            values = np.maximum(values, floor)
             root = (vectors / np.sqrt(values)).T / lengths
         else:
             root = lapack.dtrtri(lower, lower=True)[0] / lengths
+
         information = np.log(values * (diagonal / regularization)).sum()
-        return Fit((root @ self.moment) @ root, root, max(float(information), 0.0))
+        estimate = (root @ self.moment) @ root
+        return Fit(estimate, root, information=max(float(information), 0.0))
 
 
 class Fit(NamedTuple):
+    """The solution of a ridge regression.
+
+    Attributes
+    ----------
+    estimate : ndarray of shape (d,)
+        θ̂ = V⁻¹ · Σ reward · x.
+    root : ndarray of shape (d, d)
+        A square root of V⁻¹, so that V⁻¹ = rootᵀ · root.
+    information : float
+        log det V − log det Λ.
+    """
+
     estimate: Floats
     root: Floats
-    """V⁻¹ = rootᵀ · root"""
     information: float
-    """log det V − log det Λ"""
 
 
 class Confidence(NamedTuple):
-    """The constants of the self-normalized bound (Abbasi-Yadkori et al., 2011, Theorem 2)."""
+    """The constants of the self-normalized bound on ‖θ̂ − θ‖_V.
+
+    Attributes
+    ----------
+    noise_std : float
+        The noise is σ-sub-Gaussian with this σ.
+    regularization : ndarray of shape (d,)
+        The diagonal of Λ.
+    bias : float
+        A bound on ‖θ‖_Λ, which is how far the regularizer may pull θ̂ from θ.
+    delta : float
+        The chance that the bound fails in some round.
+
+    References
+    ----------
+    Abbasi-Yadkori, Pál and Szepesvári, Improved Algorithms for Linear Stochastic Bandits,
+    NeurIPS 2011, Theorem 2.
+    """
 
     noise_std: float
     regularization: Floats
-    bias: float  # a bound on ‖θ‖_Λ
+    bias: float
     delta: float
 
     @classmethod
     def of(
         cls, noise_std: float, regularization: Floats, norm: float, delta: float
     ) -> "Confidence":
-        return cls(noise_std, regularization, math.sqrt(regularization.max()) * norm, delta)
+        """Build the constants from a bound on ‖θ‖₂.
+
+        Parameters
+        ----------
+        noise_std : float
+            σ, in the rewards' units.
+        regularization : ndarray of shape (d,)
+            The diagonal of Λ.
+        norm : float
+            The bound on ‖θ‖₂. It may be infinite.
+        delta : float
+            The chance that the radius fails in some round.
+        """
+        bias = math.sqrt(regularization.max()) * norm
+        return cls(noise_std, regularization, bias, delta)
 
     @kernel
     def radius(self, information: float) -> float:
-        """β, given `Fit.information`. With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round."""
+        """Return β. With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round.
+
+        Parameters
+        ----------
+        information : float
+            log det V − log det Λ.
+        """
         return self.noise_std * math.sqrt(information - 2 * math.log(self.delta)) + self.bias
 
     @property
     def is_loose(self) -> bool:
         """Whether the norm bound outweighs the noise in the radius."""
-        return self.bias > 2 * self.noise_std
+        return self.bias > _LOOSE_BIAS * self.noise_std
 
     def tightened(self, fit: Fit, actions: ActionSet | None = None) -> "Confidence":
-        """Lower a loose bias to what the data allow. That risks no more δ.
+        """Return the constants with a loose bias lowered to what the data allow.
 
-        With `actions`, it bounds only the part of θ that their rewards depend on.
+        The new bias holds whenever the radius does, so it risks no more δ.
+
+        Parameters
+        ----------
+        fit : Fit
+            The regression so far.
+        actions : ActionSet, optional
+            If given, the bias bounds only the part of θ that these actions' rewards depend on.
         """
         if not self.is_loose:
             return self
         weights = np.sqrt(self.regularization)
-        _, shares, axes = np.linalg.svd(fit.root * weights)
-        spanned = (actions is None or _is_spanned(axis, actions) for axis in axes / weights)
-        share = next(compress(shares, spanned), shares[-1])
-        if share > 0.9:
+        share = _largest_prior_share(fit, weights, actions)
+        if share > _MAX_PRIOR_SHARE:
             return self
         # Solve ‖θ‖_Λ ≤ ‖θ̂‖_Λ + share · (noise + ‖θ‖_Λ).
         noise = self._replace(bias=0.0).radius(fit.information)
-        bias = (math.hypot(*weights * fit.estimate) + float(share) * noise) / float(1 - share)
+        estimate_norm = math.hypot(*(weights * fit.estimate))
+        bias = (estimate_norm + share * noise) / (1 - share)
         return self._replace(bias=min(self.bias, bias))
 
 
+def _largest_prior_share(fit: Fit, weights: Floats, actions: ActionSet | None) -> float:
+    """Return the largest ‖ξ‖_Λ / ‖ξ‖_V over the directions ξ that the actions span."""
+    _, shares, axes = np.linalg.svd(fit.root * weights)  # The shares descend.
+    for share, direction in zip(shares, axes / weights, strict=True):
+        if actions is None or _is_spanned(direction, actions):
+            return float(share)
+    return float(shares[-1])
+
+
 def _is_spanned(direction: Floats, actions: ActionSet) -> bool:
+    """Whether the set extends along a direction by well more than rounding explains."""
     extent = abs(farthest(actions, direction) @ direction)
     return bool(extent > 10 * ROUNDING * np.abs(direction) @ reach(actions))
 
 
-def _rotation(rng: np.random.Generator, d: int) -> Floats:
-    """`orthonormal_rows(rng, d, d)`, whose `np.linalg.qr` would cost as much as 100 rounds."""
-    factored, reflections, *_ = lapack.dgeqrf(rng.standard_normal((d, d)), lwork=64 * d)
-    basis = lapack.dorgqr(factored, reflections, lwork=64 * d)[0]
-    return np.asarray((basis * np.sign(factored.diagonal())).T, order="C")
-
-
 class Posterior(NamedTuple):
-    """θ̂, and a square root of V⁻¹ = rootᵀ · root, which Potter's update keeps in O(d²)."""
+    """θ̂ and a square root of V⁻¹, which Potter's update keeps up to date in O(d²) a round.
+
+    Attributes
+    ----------
+    estimate : ndarray of shape (d,)
+        θ̂, the ridge estimate.
+    root : ndarray of shape (d, d)
+        V⁻¹ = rootᵀ · root.
+    information : ndarray of shape (1,)
+        log det V − log det Λ.
+    whitened : ndarray of shape (d,)
+        root · x, for the x that `whiten` was last given.
+    gain : ndarray of shape (d,)
+        Room for V⁻¹x.
+    """
 
     estimate: Floats
     root: Floats
@@ -158,22 +318,65 @@ class Posterior(NamedTuple):
 
     @classmethod
     def of(cls, fit: Fit, rng: np.random.Generator) -> "Posterior":
+        """Start from a fit, which is copied.
+
+        Parameters
+        ----------
+        fit : Fit
+            The regression so far.
+        rng : numpy.random.Generator
+            Draws a rotation of the root. Any rotation gives another root, and a random one favors
+            no axis when there are ties.
+        """
         d = len(fit.root)
-        # Any rotation gives another root. A random one favors no axis when there are ties.
-        root, information = _rotation(rng, d) @ fit.root, np.array([fit.information])
-        return cls(fit.estimate.copy(), root, information, np.empty(d), np.empty(d))
+        return cls(
+            estimate=fit.estimate.copy(),
+            root=_random_rotation(rng, d) @ fit.root,
+            information=np.array([fit.information]),
+            whitened=np.empty(d),
+            gain=np.empty(d),
+        )
 
     @kernel
-    def variance(self, x: Floats) -> float:
-        """xᵀV⁻¹x. It leaves root · x in `whitened`."""
+    def whiten(self, x: Floats) -> float:
+        """Write root · x to `whitened`, and return its squared length, the variance xᵀV⁻¹x.
+
+        Parameters
+        ----------
+        x : ndarray of shape (d,)
+            An action.
+        """
         multiply(self.whitened, self.root, x)
         return dot(self.whitened, self.whitened)
 
     @kernel
     def add(self, x: Floats, reward: float, count: float) -> None:
-        growth = 1 + count * self.variance(x)
+        """Learn from plays of one action. It writes to every field.
+
+        Parameters
+        ----------
+        x : ndarray of shape (d,)
+            The action.
+        reward : float
+            The mean of its rewards.
+        count : float
+            How often it was played.
+        """
+        variance = self.whiten(x)
+        growth = 1 + count * variance  # of det V
         fill(self.gain, 0.0)
-        add_rows(self.gain, self.whitened, self.root)  # V⁻¹x
-        add_scaled(self.estimate, count * (reward - dot(self.estimate, x)) / growth, self.gain)
+        add_rows(self.gain, self.whitened, self.root)
+
+        residual = reward - dot(self.estimate, x)
+        add_scaled(self.estimate, count * residual / growth, self.gain)
         add_outer(self.root, -count / (growth + math.sqrt(growth)), self.whitened, self.gain)
         self.information[0] += math.log(growth)
+
+
+def _random_rotation(rng: np.random.Generator, d: int) -> Floats:
+    """Return `orthonormal_rows(rng, d, d)`, without the `np.linalg.qr` that costs 100 rounds."""
+    workspace = _LAPACK_BLOCK * d
+    factored, reflections, *_ = lapack.dgeqrf(rng.standard_normal((d, d)), lwork=workspace)
+    basis = lapack.dorgqr(factored, reflections, lwork=workspace)[0]
+    signs = np.sign(factored.diagonal())  # With these signs, every rotation is equally likely.
+    return np.asarray((basis * signs).T, order="C")

@@ -1,6 +1,9 @@
 """A posterior for a θ that may be sparse: a spike-and-slab prior, and expectation propagation.
 
-Each coordinate is 0, or else normal. How many are nonzero, and how long θ is, are learnt too.
+Each coordinate is 0 (the spike), or else normal (the slab). How many are nonzero, and how long θ
+is, are learnt too. Expectation propagation stands a Gaussian factor, a site, in for each
+coordinate's prior, and adjusts it until the means and variances match those of the true prior.
+
 Everything here is in units of the noise, and each coordinate of the actions in a unit of its own.
 """
 
@@ -13,112 +16,210 @@ from scipy.special import expit, softmax
 
 from hdbandit_gym.support.arrays import Floats
 
-_SWEEPS = 2
-_COUNT_STEP = 1.5
+_SWEEPS = 2  # Few are needed, as each call goes on from the last belief.
+_MAX_COUNT_STEP = 1.5  # the factor by which a sweep may change the count of nonzero coordinates
 _BENEFIT_OF_DOUBT = 1.5  # Above 1, the guess of ‖θ‖ grows for as long as the data allow it.
 _ODDS_OF_FULL = 20  # for k nonzero entries against k/2, k/4, …: a missed one costs more than a look
-_SITE_RANGE = 1e-2, 1e4  # keeps each site's precision positive, and the data's from drowning in it
+_MAX_NONZERO_SHARE = 1 - 1e-9  # Below 1, so that the spike's weight has a logarithm.
+
+_LEAST_SITE_PRECISION = 1e-2  # over that of the widest slab. A site must stay a proper prior.
+_MOST_SITE_PRECISION = 1e4  # over that of the data, which must not drown in the site's rounding
+
+# Newton's method lowers the odds of all coordinates, until at most k are expected to be nonzero.
+_NEWTON_STEPS = 20
+_MAX_NEWTON_STEP = 2.0  # in log odds
+_TOLERATED_EXCESS = 1e-3  # in coordinates
+_TINY_CHANCE = 1e-12  # It keeps divisors above zero.
 
 
 class Factors(NamedTuple):
-    """exp(shift · θ − precision · θ² / 2), for each coordinate."""
+    """A Gaussian factor exp(shift · θ − precision · θ² / 2) for each coordinate.
+
+    Attributes
+    ----------
+    precision : ndarray of shape (d,)
+        One over the factor's variance. It is 0 for a factor that says nothing.
+    shift : ndarray of shape (d,)
+        The factor's mean times its precision.
+    """
 
     precision: Floats
     shift: Floats
 
 
 class Normal(NamedTuple):
+    """A normal distribution of θ.
+
+    Attributes
+    ----------
+    mean : ndarray of shape (d,)
+        The mean of each coordinate.
+    variance : ndarray of shape (d,)
+        The variance of each coordinate.
+    correlation : ndarray of shape (d, d) or None
+        A square root of the correlation matrix, with a row for each coordinate, if it is kept.
+    """
+
     mean: Floats
     variance: Floats
     correlation: Floats | None
-    """A square root of the correlation matrix, with a row for each coordinate, if it is kept."""
 
     @classmethod
     def of(cls, mean: Floats, root: Floats) -> "Normal":
-        """The covariance is root · rootᵀ."""
+        """Build it from a square root of the covariance.
+
+        Parameters
+        ----------
+        mean : ndarray of shape (d,)
+            The mean of each coordinate.
+        root : ndarray of shape (d, d)
+            The covariance is root · rootᵀ.
+        """
         variance = np.sum(root**2, axis=1)
-        return cls(mean, variance, root / np.sqrt(variance)[:, None])
+        return cls(mean, variance, correlation=root / np.sqrt(variance)[:, None])
 
 
 class Belief(NamedTuple):
+    """The approximate posterior, and what `infer` needs to go on from it.
+
+    Attributes
+    ----------
+    normal : Normal
+        The posterior's means, variances and correlations.
+    inclusion : ndarray of shape (d,)
+        The chance that each coordinate is nonzero.
+    sites : Factors
+        The Gaussian prior that gives this posterior's means and variances.
+    squared_norm : float
+        The guess of ‖θ‖².
+    n_nonzero : float
+        The guess of how many coordinates are nonzero.
+    """
+
     normal: Normal
     inclusion: Floats
-    """The chance that each coordinate is nonzero."""
     sites: Factors
-    """The Gaussian prior that gives this posterior's means and variances."""
-    energy: float
-    """The guess of ‖θ‖²."""
-    sparsity: float
-    """The guess of how many coordinates are nonzero."""
+    squared_norm: float
+    n_nonzero: float
 
     def in_units(self, ratio: float) -> "Belief":
-        """The sites and the energy in a unit that is `ratio` times as large, to go on from."""
+        """Convert what `infer` goes on from, `sites` and `squared_norm`, to another unit.
+
+        Parameters
+        ----------
+        ratio : float
+            The new unit over the old one.
+        """
         sites = Factors(self.sites.precision * ratio**2, self.sites.shift * ratio)
-        return self._replace(sites=sites, energy=self.energy / ratio**2)
+        return self._replace(sites=sites, squared_norm=self.squared_norm / ratio**2)
 
 
 def infer(
     posterior: Callable[[Factors], Normal], last: Belief | None, k: int, limits: Floats
 ) -> Belief:
-    """Refine the last belief, given the data's `posterior` under any Gaussian prior.
+    """Refine a belief by a few sweeps of expectation propagation.
 
-    `limits` bounds each coordinate's square, and the largest of them bounds ‖θ‖².
+    Parameters
+    ----------
+    posterior : callable
+        Returns the data's posterior under any Gaussian prior with independent coordinates.
+    last : Belief or None
+        The belief to go on from, if there is one.
+    k : int
+        An upper bound on the number of nonzero coordinates.
+    limits : ndarray of shape (d,)
+        A bound on each coordinate's square. The largest of them bounds ‖θ‖².
     """
-    d, energy = len(limits), min(last.energy if last else math.inf, limits.max())
+    d = len(limits)
+    squared_norm: float = limits.max()
+    if last is not None:
+        squared_norm = min(last.squared_norm, squared_norm)
 
     def slab(count: float) -> Floats:
-        """The variance of a nonzero coordinate, if `count` of them share the energy."""
-        return np.minimum(energy / count, limits)
+        # The variance of a nonzero coordinate, if `count` of them share ‖θ‖².
+        return np.minimum(squared_norm / count, limits)
 
-    sites = last.sites if last else Factors(1 / slab(d), np.zeros(d))
-    count = last.sparsity if last else math.sqrt(k)
+    if last is None:
+        sites = Factors(precision=1 / slab(d), shift=np.zeros(d))
+        count = math.sqrt(k)
+    else:
+        sites = last.sites
+        count = last.n_nonzero
+
     for _ in range(_SWEEPS):
         normal = posterior(sites)
-        # What the data alone say of each coordinate, once the others are integrated out.
-        data = Factors(
-            np.maximum(1 / normal.variance - sites.precision, 0),
-            normal.mean / normal.variance - sites.shift,
-        )
+        cavity = _cavity(normal, sites)
+
         # Damped, or it swings between none, as no coordinate alone is needed, and all.
-        count = min(max(_likely_count(data, k, slab), count / _COUNT_STEP), count * _COUNT_STEP)
-        mean, variance, inclusion = _spike_and_slab(data, k, count, slab(count))
-        least, most = _SITE_RANGE
-        precision = np.clip(
-            1 / variance - data.precision, least / slab(1), most * (data.precision + 1 / slab(d))
-        )
-        sites = Factors(precision, mean * (precision + data.precision) - data.shift)
+        likely = _likely_count(cavity, k, slab)
+        count = min(max(likely, count / _MAX_COUNT_STEP), count * _MAX_COUNT_STEP)
+
+        # The new sites, times the cavity, have the moments that the true prior gives.
+        mean, variance, inclusion = _spike_and_slab_moments(cavity, k, count, slab(count))
+        least = _LEAST_SITE_PRECISION / slab(1)
+        most = _MOST_SITE_PRECISION * (cavity.precision + 1 / slab(d))
+        precision = np.clip(1 / variance - cavity.precision, least, most)
+        sites = Factors(precision, shift=mean * (precision + cavity.precision) - cavity.shift)
+
     # Coordinates at their limits hold less than their share, which is no sign of a short θ.
-    energy *= float((mean @ mean + _BENEFIT_OF_DOUBT * variance.sum()) / slab(d).sum())
-    return Belief(Normal(mean, variance, normal.correlation), inclusion, sites, energy, count)
+    growth = float((mean @ mean + _BENEFIT_OF_DOUBT * variance.sum()) / slab(d).sum())
+    return Belief(
+        normal=Normal(mean, variance, normal.correlation),
+        inclusion=inclusion,
+        sites=sites,
+        squared_norm=squared_norm * growth,
+        n_nonzero=count,
+    )
 
 
-def _likely_count(data: Factors, k: int, slabs: Callable[[float], Floats]) -> float:
+def _cavity(normal: Normal, sites: Factors) -> Factors:
+    """Return what the data alone say of each coordinate, once the others are integrated out."""
+    return Factors(
+        precision=np.maximum(1 / normal.variance - sites.precision, 0),
+        shift=normal.mean / normal.variance - sites.shift,
+    )
+
+
+def _likely_count(cavity: Factors, k: int, slab: Callable[[float], Floats]) -> float:
+    """Return the geometric mean of the counts k, k/2, k/4, …, weighted by their posterior."""
     counts = k / 2.0 ** np.arange(k.bit_length())
-    fits = [np.logaddexp(*_log_weights(data, count, slabs(count))).sum() for count in counts]
-    fits[0] += np.log(_ODDS_OF_FULL)
-    return float(np.exp(softmax(fits) @ np.log(counts)))
+    log_posteriors = []
+    for count in counts:
+        zero, nonzero = _log_weights(cavity, count, slab(count))
+        log_posteriors.append(np.logaddexp(zero, nonzero).sum())
+    log_posteriors[0] += np.log(_ODDS_OF_FULL)
+    return float(np.exp(softmax(log_posteriors) @ np.log(counts)))
 
 
-def _spike_and_slab(
-    data: Factors, k: int, count: float, slab: Floats
+def _spike_and_slab_moments(
+    cavity: Factors, k: int, count: float, slab: Floats
 ) -> tuple[Floats, Floats, Floats]:
-    """Each coordinate's mean, variance and inclusion, for at most k nonzero ones."""
-    zero, nonzero = _log_weights(data, count, slab)
-    odds = nonzero - zero
-    for _ in range(20):  # Once k coordinates are certain, no other can be nonzero.
-        inclusion = np.maximum(expit(odds), 1e-12)
+    """Return each coordinate's mean, variance and chance of being nonzero."""
+    zero, nonzero = _log_weights(cavity, count, slab)
+    inclusion = _inclusion_of_at_most(k, log_odds=nonzero - zero)
+
+    variance_if_nonzero = 1 / (cavity.precision + 1 / slab)
+    mean_if_nonzero = cavity.shift * variance_if_nonzero
+    mean = inclusion * mean_if_nonzero
+    variance = inclusion * (variance_if_nonzero + (1 - inclusion) * mean_if_nonzero**2)
+    return mean, variance, inclusion
+
+
+def _inclusion_of_at_most(k: int, log_odds: Floats) -> Floats:
+    """Turn odds into chances that add up to k at most: once k are certain, the rest are zero."""
+    for _ in range(_NEWTON_STEPS):
+        inclusion: Floats = np.maximum(expit(log_odds), _TINY_CHANCE)
         excess = inclusion.sum() - k
-        if excess < 1e-3:
+        if excess < _TOLERATED_EXCESS:
             break
-        odds -= min(excess / (inclusion @ (1 - inclusion) + 1e-12), 2.0)
-
-    spread = 1 / (data.precision + 1 / slab)
-    center = data.shift * spread
-    return inclusion * center, inclusion * (spread + (1 - inclusion) * center**2), inclusion
+        slope = inclusion @ (1 - inclusion) + _TINY_CHANCE
+        log_odds -= min(excess / slope, _MAX_NEWTON_STEP)
+    return inclusion
 
 
-def _log_weights(data: Factors, count: float, slab: Floats) -> tuple[float, Floats]:
-    """Prior times likelihood of being zero and of not, if `count` coordinates are nonzero."""
-    share = min(count / len(data.shift), 1 - 1e-9)
-    growth = 1 + data.precision * slab
-    return np.log1p(-share), np.log(share) + (data.shift**2 * slab / growth - np.log(growth)) / 2
+def _log_weights(cavity: Factors, count: float, slab: Floats) -> tuple[float, Floats]:
+    """Return log(prior · likelihood) of being zero and of not, if `count` are nonzero."""
+    share = min(count / len(cavity.shift), _MAX_NONZERO_SHARE)
+    growth = 1 + cavity.precision * slab
+    log_bayes_factor = (cavity.shift**2 * slab / growth - np.log(growth)) / 2
+    return np.log1p(-share), np.log(share) + log_bayes_factor

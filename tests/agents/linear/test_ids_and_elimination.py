@@ -8,8 +8,8 @@ import pytest
 from helpers import ask_and_tell, make, mean_regret, run
 
 from hdbandit_agents import IDS, PhasedElimination, Uniform
-from hdbandit_agents.linear.elimination import g_optimal_design
 from hdbandit_agents.linear.ids import _covariance_of_means, best_mixture
+from hdbandit_agents.linear.optimal_designs import g_optimal_design
 from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import FiniteSet, Sphere
@@ -88,15 +88,15 @@ def test_the_phases_have_the_books_lengths_and_drop_arms_twice_epsilon_behind():
         each = math.ceil(2 * 4**phase * math.log(3 * phase * (phase + 1) / 0.05))
         actions = ask_and_tell(agent, lambda x: x @ [0.7, 0.4, 0], left * each)
         assert actions.sum(axis=0).tolist() == [each] * left + [0] * (3 - left)
-    assert agent.arms.tolist() == [[1, 0, 0]]
+    assert agent._arms.tolist() == [[1, 0, 0]]
 
 
 @pytest.mark.parametrize("noise_std", [0, 0.1])
 def test_the_best_arm_is_never_dropped(noise_std):
     for seed in range(20):
         agent, instance, _ = run("LinearFinite", PhasedElimination, seed=seed, noise_std=noise_std)
-        assert instance.optimal_action.tolist() in agent.arms.tolist()
-        assert len(agent.arms) <= 4
+        assert instance.optimal_action.tolist() in agent._arms.tolist()
+        assert len(agent._arms) <= 4
 
 
 @pytest.mark.parametrize("noise_std", [0, 0.1])

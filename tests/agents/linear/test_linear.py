@@ -102,7 +102,7 @@ def test_inference_is_the_textbooks_from_logs_or_one_by_one(agent_class):
         single.update(row, reward)
     design = rows.T @ rows + 2 * np.eye(5)
     radius = np.sqrt(np.log(np.linalg.det(design / 2)) + 2 * np.log(10))
-    radius += np.sqrt(2) * batch.norm_bound
+    radius += np.sqrt(2) * batch._norm_bound
     assert batch.gram == pytest.approx(rows.T @ rows)
     assert batch.theta_hat == pytest.approx(np.linalg.solve(design, rewards @ rows))
     assert batch.error_bound() == pytest.approx(radius / np.sqrt(np.linalg.eigvalsh(design)[0]))
@@ -128,7 +128,7 @@ def test_thompson_sampling_draws_from_the_posterior():
 def test_a_million_rounds_lose_no_accuracy(noise_std):
     agent = run("LinearSphere", OFUL, horizon=10**6, noise_std=noise_std)[0]
     fresh, value = OFUL(agent.problem, seed=0), optimistic_value(agent)
-    fresh.evidence = agent.evidence
+    fresh._evidence = agent._evidence
     assert value(agent.act()) == pytest.approx(value(fresh.act()), abs=1e-8)
     sampler = run("LinearSphere", LinTS, horizon=10**6, noise_std=noise_std)[0]
     assert sampler._current_phase().policy.posterior.estimate == pytest.approx(
@@ -208,7 +208,7 @@ def test_all_of_albs_confidence_sets_together_spend_at_most_delta(preset):
     agent = ALB(problem_of("LinearSphere", norm_bound=1e3), seed=0, preset=preset, first_epoch=1)
     rng, used = np.random.default_rng(0), set()
     for epoch in range(12):
-        used.add((agent.regularization, agent.confidence.delta))
+        used.add((agent.regularization, agent._confidence.delta))
         agent.update_batch(rng.normal(size=(2**epoch, 5)), rng.normal(size=2**epoch))
     assert len(used) > 2
     assert 0.025 < sum(delta for _, delta in used) <= 0.05

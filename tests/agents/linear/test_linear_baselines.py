@@ -7,7 +7,7 @@ from scipy.sparse.csgraph import connected_components
 from sklearn.linear_model import Lasso
 
 from hdbandit_agents import CLUB, ESTC, CannotPlay
-from hdbandit_agents.linear.designs import best_design
+from hdbandit_agents.linear.optimal_designs import best_design
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Ellipsoid, FiniteSet, LpSphere, Sphere
 from hdbandit_gym.kernels.streams import Stream
@@ -26,7 +26,7 @@ def test_estc_is_algorithm_1():
         return rewards[-1]
 
     actions = ask_and_tell(agent, reward, n1 + 3)
-    assert agent.explore_rounds == n1 < d
+    assert agent._explore_rounds == n1 < d
     assert set(actions[:n1].ravel()) == {-1, 1}
     penalty = 4 * np.sqrt(np.log(d) / n1)  # Scikit-learn halves the squared error.
     fit = Lasso(penalty / 2, fit_intercept=False, tol=1e-12).fit(actions[:n1], rewards[:n1])
@@ -59,7 +59,7 @@ def test_the_papers_estc_explores_a_sphere_as_it_is():
     n, d, k = 10**5, 20, 2
     agent = ESTC(problem_of("LinearSphere", d=d, k=k, horizon=n), preset="paper")
     r_max, c_min = 1, 1 / d
-    assert agent.explore_rounds == np.ceil(
+    assert agent._explore_rounds == np.ceil(
         np.cbrt(2 * np.log(2 * d) * (n * k / r_max / c_min) ** 2)
     )
 
@@ -75,7 +75,7 @@ def test_estc_commits_to_an_estimate(noise_std):
 def test_estc_needs_no_long_search_for_an_ellipsoids_design():
     actions = problem_of("LinearEllipsoid", d=500).action_set
     best = 1 / np.sum(1 / np.linalg.eigvalsh(actions.matrix))
-    assert best_design(actions, np.ones(500), e_optimal=True).least > 0.98 * best
+    assert best_design(actions, np.ones(500), e_optimal=True).least_eigenvalue > 0.98 * best
 
 
 def test_club_as_it_comes_keeps_clusters_together():

@@ -96,6 +96,14 @@ def test_a_log_is_refused_if_its_rewards_are_those_of_its_projections():
     assert (agent.rounds, agent.theta_hat) == (500, pytest.approx(THETA, abs=1e-3))
 
 
+@pytest.mark.parametrize("agent_class", [ClusterWithoutExplore, CLUB, Auto])
+def test_a_log_is_refused_where_there_are_many_users(agent_class):
+    agent = agent_class(linear(Sphere(3), n_users=3), seed=0)
+    with pytest.raises(ValueError, match="needs a single user for logs; call update"):
+        agent.update_batch(np.eye(3), THETA)
+    assert agent.rounds == 0
+
+
 @pytest.mark.parametrize("one_by_one", [False, True])
 @pytest.mark.parametrize("k", [5, 201])
 def test_dither_learns_from_correlated_columns_without_a_gram_matrix(k, one_by_one):

@@ -1,4 +1,4 @@
-"""Policies for many users: pools that each act as one learner, and uniform exploration."""
+"""Pools of users that each act as one OFUL learner, and the base of the agents that form them."""
 
 import math
 from typing import Any, NamedTuple
@@ -6,25 +6,120 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from hdbandit_agents.base import TRY_AUTO
-from hdbandit_agents.linear.base import LinearLearner
+from hdbandit_agents.linear.base.agent import LinearAgent
 from hdbandit_agents.linear.clustering import grouping
 from hdbandit_agents.linear.oracle.optimism import Optimism, Radius
 from hdbandit_agents.models.ridge import Evidence
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import ActionSet, Geometry
+from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import long_kernel, row, stack
 from hdbandit_gym.kernels.arithmetic import assign, squared_distance
-from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
+
+# About how many d × d arrays a user's learner holds, and how many more for each ellipsoid.
+_MATRICES_PER_USER = 3
+_MATRICES_PER_PIECE = 7
+_REWARD_MARGIN = 2  # A guess of the rewards' size errs on the large side.
+
+
+class PoolingAgent(LinearAgent):
+    """An agent for many users, who play in pools.
+
+    A subclass calls `_set_assumptions` and `_form_pools` in its `__init__`, and shows its partition
+    of the users as `labels`. Each user's own evidence is kept, so pools can be formed afresh.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the agent may know. It must have `n_users`, and `n_users` · d² may be up to 10⁷.
+    seed : int, optional
+        Fixes `rng`.
+    """
+
+    _reads_user_rewards = True
+    _pools: "Pools"
+    _pools_formed_from: list[Any] | None = None
+
+    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
+        super().__init__(problem, seed=seed)
+        self.require(bool(problem.n_users), "n_users", TRY_AUTO)
+        n_users, d = problem.action_shape
+        checks.size(f"n_users={n_users} with d={d}", table_size(problem), "lower either")
+        self._n_users = n_users
+        self._users = Evidence(gram=np.zeros((n_users, d, d)), moment=np.zeros((n_users, d)))
+
+    @property
+    def theta_hat(self) -> Floats:
+        """The ridge estimate of each user's pool, with a row for each user."""
+        pool_of = self._pools.pool_of
+        estimates, _ = self._unitless_estimates(grouping.pooled(self._users, pool_of))
+        return estimates[pool_of] / self._units
+
+    def _theta_direction(self) -> Floats:
+        return self.theta_hat
+
+    def _form_pools(self, pool_of: Ints, confidence: Any) -> None:
+        """Let new learners take over the users' evidence, unless nothing would change."""
+        wanted = [np.asarray(field).tolist() for field in (pool_of, *confidence)]
+        if wanted == self._pools_formed_from:
+            return
+        self._pools_formed_from = wanted
+        self._pools = Pools.of(self.problem.action_set, self._users, pool_of, confidence, self.rng)
+
+    def _unitless(self, stacked: Evidence) -> tuple[Evidence, Floats]:
+        """Return the evidence and Λ, with each coordinate of the actions in its own unit."""
+        units = self._units
+        evidence = Evidence(stacked.gram / np.outer(units, units), stacked.moment / units)
+        return evidence, self._confidence.regularization / units**2
+
+    def _unitless_estimates(self, stacked: Evidence) -> tuple[Floats, Floats]:
+        """Return estimates and covariances, with each coordinate of the actions in its own unit."""
+        evidence, regularization = self._unitless(stacked)
+        return grouping.estimates_and_covariances(evidence, regularization)
+
+    def _reward_size(self, unitless_estimates: Floats) -> float:
+        """Guess what a user can earn, from a row for each. The norm bound may be loose."""
+        typical_norm = math.hypot(*unitless_estimates.ravel()) / math.sqrt(len(unitless_estimates))
+        return min(self._reward_bound(), _REWARD_MARGIN * typical_norm)
+
+
+def table_size(problem: Problem) -> int:
+    """Return about how many numbers a `PoolingAgent` holds, with a learner for each user.
+
+    Parameters
+    ----------
+    problem : Problem
+        A linear problem with `n_users`.
+    """
+    matrices = getattr(problem.action_set, "matrices", None)
+    pieces = 1 if matrices is None else len(matrices)
+    n_users = problem.n_users or 1
+    return n_users * problem.d**2 * (_MATRICES_PER_USER + _MATRICES_PER_PIECE * pieces)
 
 
 class Pools(NamedTuple):
-    """Each user plays the action of its pool's OFUL learner, and keeps its own evidence too."""
+    """The policy in which each user plays the action of its pool's OFUL learner.
 
-    learners: Optimism  # a stack, one for each pool
+    Attributes
+    ----------
+    learners : Optimism
+        A stack with a row for each pool.
+    pool_of : ndarray of int, of shape (n_users,)
+        The pool of each user.
+    users : Evidence
+        A stack with each user's own data, to which `update` adds too.
+    proposals : ndarray of shape (n_pools, d)
+        The latest action of each pool, which `act` writes.
+    counts : ndarray of shape (n_pools,)
+        Room for how many users played that action. It is 0 between rounds.
+    totals : ndarray of shape (n_pools,)
+        Room for the sum of their rewards. It is 0 between rounds.
+    """
+
+    learners: Optimism
     pool_of: Ints
-    users: Evidence  # a stack
+    users: Evidence
     proposals: Floats
     counts: Floats
     totals: Floats
@@ -38,13 +133,34 @@ class Pools(NamedTuple):
         confidence: Radius,
         rng: np.random.Generator,
     ) -> "Pools":
+        """Give each pool a learner that knows all the data of its users.
+
+        Parameters
+        ----------
+        actions : ActionSet
+            The set that every user plays.
+        users : Evidence
+            A stack with each user's data. It is not copied.
+        pool_of : ndarray of int, of shape (n_users,)
+            The pool of each user, numbered from 0 without gaps.
+        confidence : Radius
+            Gives the size of every learner's confidence ellipsoid.
+        rng : numpy.random.Generator
+            Seeds the breaking of ties.
+        """
+        pooled = grouping.pooled(users, pool_of)
         learners = [
-            Optimism.on(actions, Evidence(gram, moment), confidence, rng)
-            for gram, moment in zip(*grouping.pooled(users, pool_of), strict=True)
+            Optimism.on(actions, evidence, confidence, rng) for evidence in grouping.unstack(pooled)
         ]
-        count = len(learners)
-        proposals = np.zeros((count, actions.d))
-        return cls(stack(learners), pool_of.copy(), users, proposals, *np.zeros((2, count)))
+        n_pools = len(learners)
+        return cls(
+            learners=stack(learners),
+            pool_of=pool_of.copy(),
+            users=users,
+            proposals=np.zeros((n_pools, actions.d)),
+            counts=np.zeros(n_pools),
+            totals=np.zeros(n_pools),
+        )
 
     @long_kernel
     def act(self, out: Floats) -> None:
@@ -58,85 +174,15 @@ class Pools(NamedTuple):
         for user, pool in enumerate(self.pool_of):
             row(self.users, user).add(action[user], rewards[user], 1.0)
             if squared_distance(action[user], self.proposals[pool]) == 0:
-                self.counts[pool] += 1  # The same action many times over is one update.
+                self.counts[pool] += 1  # The same action many times over is one update, below.
                 self.totals[pool] += rewards[user]
             else:
                 row(self.learners, pool).add(action[user], rewards[user], 1.0)
+
         for pool, count in enumerate(self.counts):
             if count:
-                row(self.learners, pool).add(self.proposals[pool], self.totals[pool] / count, count)
-                self.counts[pool] = self.totals[pool] = 0.0
+                mean_reward = self.totals[pool] / count
+                row(self.learners, pool).add(self.proposals[pool], mean_reward, count)
+                self.counts[pool] = 0.0
+                self.totals[pool] = 0.0
         return False
-
-
-class Exploring(NamedTuple):
-    """Each user plays at random."""
-
-    users: Evidence  # a stack
-    geometry: Geometry
-    stream: Stream
-
-    @long_kernel
-    def act(self, out: Floats) -> None:
-        for user in range(len(out)):
-            self.geometry.sample(self.stream, out[user])
-
-    @long_kernel
-    def update(self, action: Floats, rewards: Floats) -> bool:
-        for user in range(len(action)):
-            row(self.users, user).add(action[user], rewards[user], 1.0)
-        return False
-
-
-def table_size(problem: Problem) -> int:
-    """The numbers that a learner for each user holds."""
-    pieces = len(getattr(problem.action_set, "matrices", [None]))
-    return (problem.n_users or 1) * problem.d**2 * (3 + 7 * pieces)
-
-
-class PoolingAgent(LinearLearner):
-    """An agent for many users, who play in pools. `labels` is its partition of them."""
-
-    _reads_user_rewards = True
-    _pools: Pools
-    _formed: list[Any] | None = None
-
-    def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
-        super().__init__(problem, seed=seed)
-        alternative = TRY_AUTO
-        self.require(bool(problem.n_users), "n_users", alternative)
-        n_users, d = problem.action_shape
-        checks.size(f"n_users={n_users} with d={d}", table_size(problem), "lower either")
-        self._users = Evidence(np.zeros((n_users, d, d)), np.zeros((n_users, d)))
-
-    @property
-    def theta_hat(self) -> Floats:
-        """A row for each user: its pool's estimate."""
-        pool_of = self._pools.pool_of
-        return self._estimates_of(grouping.pooled(self._users, pool_of))[0][pool_of] / self.units
-
-    def estimates(self) -> Floats:
-        return self.theta_hat
-
-    def _estimates_of(self, stacked: Evidence) -> tuple[Floats, Floats]:
-        """Estimates and covariances, with each coordinate of the actions in its own unit."""
-        return grouping.estimates_and_covariances(*self._unitless(stacked))
-
-    def _unitless(self, stacked: Evidence) -> tuple[Evidence, Floats]:
-        """The evidence and the regularizer, with each coordinate of the actions in its own unit."""
-        units = self.units
-        evidence = Evidence(stacked.gram / np.outer(units, units), stacked.moment / units)
-        return evidence, self.confidence.regularization / units**2
-
-    def _reward_size(self, estimates: Floats) -> float:
-        """About what a user can earn, by these `_estimates_of`. The norm bound may be loose."""
-        typical = math.hypot(*estimates.ravel()) / math.sqrt(len(estimates))
-        return min(self.norm_bound * float(self.units.max()), 2 * typical)
-
-    def _form_pools(self, pool_of: Ints, confidence: Any) -> None:
-        """Let new learners take over the users' evidence, unless nothing would change."""
-        wanted = [np.asarray(field).tolist() for field in (pool_of, *confidence)]
-        if self._formed == wanted:
-            return
-        self._formed = wanted
-        self._pools = Pools.of(self.problem.action_set, self._users, pool_of, confidence, self.rng)
