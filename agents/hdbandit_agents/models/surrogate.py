@@ -1,4 +1,4 @@
-"""A Gaussian process over a few coordinates, whose cost does not grow with the data."""
+"""A Gaussian process over a few coordinates, and a way to merge data so that it stays cheap."""
 
 import math
 from functools import cached_property
@@ -12,9 +12,27 @@ from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import squared_distance
 from hdbandit_gym.support.arrays import Floats, Ints
 
+_MAGNIFICATION = 0.3  # A point at the distance r from the focus is moved to r^(1 − 2 · this).
+_LEAST_SQUARED_DISTANCE = 1e-12  # It keeps the focus itself from giving 0 / 0.
+_JITTER = 1e-10  # Of the squared amplitude. It keeps a covariance matrix positive definite.
+
+# For the amplitude, the length and the roughness of a Matern, in that order:
+_PRIOR_WIDTHS = (0.2, 0.15, 1.0)  # The standard deviation of the prior on its logarithm.
+_STEP_SHARES = (0.3, 0.2, 1.0)  # The share by which one step up raises it.
+
 
 class Data(NamedTuple):
-    """Mean rewards at points, and the variances of those means."""
+    """Mean rewards at some points.
+
+    Attributes
+    ----------
+    points : ndarray of shape (n, k)
+        Where the rewards were earned.
+    means : ndarray of shape (n,)
+        The mean reward at each point.
+    variances : ndarray of shape (n,)
+        The variance of each of those means.
+    """
 
     points: Floats
     means: Floats
@@ -22,52 +40,98 @@ class Data(NamedTuple):
 
 
 def spread_out(points: Floats, count: int) -> tuple[Ints, Ints]:
-    """Pick up to `count` points far from each other, and give each point its nearest pick."""
-    picks, nearest = np.zeros(count, np.int64), np.zeros(len(points), np.int64)
-    found = _farthest_first(
-        np.ascontiguousarray(points), picks, nearest, np.full(len(points), np.inf)
-    )
-    return picks[:found], nearest
+    """Pick points that are far from each other: the first, and then always the farthest one left.
+
+    Parameters
+    ----------
+    points : ndarray of shape (n, k)
+        The points to pick from.
+    count : int
+        How many to pick. It picks fewer if there are fewer distinct points.
+
+    Returns
+    -------
+    picks : ndarray of shape (n_picks,)
+        The rows that were picked.
+    nearest : ndarray of shape (n,)
+        The nearest pick to each point, as an index into `picks`.
+    """
+    picks = np.zeros(count, np.int64)
+    nearest = np.zeros(len(points), np.int64)
+    squared_distances = np.full(len(points), np.inf)
+    n_picks = _farthest_first(np.ascontiguousarray(points), picks, nearest, squared_distances)
+    return picks[:n_picks], nearest
 
 
 @kernel
-def _farthest_first(points: Floats, picks: Ints, nearest: Ints, distances: Floats) -> int:
+def _farthest_first(points: Floats, picks: Ints, nearest: Ints, squared_distances: Floats) -> int:
+    """Write the picks, each point's nearest one and its distance. Return the number of picks."""
     farthest = 0
     for pick in range(len(picks)):
-        picks[pick], chosen = farthest, points[farthest]
+        picks[pick] = farthest
+        picked_point = points[farthest]
         largest = 0.0
         for i in range(len(points)):
-            distance = squared_distance(points[i], chosen)
-            if distance < distances[i]:
-                distances[i], nearest[i] = distance, pick
-            if distances[i] > largest:
-                farthest, largest = i, distances[i]
-        if largest == 0:
+            to_pick = squared_distance(points[i], picked_point)
+            if to_pick < squared_distances[i]:
+                squared_distances[i] = to_pick
+                nearest[i] = pick
+            if squared_distances[i] > largest:
+                farthest = i
+                largest = squared_distances[i]
+        if largest == 0:  # Every point coincides with a pick.
             return pick + 1
     return len(picks)
 
 
 def condense(data: Data, focus: Floats, count: int) -> tuple[Data, Floats]:
-    """Merge neighbors into at most `count` points, keeping the most detail around `focus`.
+    """Merge neighbors into groups, which are smallest around a focus.
 
-    Also returns each group's mean squared distance from its center.
+    Parameters
+    ----------
+    data : Data
+        The rows to merge.
+    focus : ndarray of shape (k,)
+        Where the most detail is kept.
+    count : int
+        The most groups that there may be.
+
+    Returns
+    -------
+    groups : Data
+        A row for each group. It averages the group's rows, weighted by their precision.
+    blur : ndarray of shape (n_groups,)
+        The mean squared distance of each group's points from their center.
     """
     offsets = data.points - focus
-    magnified = offsets / (np.sum(offsets**2, axis=1, keepdims=True) + 1e-12) ** 0.3
+    squared_distances = np.sum(offsets**2, axis=1, keepdims=True) + _LEAST_SQUARED_DISTANCE
+    magnified = offsets / squared_distances**_MAGNIFICATION
     _, group = spread_out(magnified, count)
-    weights = 1 / data.variances
-    totals = np.bincount(group, weights)
 
-    def averaged(values: Floats) -> Floats:
-        return np.bincount(group, weights * values) / totals
+    precisions = 1 / data.variances
+    group_precisions = np.bincount(group, precisions)
 
-    centers = np.column_stack([averaged(column) for column in data.points.T])
-    blur = averaged(np.sum((data.points - centers[group]) ** 2, axis=1))
-    return Data(centers, averaged(data.means), 1 / totals), blur
+    def group_means(values: Floats) -> Floats:
+        return np.bincount(group, precisions * values) / group_precisions
+
+    centers = np.column_stack([group_means(column) for column in data.points.T])
+    blur = group_means(np.sum((data.points - centers[group]) ** 2, axis=1))
+    groups = Data(points=centers, means=group_means(data.means), variances=1 / group_precisions)
+    return groups, blur
 
 
 class Matern(NamedTuple):
-    """A Matérn covariance: order 3/2 for hills, plus some order 1/2 for cusps and ripples."""
+    """A Matérn covariance: order 3/2 for hills, plus some order 1/2 for cusps and ripples.
+
+    Attributes
+    ----------
+    amplitude : float
+        The standard deviation of the part of order 3/2.
+    length : float
+        The length scale, in the points' units.
+    roughness : float
+        The standard deviation of the part of order 1/2, as a share of the amplitude.
+    """
 
     amplitude: float
     length: float
@@ -75,37 +139,66 @@ class Matern(NamedTuple):
 
     @property
     def variance(self) -> float:
+        """The prior variance at any point."""
         return self.amplitude**2 * (1 + self.roughness**2)
 
     def at(self, distances: Floats) -> Floats:
+        """Return the covariances of pairs of points.
+
+        Parameters
+        ----------
+        distances : ndarray
+            The distance within each pair.
+        """
         scaled = distances * (math.sqrt(3) / self.length)
         return self.amplitude**2 * (1 + self.roughness**2 + scaled) * np.exp(-scaled)
 
 
-# For the amplitude, the length and the roughness:
-_PRIOR_WIDTHS = 0.2, 0.15, 1.0
-_STEPS = 1 + np.diag([0.3, 0.2, 1.0])
-
-
 class Surrogate:
-    """The posterior of a Gaussian process with mean zero."""
+    """The posterior of a Gaussian process with mean zero.
+
+    Parameters
+    ----------
+    data : Data
+        The n rows that it is conditioned on.
+    blur : ndarray of shape (n,)
+        What `condense` returns with merged rows. It is zero for a row that is a single point.
+    covariance : Matern
+        The prior.
+
+    Attributes
+    ----------
+    data : Data
+        As given.
+    covariance : Matern
+        As given.
+    surprise : float
+        The negative log marginal likelihood of the data, less a constant. A better prior has less.
+    """
 
     def __init__(self, data: Data, blur: Floats, covariance: Matern) -> None:
-        self.data, self._blur, self.covariance = data, blur, covariance
+        self.data = data
+        self.covariance = covariance
+        self._blur = blur
+
         # A merged group's mean misses the value at its center by about curvature × blur.
         bias = 0.5 * covariance.amplitude * blur / covariance.length**2
-        errors = data.variances + bias**2 + 1e-10 * covariance.amplitude**2
-        prior = covariance.at(cdist(data.points, data.points)) + np.diag(errors)
-        self._root = cholesky(prior, lower=True, check_finite=False)
-        self._whitened = self._whiten(data.means)
-        self.surprise = float(
-            self._whitened @ self._whitened / 2 + np.log(self._root.diagonal()).sum()
-        )
+        error_variances = data.variances + bias**2 + _JITTER * covariance.amplitude**2
+        prior = covariance.at(cdist(data.points, data.points)) + np.diag(error_variances)
+        self._cholesky = cholesky(prior, lower=True, check_finite=False)
+        self._whitened_means = self._whiten(data.means)
+
+        half_log_determinant = np.log(self._cholesky.diagonal()).sum()
+        misfit = self._whitened_means @ self._whitened_means / 2
+        self.surprise = float(misfit + half_log_determinant)
 
     def refined(self, typical: Matern) -> "Surrogate":
-        """Step each parameter toward the value that explains the data best.
+        """Return a posterior for which each parameter of the prior has taken a step, if that helps.
 
-        Few data say little about them, so a log-normal prior holds them near `typical`.
+        Parameters
+        ----------
+        typical : Matern
+            Few data say little about the parameters, so a log-normal prior holds them near these.
         """
 
         def cost(surrogate: Surrogate) -> float:
@@ -113,35 +206,56 @@ class Surrogate:
             return surrogate.surprise + float(deviations @ deviations) / 2
 
         best = self
-        for factors in _STEPS:
-            for step in (np.multiply, np.divide):
-                covariance = Matern(*step(best.covariance, factors))
-                trial = Surrogate(self.data, self._blur, covariance)
-                if cost(trial) < cost(best):
-                    best = trial
+        for factors in 1 + np.diag(_STEP_SHARES):  # Each row changes one parameter.
+            stepped_up = np.multiply(best.covariance, factors)
+            stepped_down = np.divide(best.covariance, factors)
+            for parameters in (stepped_up, stepped_down):
+                candidate = Surrogate(self.data, self._blur, Matern._make(parameters))
+                if cost(candidate) < cost(best):
+                    best = candidate
                     break
         return best
 
     def predict(self, points: Floats) -> tuple[Floats, Floats]:
-        """The means, and a factor F: the covariance is the prior's minus FᵀF."""
-        explained = self._whiten(self.covariance.at(cdist(self.data.points, points)))
-        return self._whitened @ explained, explained
+        """Return the joint posterior at some points.
+
+        Parameters
+        ----------
+        points : ndarray of shape (m, k)
+            Where to predict.
+
+        Returns
+        -------
+        means : ndarray of shape (m,)
+            The posterior means.
+        explained : ndarray of shape (n, m)
+            A factor F, such that the posterior covariance is the prior's minus FᵀF.
+        """
+        shared = self.covariance.at(cdist(self.data.points, points))
+        explained = self._whiten(shared)
+        return self._whitened_means @ explained, explained
 
     @cached_property
     def weights(self) -> Floats:
-        """Those of the data's covariances in the posterior mean."""
+        """The posterior mean at a point is these times its covariances with the data's points."""
         return self.solve(self.data.means)
 
     def solve(self, values: Floats) -> Floats:
-        """`precision()` · values"""
-        solved: Floats = cho_solve((self._root, True), values, check_finite=False)
+        """Return `precision() @ values`, without forming the inverse.
+
+        Parameters
+        ----------
+        values : ndarray of shape (n,) or (n, m)
+            It has a row for each row of the data.
+        """
+        solved: Floats = cho_solve((self._cholesky, True), values, check_finite=False)
         return solved
 
     def precision(self) -> Floats:
-        """The inverse of the data's prior covariance, noise included."""
-        lower: Floats = lapack.dpotri(self._root, lower=True)[0]
-        return lower + lower.T - np.diag(lower.diagonal())
+        """Return the inverse of the data's prior covariance, noise included."""
+        lower_triangle: Floats = lapack.dpotri(self._cholesky, lower=True)[0]
+        return lower_triangle + lower_triangle.T - np.diag(lower_triangle.diagonal())
 
     def _whiten(self, values: Floats) -> Floats:
-        whitened: Floats = solve_triangular(self._root, values, lower=True, check_finite=False)
+        whitened: Floats = solve_triangular(self._cholesky, values, lower=True, check_finite=False)
         return whitened
