@@ -1,4 +1,8 @@
-"""Fit a ridge function g(Bx) to all the data, and decide how many directions B needs."""
+"""Fit a ridge function g(Bx) to all the data, and decide how many directions B needs.
+
+The basis B has k orthonormal rows, and u = Bx are a point's coordinates within the subspace. For a
+given B, the profile g is a linear least-squares fit. B itself is turned by Gauss–Newton steps.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,11 +16,39 @@ from hdbandit_agents.models.surrogate import Data, spread_out
 from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_gym.support.arrays import Floats
 
+# The last two features of a profile. Its bumps come first, and then the k entries of u.
+_CONSTANT = -2
+_SQUARED_DISTANCE = -1
+
+# The most Gauss–Newton steps, by what the fit is for.
+_STEPS_TO_REFIT = 3
+_STEPS_TO_ADJUST = 1  # after rows were held out, or a direction was dropped
+_STEPS_TO_TRY_DIRECTION = 2
+_STEPS_TO_SETTLE_DIRECTION = 6
+
+_STEP_LENGTHS = (1.0, 0.3)  # A step that does not help is tried again, shorter.
+_CG_TOLERANCE = 0.05  # A rough step will do, as the next one corrects it.
+_MOST_CG_ITERATIONS = 15
+
+_LEAST_BUMPS = 2
+_LEAST_WIDTH = 1e-9  # It keeps the bumps defined where every point is a center.
+_JITTER = 1e-12  # Of the trace. It keeps the normal equations positive definite.
+_LEAST_FREE_SHARE = 0.25  # Of the rows, that count as degrees of freedom of the residuals.
+_LEAST_HELD_OUT_GAIN = 1e-9  # Less is rounding.
+_TINY = 1e-300  # It keeps a divisor from being zero.
+
 
 class Profile(NamedTuple):
-    """g: Gaussian bumps and a plane, and a term in the squared distance from the subspace.
+    """The features of g: Gaussian bumps, a plane, and the squared distance from the subspace.
 
     It may be crude, since its errors do not depend on the random moves from which B is learned.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (n_bumps, k)
+        The centers of the bumps, within the subspace.
+    width : float
+        The standard deviation of every bump.
     """
 
     centers: Floats
@@ -24,156 +56,286 @@ class Profile(NamedTuple):
 
     @classmethod
     def covering(cls, u: Floats) -> "Profile":
-        k = u.shape[1]
-        if k == 0:
-            return cls(u[:0], 1.0)
-        count = min(tuned.BUMPS * 2 ** (k - 1), tuned.MOST_BUMPS, len(u) // tuned.ROWS_PER_BUMP + 2)
-        picks, nearest = spread_out(u, count)
-        reach = np.linalg.norm(u - u[picks][nearest], axis=1).max()
-        return cls(u[picks], tuned.BUMP_WIDTH * reach + 1e-9)
+        """Return a profile whose bumps are spread over the data.
 
-    def features(self, u: Floats, away: Floats) -> Floats:
+        Parameters
+        ----------
+        u : ndarray of shape (n, k)
+            The data's coordinates within the subspace.
+        """
+        n, k = u.shape
+        if k == 0:
+            return cls(centers=u[:0], width=1.0)
+        wanted = tuned.BUMPS * 2 ** (k - 1)
+        supported_by_data = _LEAST_BUMPS + n // tuned.ROWS_PER_BUMP
+        picks, nearest = spread_out(u, min(wanted, tuned.MOST_BUMPS, supported_by_data))
+        centers = u[picks]
+        spacing = np.linalg.norm(u - centers[nearest], axis=1).max()
+        return cls(centers=centers, width=tuned.BUMP_WIDTH * spacing + _LEAST_WIDTH)
+
+    def features(self, u: Floats, squared_distances: Floats) -> Floats:
+        """Return the features of some points, in an array of shape (n, n_bumps + k + 2).
+
+        Parameters
+        ----------
+        u : ndarray of shape (n, k)
+            Their coordinates within the subspace.
+        squared_distances : ndarray of shape (n,)
+            Their squared distances from it.
+        """
         bumps = np.exp(cdist(u, self.centers, "sqeuclidean") / (-2 * self.width**2))
-        return np.column_stack([bumps, u, np.ones(len(u)), away])
+        return np.column_stack([bumps, u, np.ones(len(u)), squared_distances])
 
     def gradients(self, u: Floats, features: Floats, coefficients: Floats) -> Floats:
-        count = len(self.centers)
-        bumps = features[:, :count] * coefficients[:count]
-        pull = bumps @ self.centers - u * bumps.sum(axis=1, keepdims=True)
-        plane = coefficients[count:-2] - 2 * coefficients[-1] * u
-        return np.asarray(pull / self.width**2 + plane)
+        """Return the derivative of g by u at some points, in an array of shape (n, k).
+
+        Parameters
+        ----------
+        u : ndarray of shape (n, k)
+            Their coordinates within the subspace.
+        features : ndarray of shape (n, n_bumps + k + 2)
+            What `features` gives for them.
+        coefficients : ndarray of shape (n_bumps + k + 2,)
+            The weight of each feature in g.
+        """
+        n_bumps = len(self.centers)
+        bumps = features[:, :n_bumps] * coefficients[:n_bumps]
+        toward_centers = bumps @ self.centers - u * bumps.sum(axis=1, keepdims=True)
+        plane = coefficients[n_bumps:_CONSTANT]
+        # The squared distance is ‖x‖² − ‖u‖², and so depends on u too.
+        from_other_features = plane - 2 * coefficients[_SQUARED_DISTANCE] * u
+        return np.asarray(toward_centers / self.width**2 + from_other_features)
 
 
-class Ridge:
-    """The weighted least-squares g for a given B. Rows of weight 0 are only predicted."""
+class RidgeFunctionFit:
+    """The weighted least-squares g for a given B. Its methods return fits with other bases.
+
+    Parameters
+    ----------
+    data : Data
+        The n points with all d coordinates, and their rewards in standard units.
+    weights : ndarray of shape (n,)
+        The weight of each row. A row of weight 0 is only predicted.
+    basis : ndarray of shape (k, d)
+        B, with orthonormal rows. It may have none.
+    profile : Profile, optional
+        The features of g. By default they are spread over the data.
+
+    Attributes
+    ----------
+    data : Data
+        As given.
+    basis : ndarray of shape (k, d)
+        As given.
+    residuals : ndarray of shape (n,)
+        Each row's mean reward, less the fitted one.
+    loss : float
+        The weighted sum of the squared residuals.
+    """
 
     def __init__(
         self, data: Data, weights: Floats, basis: Floats, profile: Profile | None = None
     ) -> None:
-        self.data, self.weights, self.basis = data, weights, basis
-        self.u = data.points @ basis.T
-        self.profile = profile or Profile.covering(self.u)
-        self.away = np.einsum("ij,ij->i", data.points, data.points) - np.sum(self.u**2, axis=1)
-        self._features = self.profile.features(self.u, self.away)
-        weighted = self._features.T * weights
-        normal = weighted @ self._features
-        shrinkage = tuned.SHRINKAGE + 1e-12 * np.trace(normal)
-        self._normal = cho_factor(normal + shrinkage * np.eye(len(normal)))
-        self._coefficients = cho_solve(self._normal, weighted @ data.means)
+        self.data = data
+        self.basis = basis
+        self._weights = weights
+        self._u = data.points @ basis.T
+        self._profile = Profile.covering(self._u) if profile is None else profile
+        squared_norms = np.einsum("ij,ij->i", data.points, data.points)
+        self._squared_distances = squared_norms - np.sum(self._u**2, axis=1)
+        self._features = self._profile.features(self._u, self._squared_distances)
+
+        weighted_features = self._features.T * weights
+        gram = weighted_features @ self._features
+        shrinkage = tuned.SHRINKAGE + _JITTER * np.trace(gram)
+        self._cholesky = cho_factor(gram + shrinkage * np.eye(len(gram)))
+        self._coefficients = cho_solve(self._cholesky, weighted_features @ data.means)
         self.residuals = data.means - self._features @ self._coefficients
         self.loss = float(weights @ self.residuals**2)
 
     @property
-    def costs(self) -> Floats:
+    def move_costs(self) -> Floats:
         """What each row is estimated to have lost by leaving the subspace."""
-        return np.asarray(-self._coefficients[-1] * self.away)
+        return np.asarray(-self._coefficients[_SQUARED_DISTANCE] * self._squared_distances)
 
     @property
     def misfit(self) -> float:
         """The variance of the residuals beyond their noise."""
-        fitted = self.basis.size + len(self.profile.centers)
-        squares = self.residuals**2 / max(1 - fitted / len(self.residuals), 0.25)
-        return max(float(np.average(squares - self.data.variances, weights=self.weights)), 0.0)
+        n_parameters = self.basis.size + len(self._profile.centers)
+        free_share = max(1 - n_parameters / len(self.residuals), _LEAST_FREE_SHARE)
+        unbiased_squares = self.residuals**2 / free_share
+        excess = np.average(unbiased_squares - self.data.variances, weights=self._weights)
+        return max(float(excess), 0.0)
 
-    def improved(self, steps: int) -> "Ridge":
-        """Turn B by Gauss–Newton steps, for as long as they help."""
-        best = self
-        for _ in range(steps if 0 < len(self.basis) < self.basis.shape[1] else 0):
-            turn, before = best._gauss_newton_step(), best
-            for length in (1.0, 0.3):
-                left, _, right = np.linalg.svd(before.basis + length * turn, full_matrices=False)
-                trial = Ridge(self.data, self.weights, left @ right, self.profile)
-                if trial.loss < best.loss:
-                    best = trial
-                    break
-            if before.loss - best.loss < 1 + tuned.LEAST_GAIN * self.basis.size:
+    def improved(self, steps: int) -> "RidgeFunctionFit":
+        """Return the fit after B has been turned by Gauss–Newton steps, for as long as they help.
+
+        Parameters
+        ----------
+        steps : int
+            The most steps to take.
+        """
+        k, d = self.basis.shape
+        if k in (0, d):  # There is only one such subspace.
+            return self
+        least_gain = 1 + tuned.LEAST_GAIN * self.basis.size
+        fit = self
+        for _ in range(steps):
+            loss_before = fit.loss
+            fit = fit._after_step()
+            if loss_before - fit.loss < least_gain:
                 break
-        return best
+        return fit
 
-    def extended(self) -> "Ridge":
-        """Add the direction in which the residuals slope or curve most, whichever fits better."""
+    def extended(self) -> "RidgeFunctionFit":
+        """Return a fit with one more direction: that in which the residuals slope or curve most."""
         outside = self._outside(self.data.points)
-        pull = self.weights * self.residuals
-        curvature = (outside.T * pull) @ outside
-        free = self._outside(np.eye(len(curvature)))
-        values, vectors = eigh(curvature - free * np.trace(curvature) / np.trace(free))
-        fits = []
-        for direction in (pull @ outside, vectors[:, np.argmax(np.abs(values))]):
-            basis = np.linalg.qr(np.vstack([self.basis, direction]).T)[0].T
-            fits.append(Ridge(self.data, self.weights, basis).improved(2))
-        return min(fits, key=lambda fit: fit.loss).improved(6)
+        weighted_residuals = self._weights * self.residuals
+        steepest = weighted_residuals @ outside
 
-    def without_weakest(self) -> tuple["Ridge", float]:
-        """Also returns that direction's mean squared slope, over the strongest's."""
+        # The principal Hessian direction, less the curvature that all directions share.
+        curvature = (outside.T * weighted_residuals) @ outside
+        projector = self._outside(np.eye(len(curvature)))
+        shared_curvature = projector * np.trace(curvature) / np.trace(projector)
+        values, vectors = eigh(curvature - shared_curvature)
+        most_curved = vectors[:, np.argmax(np.abs(values))]
+
+        fits = []
+        for direction in (steepest, most_curved):
+            columns, _ = np.linalg.qr(np.vstack([self.basis, direction]).T)
+            fit = RidgeFunctionFit(self.data, self._weights, columns.T)
+            fits.append(fit.improved(_STEPS_TO_TRY_DIRECTION))
+        better = min(fits, key=lambda fit: fit.loss)
+        return better.improved(_STEPS_TO_SETTLE_DIRECTION)
+
+    def without_weakest(self) -> tuple["RidgeFunctionFit", float]:
+        """Drop the direction along which g changes least.
+
+        Returns
+        -------
+        fit : RidgeFunctionFit
+            The fit without that direction.
+        strength : float
+            Its mean squared slope, as a share of the strongest direction's.
+        """
         gradients = self._gradients()
-        strengths, axes = np.linalg.eigh((gradients.T * self.weights) @ gradients)
-        fewer = Ridge(self.data, self.weights, axes[:, 1:].T @ self.basis)
-        return fewer.improved(1), strengths[0] / (strengths[-1] + 1e-300)
+        strengths, axes = np.linalg.eigh((gradients.T * self._weights) @ gradients)  # weakest first
+        fit = RidgeFunctionFit(self.data, self._weights, axes[:, 1:].T @ self.basis)
+        return fit.improved(_STEPS_TO_ADJUST), strengths[0] / (strengths[-1] + _TINY)
+
+    def _after_step(self) -> "RidgeFunctionFit":
+        """Return the fit after one Gauss–Newton step, or this one if no length of it helps."""
+        step = self._gauss_newton_step()
+        for length in _STEP_LENGTHS:
+            left, _, right = np.linalg.svd(self.basis + length * step, full_matrices=False)
+            nearest_orthonormal = left @ right
+            fit = RidgeFunctionFit(self.data, self._weights, nearest_orthonormal, self._profile)
+            if fit.loss < self.loss:
+                return fit
+        return self
 
     def _gauss_newton_step(self) -> Floats:
-        """Conjugate gradients find it without a Jacobian, so a step is linear in d."""
-        points, gradients, (k, d) = self.data.points, self._gradients(), self.basis.shape
-        weighted = gradients.T * self.weights
+        """Return a change of B. Conjugate gradients need no Jacobian, so this is linear in d."""
+        k, d = self.basis.shape
+        points = self.data.points
+        gradients = self._gradients()
+        weighted_gradients = gradients.T * self._weights
         damping = d  # the precision of a random unit vector's entries
 
-        def curvature(flat: Floats) -> Floats:
-            change = np.sum(gradients * (points @ flat.reshape(k, d).T), axis=1)
+        def times_hessian(flat_step: Floats) -> Floats:
+            step = flat_step.reshape(k, d)
+            change = np.sum(gradients * (points @ step.T), axis=1)  # of each fitted reward
             # g is refitted after the step, and absorbs what it can of the change.
-            change -= self._features @ cho_solve(
-                self._normal, (self.weights * change) @ self._features
-            )
-            return np.ravel(
-                self._outside((weighted * change) @ points) + damping * flat.reshape(k, d)
-            )
+            absorbed = cho_solve(self._cholesky, (self._weights * change) @ self._features)
+            change -= self._features @ absorbed
+            product = self._outside((weighted_gradients * change) @ points)
+            return np.ravel(product + damping * step)
 
-        rough = np.linalg.inv((weighted * self.away / (d - k)) @ gradients + damping * np.eye(k))
-        shape = k * d, k * d
-        step, _ = cg(
-            LinearOperator(shape, curvature, dtype=float),
-            self._outside((weighted * self.residuals) @ points).ravel(),
-            M=LinearOperator(shape, lambda flat: (rough @ flat.reshape(k, d)).ravel(), dtype=float),
-            rtol=0.05,
-            maxiter=15,
+        # The Hessian is this for each of the d columns, if the moves go all ways alike.
+        rough_hessian = (weighted_gradients * self._squared_distances / (d - k)) @ gradients
+        rough_inverse = np.linalg.inv(rough_hessian + damping * np.eye(k))
+
+        def precondition(flat_step: Floats) -> Floats:
+            return np.ravel(rough_inverse @ flat_step.reshape(k, d))
+
+        descent = self._outside((weighted_gradients * self.residuals) @ points)
+        shape = (k * d, k * d)
+        solution, _ = cg(
+            LinearOperator(shape, times_hessian, dtype=float),
+            descent.ravel(),
+            M=LinearOperator(shape, precondition, dtype=float),
+            rtol=_CG_TOLERANCE,
+            maxiter=_MOST_CG_ITERATIONS,
         )
-        return np.reshape(step, (k, d))
+        return np.reshape(solution, (k, d))
 
     def _gradients(self) -> Floats:
-        return self.profile.gradients(self.u, self._features, self._coefficients)
+        return self._profile.gradients(self._u, self._features, self._coefficients)
 
     def _outside(self, rows: Floats) -> Floats:
+        """Return the part of each row that is at right angles to the subspace."""
         return rows - rows @ self.basis.T @ self.basis
 
 
-def fit_ridge(data: Data, basis: Floats, slack: float, most: int) -> Ridge:
-    """Refit from `basis`, and add, drop or exchange directions as held-out rows call for it.
+def fit_ridge_function(
+    data: Data, basis: Floats, *, misfit: float, most_directions: int
+) -> RidgeFunctionFit:
+    """Refit g(Bx), and add, drop or exchange directions as held-out rows call for it.
 
-    `slack` is the misfit that the last fit left. It keeps the most precise rows from dominating.
+    Parameters
+    ----------
+    data : Data
+        The points with all d coordinates, and their rewards in standard units.
+    basis : ndarray of shape (k, d)
+        The B to start from.
+    misfit : float
+        That of the last fit. It keeps the most precise rows from dominating.
+    most_directions : int
+        The most rows that B may have.
     """
-    weights = 1 / (data.variances + slack + tuned.LEAST_MISFIT)
-    ridge = Ridge(data, weights, basis).improved(3)
-    held_out = weights * (np.arange(len(weights)) % tuned.HELD_OUT == 1)
-    current = Ridge(data, weights - held_out, ridge.basis).improved(1)
-    revised = _revised(current, held_out, most)
-    return ridge if revised is current else Ridge(data, weights, revised.basis).improved(3)
+    weights = 1 / (data.variances + misfit + tuned.LEAST_MISFIT)
+    fit = RidgeFunctionFit(data, weights, basis).improved(_STEPS_TO_REFIT)
+
+    is_held_out = np.arange(len(weights)) % tuned.HELD_OUT_EVERY == 1
+    held_out_weights = np.where(is_held_out, weights, 0.0)
+    training_weights = np.where(is_held_out, 0.0, weights)
+    training_fit = RidgeFunctionFit(data, training_weights, fit.basis).improved(_STEPS_TO_ADJUST)
+    revised = _revise_directions(training_fit, held_out_weights, most_directions)
+    if revised is training_fit:
+        return fit
+    return RidgeFunctionFit(data, weights, revised.basis).improved(_STEPS_TO_REFIT)
 
 
-def _revised(fit: Ridge, held_out: Floats, most: int) -> Ridge:
-    """A missing direction costs far more than a spurious one, so little evidence admits one."""
+def _revise_directions(
+    fit: RidgeFunctionFit, held_out_weights: Floats, most_directions: int
+) -> RidgeFunctionFit:
+    """Return a fit with other directions that predicts the held-out rows better, or else this one.
 
-    def beats(new: Ridge, old: Ridge, standard_errors: float) -> bool:
-        gains = (held_out * (old.residuals**2 - new.residuals**2))[held_out > 0]
-        return bool(gains.mean() > standard_errors * gains.std() / math.sqrt(len(gains)) + 1e-9)
+    A missing direction costs far more than a spurious one, so little evidence admits one.
+    """
+
+    def beats(new: RidgeFunctionFit, old: RidgeFunctionFit, standard_errors: float) -> bool:
+        all_gains = held_out_weights * (old.residuals**2 - new.residuals**2)
+        gains = all_gains[held_out_weights > 0]
+        needed = standard_errors * gains.std() / math.sqrt(len(gains)) + _LEAST_HELD_OUT_GAIN
+        return bool(gains.mean() > needed)
 
     k, d = fit.basis.shape
     if k > 0:
-        fewer, strength = fit.without_weakest()
-        if k == most < d and beats(exchanged := fewer.extended(), fit, tuned.EVIDENCE_TO_EXCHANGE):
-            return exchanged
+        reduced, strength = fit.without_weakest()
+        if k == most_directions and k < d:
+            exchanged = reduced.extended()
+            if beats(exchanged, fit, tuned.EVIDENCE_TO_EXCHANGE):
+                return exchanged
         # Held-out rows crowd around the leader, and there they cannot show a direction's worth.
-        if (k == 1 or strength < tuned.WEAK_DIRECTION) and beats(fewer, fit, 0):
-            return fewer
-    while len(fit.basis) < most:
-        if not beats(more := fit.extended(), fit, tuned.EVIDENCE_TO_ADD if len(fit.basis) else 0):
+        may_drop = k == 1 or strength < tuned.WEAK_DIRECTION
+        if may_drop and beats(reduced, fit, standard_errors=0):
+            return reduced
+
+    while len(fit.basis) < most_directions:
+        extended = fit.extended()
+        evidence = tuned.EVIDENCE_TO_ADD if len(fit.basis) > 0 else 0
+        if not beats(extended, fit, evidence):
             break
-        fit = more
+        fit = extended
     return fit
