@@ -1,72 +1,82 @@
-"""What the Bayesian optimizers share: the unit cube, the first points, and failed proposals."""
+"""What the Bayesian optimizers share: the model, the first points, and failed proposals."""
 
 import math
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.models.gaussian_process import GaussianProcess
+from hdbandit_agents.ask_and_tell import AskAndTell
+from hdbandit_agents.models.gaussian_process import MIN_LENGTHSCALE, GaussianProcess
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 MAX_DIMENSION = 2_000
+"""Past this, fitting a lengthscale for each coordinate takes too long."""
 
 
-class BayesianOptimizer(BaseAgent):
-    """A subclass writes `propose` and `observe`, for points of the unit cube."""
+class BayesianOptimizer(AskAndTell):
+    """An optimizer on a `Cube` that models the reward by a Gaussian process.
 
-    learns_from_any_action = False
+    A subclass writes `ask` and `tell`. Its `tell` gets NaN for a proposal that was skipped, and
+    sets `_best_point`, the point of the unit cube to recommend.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the agent may know. It must have a `Cube` with d ≤ 2,000, and stochastic rewards.
+    seed : int or None
+        Fixes `rng`.
+    n_initial : int
+        How many points an initial design has.
+    max_lengthscale : float
+        The longest lengthscale that a fit may choose, as a share of the cube's side.
+    """
 
     def __init__(
-        self, problem: Problem, seed: int | None, n_initial: int, max_lengthscale: float
+        self, problem: Problem, seed: int | None, *, n_initial: int, max_lengthscale: float
     ) -> None:
-        super().__init__(problem, seed=seed)
+        super().__init__(problem, seed)
         self.require_sets(Cube)
         need = f"d ≤ {MAX_DIMENSION:,}, got d={problem.d:,}"
         self.require(problem.d <= MAX_DIMENSION, need, "Auto can play this problem")
-        self.n_initial = checks.integer("n_initial", n_initial, high=10_000)
-        self._longest = checks.real("max_lengthscale", max_lengthscale, above=0.005, at_most=1e4)
-        self._low, self._high = problem.action_set.low, problem.action_set.high
-        self.start = (problem.start - self._low) / (self._high - self._low)
-        self._recommended = self.start
-
-    def propose(self) -> Floats:
-        raise NotImplementedError
-
-    def observe(self, reward: float) -> Floats:
-        """Learn the proposal's reward, which is NaN if it failed. Return the best point."""
-        raise NotImplementedError
-
-    def act(self, obs: object = None) -> Floats:
-        if self.pending is None:
-            self.pending = self._action(self.propose())
-        return self.pending.copy()
-
-    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
-        self._recommended = self.observe(self.checked(action, reward)[1])
-        self.pending = None
-        self.rounds += 1
+        self._n_initial = checks.integer("n_initial", n_initial, high=10_000)
+        self._max_lengthscale = checks.real(
+            "max_lengthscale", max_lengthscale, above=MIN_LENGTHSCALE, at_most=1e4
+        )
+        self._best_point = self.unit_start
 
     def skip(self, action: ArrayLike | None = None) -> None:
-        """Abandon a proposal that could not be evaluated. It counts as the worst reward."""
-        if self.abandon(action):
-            self.observe(math.nan)
+        """Abandon a proposal that could not be evaluated.
+
+        The model counts it as the worst reward. It is no round, and the recommendation stays.
+
+        Parameters
+        ----------
+        action : array_like, optional
+            The proposal. By default it is the latest.
+        """
+        if not self.abandon(action):
+            return
+        recommended = self._best_point
+        self.tell(math.nan)
+        self._best_point = recommended
 
     def recommend(self) -> Floats:
-        """The point played that has the highest posterior mean."""
-        return self._action(self._recommended)
+        """Return the point played that has the highest posterior mean."""
+        return self.from_unit(self._best_point)
 
-    def new_model(self, d: int) -> GaussianProcess:
-        return GaussianProcess(d, self._longest, noisy=self.problem.noise_std != 0)
+    def _new_model(self, d: int) -> GaussianProcess:
+        return GaussianProcess(d, self._max_lengthscale, noisy=self.problem.noise_std != 0)
 
-    def design(self, d: int, first: Floats | None = None) -> list[Floats]:
-        """A Latin hypercube of `n_initial` points, to be popped. `first` replaces one."""
-        strata = self.rng.permuted(np.tile(np.arange(self.n_initial), (d, 1)), axis=1).T
-        points = list((strata + self.rng.random(strata.shape)) / self.n_initial)
-        return points if first is None else [*points[1:], first]
-
-    def _action(self, point: Floats) -> Floats:
-        return self.problem.action_set.project(self._low + point * (self._high - self._low))
+    def _initial_design(self, d: int, first: Floats | None) -> list[Floats]:
+        """Draw a Latin hypercube, to be played from its end. `first` takes one point's place."""
+        n = self._n_initial
+        # Each axis is cut into n strata, and each of those gets exactly one point.
+        strata_in_order = np.tile(np.arange(n), (d, 1))
+        strata = self.rng.permuted(strata_in_order, axis=1).T
+        points = list((strata + self.rng.random(strata.shape)) / n)
+        if first is None:
+            return points
+        return [*points[1:], first]

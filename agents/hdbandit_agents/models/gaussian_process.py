@@ -1,6 +1,7 @@
 """A Gaussian process on the unit cube, with a lengthscale for each coordinate."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 import scipy  # It loads `optimize`, which takes a while, on first use.
@@ -11,136 +12,327 @@ from hdbandit_gym.support.arrays import Floats
 
 MAX_ROWS = 1_000
 """Past this many, the oldest rows but the best are forgotten."""
+MIN_LENGTHSCALE = 0.005
+"""The shortest lengthscale that a fit may choose, as a share of the cube's side."""
 WILD_MARGIN = 1_000
 """A single reward that lies this many ranges from all others counts as the nearest of them."""
-_FEWEST_TO_JUDGE = 10
-_FEATURES = 1_024
-_REFIT_GROWTH, _FIT_STEPS = 1.1, 30
-# For a lengthscale, the signal's variance and the noise's, on standardized rewards:
-_LEAST, _FIRST = (0.005, 0.05, 1e-6), (0.5, 1.0, 0.05)
+
+_TOO_FEW_TO_JUDGE = 10  # Among this many rewards or fewer, none counts as wild.
+_REFIT_GROWTH = 1.1  # A fit is costly, so it waits until the data have grown by this factor.
+_FIT_OPTIONS = {"maxiter": 30, "ftol": 1e-4}
+_FOURIER_FEATURES = 1_024
+_SPECTRAL_DEGREES = (
+    5  # The spectrum of Matérn-5/2 is Student's t with this many degrees of freedom.
+)
+_BLOCK_ROWS = 100  # The covariances of this many points at a time stay in the processor's cache.
+_MIN_POSTERIOR_VARIANCE = 1e-12  # Rounding may take it below 0 at a point that was played.
+
+# The slots of a vector of hyperparameters
+_LENGTHSCALES = slice(None, -2)
+_SIGNAL_VARIANCE = -2
+_NOISE_VARIANCE = -1
 
 
-class Matern52(Matern):
-    """The Matérn covariance of order 5/2."""
+class _Hyperparameters(NamedTuple):
+    """A start or a limit of the fit. It has one lengthscale for all coordinates.
+
+    The variances are those of standardized rewards.
+    """
+
+    lengthscale: float
+    signal_variance: float
+    noise_variance: float
+
+    def vector(self, d: int) -> Floats:
+        """Return d lengthscales, followed by the two variances."""
+        return np.repeat(self, [d, 1, 1])
+
+
+_LOWEST = _Hyperparameters(lengthscale=MIN_LENGTHSCALE, signal_variance=0.05, noise_variance=1e-6)
+_INITIAL = _Hyperparameters(lengthscale=0.5, signal_variance=1.0, noise_variance=0.05)
+_MAX_SIGNAL_VARIANCE = 20.0
+_MAX_NOISE_VARIANCE = 1.0  # Noise may explain everything.
+_MAX_JITTER = 1e-3  # Exact rewards still need a little noise, to keep the matrix invertible.
+
+
+class _Matern52(Matern):
+    """The Matérn covariance of order 5/2. It has no use for `roughness`."""
 
     def at(self, distances: Floats) -> Floats:
         scaled = distances * (math.sqrt(5) / self.length)
         return self.amplitude**2 * (1 + scaled + scaled * scaled / 3) * np.exp(-scaled)
 
     def slope(self, distances: Floats) -> Floats:
-        """The derivative by the distance, over the distance."""
+        """Return k′(r) / r. Times an offset between two points, that is the gradient."""
         scaled = distances * (math.sqrt(5) / self.length)
         return -5 / 3 * (self.amplitude / self.length) ** 2 * (1 + scaled) * np.exp(-scaled)
 
 
 class GaussianProcess:
-    """Rows, and the posterior that they give. A reward of NaN counts as the worst one."""
+    """Points with their rewards, and the posterior that they give under a Matérn-5/2 kernel.
+
+    It models *scores*: the rewards, standardized to mean 0 and variance 1. A reward of NaN counts
+    as the worst one. The lengthscales, the signal's variance and the noise's are fitted by marginal
+    likelihood whenever the data have grown by a tenth.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of the cube.
+    max_lengthscale : float
+        The longest lengthscale that a fit may choose, as a share of the cube's side.
+    noisy : bool
+        Whether the rewards may have noise. If not, the posterior passes close to each of them.
+
+    Attributes
+    ----------
+    points : ndarray of shape (rows, d)
+        The points that it remembers, oldest first.
+    rewards : ndarray of shape (rows,)
+        Their rewards, as given.
+    means : ndarray of shape (rows,)
+        The posterior mean of each one's score.
+    count : int
+        How many rows have been added, with those that it has forgotten.
+    """
 
     def __init__(self, d: int, max_lengthscale: float, noisy: bool) -> None:
-        self.points, self.rewards = np.empty((0, d)), np.empty(0)
+        self.points = np.empty((0, d))
+        self.rewards = np.empty(0)
+        self.means = np.empty(0)
         self.count = 0
-        self._largest = max_lengthscale, 20.0, 1.0 if noisy else 1e-3
-        self._fitted_at = 0
-        self._parameters = self._for_each(_FIRST)
+        self._count_at_last_fit = 0
+        self._parameters = _INITIAL.vector(d)
+        self._highest = _Hyperparameters(
+            lengthscale=max_lengthscale,
+            signal_variance=_MAX_SIGNAL_VARIANCE,
+            noise_variance=_MAX_NOISE_VARIANCE if noisy else _MAX_JITTER,
+        )
 
-    def add(self, point: Floats, reward: float) -> None:
-        kept = np.arange(len(self.rewards))
-        if len(kept) == MAX_ROWS:
-            kept = np.delete(kept, int(self.best == 0))
-        self.count += 1
-        self.set_rows(np.vstack([self.points[kept], point]), np.append(self.rewards[kept], reward))
-
-    def set_rows(self, points: Floats, rewards: Floats) -> None:
-        reshaped = points.shape[1] != self.points.shape[1]
-        self.points, self.rewards = points, rewards
-        self._scores = _standardized(rewards)
-        if reshaped or self.count >= _REFIT_GROWTH * self._fitted_at:
-            self._fit()
-        self.surrogate = self._posterior(self._parameters)
-        self.means: Floats = self._scores - self._parameters[-1] * self.surrogate.weights
-        """The posterior means at the rows, standardized."""
+    @property
+    def d(self) -> int:
+        """The dimension of the cube."""
+        return int(self.points.shape[1])
 
     @property
     def lengthscales(self) -> Floats:
-        return self._parameters[:-2]
+        """For each coordinate, the distance over which the reward changes much."""
+        return self._parameters[_LENGTHSCALES]
 
     @property
-    def best(self) -> int:
-        return int(np.argmax(np.where(np.isnan(self.rewards), -np.inf, self.means)))
+    def has_rewards(self) -> bool:
+        """Whether there is a row that did not fail."""
+        return not np.isnan(self.rewards).all()
+
+    @property
+    def best_row(self) -> int:
+        """The number of the row with the highest posterior mean, among those that did not fail."""
+        failed = np.isnan(self.rewards)
+        return int(np.argmax(np.where(failed, -np.inf, self.means)))
+
+    @property
+    def best_point(self) -> Floats:
+        """A copy of the point of `best_row`."""
+        return np.array(self.points[self.best_row])
+
+    def add(self, point: Floats, reward: float) -> None:
+        """Learn from one more row. A full model forgets its oldest row that is not the best.
+
+        Parameters
+        ----------
+        point : ndarray of shape (d,)
+            A point of the unit cube.
+        reward : float
+            What it earned, or NaN if it failed.
+        """
+        kept = np.arange(len(self.rewards))
+        if len(kept) == MAX_ROWS:
+            forgotten = 1 if self.best_row == 0 else 0
+            kept = np.delete(kept, forgotten)
+        self.count += 1
+        points = np.vstack([self.points[kept], point])
+        rewards = np.append(self.rewards[kept], reward)
+        self.set_rows(points, rewards)
+
+    def set_rows(self, points: Floats, rewards: Floats) -> None:
+        """Replace all the rows, and bring the posterior up to date.
+
+        Parameters
+        ----------
+        points : ndarray of shape (rows, d)
+            Points of the unit cube. Their dimension may differ from that of the old ones.
+        rewards : ndarray of shape (rows,)
+            What each earned, or NaN if it failed.
+        """
+        has_new_dimension = points.shape[1] != self.d
+        self.points = points
+        self.rewards = rewards
+        self._scores = _standardized(rewards)
+        if has_new_dimension or self.count >= _REFIT_GROWTH * self._count_at_last_fit:
+            self._fit()
+        self._posterior = self._posterior_under(self._parameters)
+        # With weights w = (K + σ²I)⁻¹y, the means at the rows are Kw = y − σ²w.
+        self.means = self._scores - self._parameters[_NOISE_VARIANCE] * self._posterior.weights
 
     def in_reward_units(self, score: float) -> float:
-        top, bottom = self._scores.argmax(), self._scores.argmin()
-        rewards, spread = _filled(self.rewards), self._scores[top] - self._scores[bottom]
-        share = float((score - self._scores[bottom]) / (spread or 1.0))
+        """Return the reward that a score stands for.
+
+        Parameters
+        ----------
+        score : float
+            A standardized value, as in `means` or from `draw`.
+        """
+        # It interpolates between the extremes, as the rewards' mean and variance may overflow.
+        top = self._scores.argmax()
+        bottom = self._scores.argmin()
+        score_range = self._scores[top] - self._scores[bottom]
+        share = float((score - self._scores[bottom]) / (score_range or 1.0))
+        rewards = _cleaned(self.rewards)
         return share * float(rewards[top]) + (1 - share) * float(rewards[bottom])
 
     def draw(self, points: Floats, rng: np.random.Generator) -> Floats:
-        """One function of the posterior at these points, in time linear in their number.
+        """Draw one function from the posterior, in time linear in the number of points.
 
-        A draw of the prior, from random Fourier features, is moved to fit the data (Wilson et al.,
-        2020). The kernel's spectrum is Student's t with five degrees of freedom.
+        A function is drawn from the prior, and then moved to fit the data.
+
+        Parameters
+        ----------
+        points : ndarray of shape (n, d)
+            Where to evaluate the function.
+        rng : numpy.random.Generator
+            The source of the draw.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            The function's scores.
+
+        References
+        ----------
+        Wilson, Borovitskiy, Terenin, Mostowsky and Deisenroth, Efficiently Sampling Functions from
+        Gaussian Process Posteriors, ICML 2020.
         """
-        n, (variance, noise) = len(self.points), self._parameters[-2:]
+        # The model's own rows come first, and then the new points. Offsets from one of those stay
+        # small in a small trust region, where float32 would otherwise lose the differences.
+        known = len(self.points)
         offsets = (np.vstack([self.points, points]) - points[0]) / self.lengthscales
-        frequencies = rng.standard_normal((points.shape[1], _FEATURES))
-        frequencies /= np.sqrt(rng.chisquare(5, _FEATURES) / 5)
-        angles = offsets.astype(np.float32) @ frequencies.astype(np.float32)
-        angles += rng.uniform(0, 2 * math.pi, _FEATURES).astype(np.float32)
-        weights = rng.normal(0, math.sqrt(2 * variance / _FEATURES), _FEATURES).astype(np.float32)
-        values: Floats = (np.cos(angles, out=angles) @ weights).astype(float)
-        pulls = self.surrogate.solve(self._scores - values[:n] - rng.normal(0, noise**0.5, n))
-        squares = np.sum(offsets**2, axis=1)
-        for first in range(n, len(offsets), 100):  # Blocks stay in the cache.
-            rows = slice(first, first + 100)
-            gaps = squares[rows, None] + squares[:n] - 2 * offsets[rows] @ offsets[:n].T
-            values[rows] += self.surrogate.covariance.at(np.sqrt(np.abs(gaps))) @ pulls
-        return values[n:]
+        values = self._draw_from_prior(offsets, rng)
+
+        noise = rng.normal(0, self._parameters[_NOISE_VARIANCE] ** 0.5, known)
+        weights = self._posterior.solve(self._scores - values[:known] - noise)
+        squared_norms = np.sum(offsets**2, axis=1)
+        for first in range(known, len(offsets), _BLOCK_ROWS):
+            block = slice(first, first + _BLOCK_ROWS)
+            cross_terms = 2 * offsets[block] @ offsets[:known].T
+            squared_distances = squared_norms[block, None] + squared_norms[:known] - cross_terms
+            distances = np.sqrt(np.abs(squared_distances))  # Rounding may leave them below 0.
+            values[block] += self._posterior.covariance.at(distances) @ weights
+        return values[known:]
 
     def upper_bounds(self, points: Floats, width: float) -> tuple[Floats, Floats]:
-        """The posterior means plus `width` standard deviations, and their gradients."""
-        surrogate, covariance = self.surrogate, Matern52(*self.surrogate.covariance)
-        known, points = surrogate.data.points, points / self.lengthscales
-        distances = cdist(known, points)
-        shared = covariance.at(distances)
-        solved = surrogate.solve(shared)
-        deviations = np.sqrt((covariance.variance - np.sum(shared * solved, axis=0)).clip(1e-12))
-        pulls = surrogate.weights[:, None] - width * solved / deviations
-        pulls *= covariance.slope(distances)
-        gradients = (pulls.sum(axis=0)[:, None] * points - pulls.T @ known) / self.lengthscales
-        return surrogate.weights @ shared + width * deviations, gradients
+        """Compute the posterior means plus a multiple of the standard deviations.
+
+        Parameters
+        ----------
+        points : ndarray of shape (n, d)
+            Where to evaluate them.
+        width : float
+            How many standard deviations to add.
+
+        Returns
+        -------
+        bounds : ndarray of shape (n,)
+            The bounds, as scores.
+        gradients : ndarray of shape (n, d)
+            The gradient of each bound by its point.
+        """
+        posterior = self._posterior
+        covariance = _Matern52(*posterior.covariance)
+        known = posterior.data.points
+        scaled = points / self.lengthscales
+        distances = cdist(known, scaled)
+        covariances = covariance.at(distances)  # of shape (rows, n)
+        solved = posterior.solve(covariances)
+        variances = covariance.variance - np.sum(covariances * solved, axis=0)
+        deviations = np.sqrt(variances.clip(_MIN_POSTERIOR_VARIANCE))
+        bounds = posterior.weights @ covariances + width * deviations
+
+        # The chain rule goes from a bound to its covariances, and from those to the offsets.
+        slopes = posterior.weights[:, None] - width * solved / deviations
+        slopes *= covariance.slope(distances)
+        scaled_gradients = slopes.sum(axis=0)[:, None] * scaled - slopes.T @ known
+        return bounds, scaled_gradients / self.lengthscales
+
+    def _draw_from_prior(self, offsets: Floats, rng: np.random.Generator) -> Floats:
+        """Evaluate a sum of random Fourier features. They are in float32, for speed."""
+        frequencies = rng.standard_normal((self.d, _FOURIER_FEATURES))
+        chi_squares = rng.chisquare(_SPECTRAL_DEGREES, _FOURIER_FEATURES)
+        frequencies /= np.sqrt(chi_squares / _SPECTRAL_DEGREES)
+        phases = rng.uniform(0, 2 * math.pi, _FOURIER_FEATURES)
+        amplitude_std = math.sqrt(2 * self._parameters[_SIGNAL_VARIANCE] / _FOURIER_FEATURES)
+        amplitudes = rng.normal(0, amplitude_std, _FOURIER_FEATURES)
+
+        angles = offsets.astype(np.float32) @ frequencies.astype(np.float32)
+        angles += phases.astype(np.float32)
+        waves = np.cos(angles, out=angles)
+        values: Floats = (waves @ amplitudes.astype(np.float32)).astype(float)
+        return values
 
     def _fit(self) -> None:
         """Maximize the marginal likelihood, from the same start each time."""
-        low, high = np.log(self._for_each(_LEAST)), np.log(self._for_each(self._largest))
-        start = np.log(self._for_each(_FIRST))
-        start[:-2] += math.log(self.points.shape[1]) / 2 - 1  # Distances grow as √d.
-        bounds, options = scipy.optimize.Bounds(low, high), {"maxiter": _FIT_STEPS, "ftol": 1e-4}
-        found = scipy.optimize.minimize(self._cost, start, jac=True, bounds=bounds, options=options)
-        self._parameters, self._fitted_at = np.exp(found.x), self.count
+        d = self.d
+        start = np.log(_INITIAL.vector(d))
+        start[_LENGTHSCALES] += math.log(d) / 2 - 1  # Distances grow as √d.
+        bounds = scipy.optimize.Bounds(np.log(_LOWEST.vector(d)), np.log(self._highest.vector(d)))
+        result = scipy.optimize.minimize(
+            self._cost, start, jac=True, bounds=bounds, options=_FIT_OPTIONS
+        )
+        self._parameters = np.exp(result.x)
+        self._count_at_last_fit = self.count
 
-    def _cost(self, logs: Floats) -> tuple[float, Floats]:
-        """The negative log marginal likelihood, and its gradient (Rasmussen and Williams, 5.9)."""
-        surrogate = self._posterior(np.exp(logs))
-        points, covariance = surrogate.data.points, Matern52(*surrogate.covariance)
-        weights = surrogate.weights
-        by_entry = (surrogate.precision() - np.outer(weights, weights)) / 2
-        by_pair = by_entry * covariance.slope(cdist(points, points))
-        by_lengths = 2 * np.sum(points * (by_pair @ points - by_pair.sum(1)[:, None] * points), 0)
-        by_noise = by_entry.trace() * math.exp(logs[-1])
-        by_variance = (len(points) - weights @ self._scores) / 2 - by_noise
-        return surrogate.surprise, np.append(by_lengths, [by_variance, by_noise])
+    def _cost(self, log_parameters: Floats) -> tuple[float, Floats]:
+        """Return the negative log marginal likelihood, and its gradient by the logarithms.
 
-    def _posterior(self, parameters: Floats) -> Surrogate:
-        ones, (variance, noise) = np.ones(len(self.points)), parameters[-2:]
-        data = Data(self.points / parameters[:-2], self._scores, noise * ones)
-        return Surrogate(data, 0 * ones, Matern52(math.sqrt(variance), 1.0, 0.0))
+        The gradient is equation 5.9 of Rasmussen and Williams, Gaussian Processes for Machine
+        Learning (2006). Each `by_…` is the cost's derivative by that thing.
+        """
+        posterior = self._posterior_under(np.exp(log_parameters))
+        covariance = _Matern52(*posterior.covariance)
+        points = posterior.data.points
+        weights = posterior.weights
 
-    def _for_each(self, values: tuple[float, float, float]) -> Floats:
-        return np.repeat(values, [self.points.shape[1], 1, 1])
+        by_covariance = (posterior.precision() - np.outer(weights, weights)) / 2
+        by_offset = by_covariance * covariance.slope(cdist(points, points))
+        # Row i is the sum over j of by_offset[i, j] · (xⱼ − xᵢ).
+        weighted_offsets = by_offset @ points - by_offset.sum(axis=1)[:, None] * points
+        by_lengthscales = 2 * np.sum(points * weighted_offsets, axis=0)
+        by_noise = by_covariance.trace() * math.exp(log_parameters[_NOISE_VARIANCE])
+        # Raising both variances alike scales the whole matrix, which has a simple derivative.
+        by_both_variances = (len(points) - weights @ self._scores) / 2
+        by_signal = by_both_variances - by_noise
+        return posterior.surprise, np.append(by_lengthscales, [by_signal, by_noise])
+
+    def _posterior_under(self, parameters: Floats) -> Surrogate:
+        """Condition on the rows. Points are divided by the lengthscales, which leaves one of 1."""
+        rows = len(self.points)
+        scaled = self.points / parameters[_LENGTHSCALES]
+        noise_variances = np.full(rows, parameters[_NOISE_VARIANCE])
+        data = Data(scaled, self._scores, noise_variances)
+        amplitude = math.sqrt(parameters[_SIGNAL_VARIANCE])
+        covariance = _Matern52(amplitude=amplitude, length=1.0, roughness=0.0)
+        no_blur = np.zeros(rows)  # Each row is a single point, and no merged group.
+        return Surrogate(data, no_blur, covariance)
 
 
-def _filled(rewards: Floats) -> Floats:
-    """With the worst reward for each failure, and without a wild one."""
+def _standardized(rewards: Floats) -> Floats:
+    values = _cleaned(rewards)
+    values /= np.abs(values).max() or 1.0  # so that their squares stay finite
+    scores: Floats = (values - values.mean()) / (values.std() or 1.0)
+    return scores
+
+
+def _cleaned(rewards: Floats) -> Floats:
+    """Return a copy with the worst reward for each failure, and without a wild one."""
     failed = np.isnan(rewards)
     if failed.all():
         return np.zeros(len(rewards))
@@ -149,19 +341,21 @@ def _filled(rewards: Floats) -> Floats:
 
 
 def _believed_range(ordered: Floats) -> tuple[float, float]:
-    """One reward far from all others would flatten the rest, once they are standardized."""
-    lowest, highest = ordered[0], ordered[-1]
-    if len(ordered) > _FEWEST_TO_JUDGE and (width := ordered[-2] / 2 - ordered[1] / 2) > 0:
-        # In halves, since a whole difference may overflow.
-        if (ordered[1] / 2 - lowest / 2) / WILD_MARGIN > width:
-            lowest = ordered[1]
-        if (highest / 2 - ordered[-2] / 2) / WILD_MARGIN > width:
-            highest = ordered[-2]
+    """Return the range of sorted rewards, without an end that lies far from all the others.
+
+    Such a reward would flatten the rest, once they are standardized.
+    """
+    lowest = ordered[0]
+    highest = ordered[-1]
+    if len(ordered) <= _TOO_FEW_TO_JUDGE:
+        return lowest, highest
+    second_lowest = ordered[1]
+    second_highest = ordered[-2]
+    # All differences are halved, since a whole one may overflow.
+    inner_range = second_highest / 2 - second_lowest / 2
+    if inner_range > 0:
+        if (second_lowest / 2 - lowest / 2) / WILD_MARGIN > inner_range:
+            lowest = second_lowest
+        if (highest / 2 - second_highest / 2) / WILD_MARGIN > inner_range:
+            highest = second_highest
     return lowest, highest
-
-
-def _standardized(rewards: Floats) -> Floats:
-    values = _filled(rewards)
-    values /= np.abs(values).max() or 1.0
-    scores: Floats = (values - values.mean()) / (values.std() or 1.0)
-    return scores

@@ -1,4 +1,4 @@
-"""What every peer shares."""
+"""What every peer without contexts shares: the box that it searches, and failed proposals."""
 
 import math
 from contextlib import AbstractContextManager
@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.base import BaseAgent
+from hdbandit_agents.ask_and_tell import AskAndTell
 from hdbandit_agents.failures import Failures
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ball
@@ -14,80 +14,126 @@ from hdbandit_gym.seeding import seeded
 from hdbandit_gym.support.arrays import Floats
 
 
-class Peer(BaseAgent):
-    """Joins an ask-and-tell optimizer on the box from `low` to `high` to the agent interface."""
+class Peer(AskAndTell):
+    """Another library's optimizer as an agent. A subclass writes `ask()` and `tell(reward)`.
 
-    learns_from_any_action = False
+    `ask` returns an action, and `tell` gets its reward, which is to be maximized. The two are
+    called strictly in turn. An optimizer that works in the unit cube starts at `unit_start`, and
+    `from_unit` turns its points into actions. Unless a subclass writes `recommend`, that gives the
+    action with the highest reward.
+
+    The library never hears of a skipped proposal. That is tried again close by, and if it keeps
+    failing, the library is told the worst reward so far.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the peer may know. It must have no contexts.
+    seed : int or None
+        Fixes `rng`, from which the library should be seeded.
+
+    Attributes
+    ----------
+    distribution : str
+        The package that the peer adapts, as pip names it. Its version is part of a result's
+        identity. A subclass sets it.
+    largest_reward : float
+        Rewards are clipped to this size before `tell` gets them. A subclass sets it if the
+        library's arithmetic may overflow.
+    low, high : ndarray of shape (d,)
+        The corners of the box to search. For a ball of radius R its half-width is 2R/√d, at most R,
+        widened to hold the default. For any other set it is the bounding box.
+
+    Examples
+    --------
+    This peer climbs a hill by random steps.
+
+    >>> from hdbandit_bench.peers import Peer
+    >>> from hdbandit_gym import Problem
+    >>> from hdbandit_gym.action_sets import Cube
+    >>> class HillClimber(Peer):
+    ...     distribution = "numpy"
+    ...
+    ...     def ask(self):
+    ...         best = self.to_unit(self.recommend())
+    ...         return self.from_unit(self.rng.normal(best, 0.05))
+    ...
+    ...     def tell(self, reward):
+    ...         pass  # `recommend` already remembers the best action.
+    >>> agent = HillClimber(Problem(Cube(1, 0, 10)), seed=0)
+    >>> for _ in range(100):
+    ...     x = agent.act()
+    ...     agent.update(x, -abs(x[0] - 8))
+    >>> agent.recommend().round().tolist()
+    [8.0]
+    """
+
     distribution: str
-    """The package whose version is part of a result's identity."""
     largest_reward = math.inf
-    """Rewards are clipped to this size, beyond which the library's arithmetic overflows."""
 
     def __init__(self, problem: Problem, seed: int | None) -> None:
-        super().__init__(problem, seed=seed)
-        self._refuse_contexts()
-        actions, start = problem.action_set, problem.start
-        self.low, self.high = actions.low, actions.high
-        if isinstance(actions, Ball):
-            # Nearly all of the ball's bounding box lies outside it. This box still holds every
-            # typical point, and gives a box-bound method a fair chance.
-            reach = actions.high * min(1, 2 / math.sqrt(problem.d))
-            self.low, self.high = np.minimum(-reach, start), np.maximum(reach, start)
-        self.unit_start = (start - self.low) / (self.high - self.low)
+        super().__init__(problem, seed)
+        if isinstance(problem.action_set, Ball):
+            self.low, self.high = _box_for_ball(problem)
         self._failures = Failures()
-        self._proposal = self._best = start
-        self._best_reward = -math.inf
-
-    def ask(self) -> ArrayLike:
-        raise NotImplementedError
-
-    def tell(self, reward: float) -> None:
-        raise NotImplementedError
-
-    def act(self, obs: object = None) -> Floats:
-        if self.pending is None:
-            actions = self.problem.action_set
-            if self._failures.streak:
-                self.pending = self._failures.stand_in(
-                    self._proposal, actions, self.rounds, self.rng
-                )
-            else:
-                self.pending = self._proposal = actions.project(self.ask())
-        return self.pending.copy()
-
-    def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
-        played, reward = self.checked(action, reward)
-        self._learn(reward)
-        if reward > self._best_reward:
-            self._best, self._best_reward = played, reward
+        self._asked_action = problem.start  # the library's latest, for which others may stand in
 
     def skip(self, action: ArrayLike | None = None) -> None:
-        """Abandon the proposal. As for `Agent`, it counts as bad once its stand-ins fail too."""
-        if self.abandon(action):
-            self._failures.streak += 1
-            if self._failures.hopeless(self.rounds) and self.rounds:
-                self._learn(self._lowest_reward)
+        """Abandon a proposal that could not be evaluated.
 
-    def recommend(self) -> Floats:
-        """The action with the highest reward. A peer that can allow for noise overrides this."""
-        return self._best.copy()
+        Points close by stand in for it. Once those have failed too, it counts as a round with the
+        worst reward so far.
 
-    def from_unit(self, point: ArrayLike) -> Floats:
-        """The action for a point of the unit cube, which may have been `padded`."""
-        unit = np.asarray(point)[: self.problem.d]
-        return self.problem.action_set.project(self.low + (self.high - self.low) * unit)
+        Parameters
+        ----------
+        action : array_like, optional
+            The proposal. By default it is the latest.
+        """
+        if not self.abandon(action):
+            return
+        self._failures.streak += 1
+        has_a_worst_reward = self.rounds > 0
+        if self._failures.hopeless(self.rounds) and has_a_worst_reward:
+            self._finish_round(self._lowest_reward)
 
     def own_global_random_state(self) -> AbstractContextManager[None]:
-        """For libraries that draw from `np.random`: seed it from this agent, then restore it."""
+        """Return a context for calls of a library that draws from `np.random`.
+
+        Within it the global generators are seeded from this agent. Afterwards they are restored.
+        """
         return seeded(self.rng)
 
-    def _learn(self, reward: float) -> None:
+    def _propose(self) -> Floats:
+        if self._failures.streak:
+            action_set = self.problem.action_set
+            return self._failures.stand_in(self._asked_action, action_set, self.rounds, self.rng)
+        self._asked_action = super()._propose()
+        return self._asked_action
+
+    def _finish_round(self, reward: float) -> None:
         self._failures.end_streak(self.rounds)
-        self.rounds += 1
-        self.pending, self._lowest_reward = None, min(self._lowest_reward, reward)
-        self.tell(min(max(reward, -self.largest_reward), self.largest_reward))
+        self._lowest_reward = min(self._lowest_reward, reward)
+        clipped = min(max(reward, -self.largest_reward), self.largest_reward)
+        super()._finish_round(clipped)
+
+
+def _box_for_ball(problem: Problem) -> tuple[Floats, Floats]:
+    """Return the corners of a box that gives an optimizer of boxes a fair chance on a ball.
+
+    Nearly all of the bounding box lies outside the ball. A coordinate of a typical point of the
+    ball has a size of R/√d, so this box reaches twice as far.
+    """
+    share_of_radius = min(1, 2 / math.sqrt(problem.d))
+    reach = problem.action_set.high * share_of_radius
+    return np.minimum(-reach, problem.start), np.maximum(reach, problem.start)
 
 
 def padded(point: Floats) -> Floats:
-    """With an idle second coordinate if it has only one, as `cma` needs."""
+    """Return a point with at least two coordinates, as `cma` needs. `from_unit` drops the extra.
+
+    Parameters
+    ----------
+    point : ndarray of shape (d,)
+        If it has one coordinate, that is repeated.
+    """
     return np.resize(point, max(len(point), 2))

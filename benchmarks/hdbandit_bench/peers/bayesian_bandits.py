@@ -10,12 +10,39 @@ from hdbandit_gym.action_sets import ActionSet, FiniteSet
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
+_MAX_DIMENSION = 2_000  # The posterior is a dense d × d matrix.
+_MAX_ARMS = 100_000
+_LEAST_NOISE = 1e-4  # as a share of the norm bound, which keeps the noise's precision finite
+
 
 class BayesianBandits(Peer):
     """Linear Thompson sampling with the `NormalRegressor` of `bayesianbandits`.
 
-    It plays the best action for a θ drawn from the posterior: the best of the whole set, or of
-    `n_arms` random points of it. It gets the noise level and the norm bound that `LinTS` gets.
+    It plays the best action for a θ drawn from the posterior. It gets the noise level and the norm
+    bound that `LinTS` gets, so the two lose about the same. Rewards are clipped at ±10¹⁰⁰.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the peer may know. The reward must be linear and stochastic, with d ≤ 2,000. An unknown
+        `norm_bound` is taken to be 1, and an unknown `noise_std` to be the norm bound.
+    seed : int, optional
+        Fixes the arms and the draws.
+    n_arms : int, optional
+        Play only this many random points of the action set. By default it plays the whole set, as
+        it does any `FiniteSet`.
+
+    Examples
+    --------
+    >>> from hdbandit_bench.peers import BayesianBandits
+    >>> from hdbandit_gym import Problem
+    >>> from hdbandit_gym.action_sets import Sphere
+    >>> agent = BayesianBandits(Problem(Sphere(2), structure="linear", noise_std=0.01), seed=0)
+    >>> for _ in range(20):
+    ...     x = agent.act()
+    ...     agent.update(x, 0.6 * x[0] + 0.8 * x[1])
+    >>> agent.recommend().round(1).tolist()
+    [0.6, 0.8]
     """
 
     distribution = "bayesianbandits"
@@ -27,28 +54,40 @@ class BayesianBandits(Peer):
         super().__init__(problem, seed)
         self.require_sets(ActionSet)
         self.require(problem.structure == "linear", "a linear reward", "cma-es needs none")
-        self.require(problem.d <= 2_000, f"d up to 2000, got {problem.d}", "Uniform has no limit")
-        self._arms = problem.action_set
-        if n_arms is not None:
-            count = checks.integer(
-                "n_arms", n_arms, high=min(10**5, checks.MAX_ENTRIES // problem.d)
-            )
-            if not isinstance(self._arms, FiniteSet):
-                self._arms = FiniteSet([self._arms.sample(self.rng) for _ in range(count)])
-        norm = problem.norm_bound or 1.0
-        self._model = checks.extra("bayesianbandits", "peers").NormalRegressor(
-            alpha=norm**-2,
-            beta=max(default(problem.noise_std, norm), 1e-4 * norm) ** -2,
+        need = f"d up to {_MAX_DIMENSION}, got {problem.d}"
+        self.require(problem.d <= _MAX_DIMENSION, need, "Uniform has no limit")
+        self._arms = self._choose_arms(n_arms)
+
+        norm_bound = problem.norm_bound or 1.0
+        noise_std = max(default(problem.noise_std, norm_bound), _LEAST_NOISE * norm_bound)
+        library = checks.extra("bayesianbandits", "peers")
+        self._model = library.NormalRegressor(
+            alpha=norm_bound**-2,  # the precision of the prior
+            beta=noise_std**-2,  # the precision of the noise
             random_state=self.rng,
         )
-        self._axes = np.eye(problem.d)  # The rewards of the axes are θ itself.
+        self._axes = np.eye(problem.d)
 
     def ask(self) -> ArrayLike:
-        return self._arms.argmax(self._model.sample(self._axes)[0])
+        # The library draws rewards, and those of the axes are θ itself.
+        theta = self._model.sample(self._axes)[0]
+        return self._arms.argmax(theta)
 
     def tell(self, reward: float) -> None:
-        self._model.partial_fit(self._proposal[None], np.array([reward]))
+        self._model.partial_fit(self._asked_action[None], np.array([reward]))
 
     def recommend(self) -> Floats:
-        """The best action for the posterior's mean."""
-        return self._arms.argmax(self._model.coef_) if self.rounds else self.problem.start
+        """Return the best action for the posterior's mean."""
+        if self.rounds == 0:
+            return self.problem.start
+        return self._arms.argmax(self._model.coef_)
+
+    def _choose_arms(self, n_arms: int | None) -> ActionSet:
+        action_set = self.problem.action_set
+        if n_arms is None:
+            return action_set
+        most_arms = min(_MAX_ARMS, checks.MAX_ENTRIES // self.problem.d)
+        n_arms = checks.integer("n_arms", n_arms, high=most_arms)
+        if isinstance(action_set, FiniteSet):
+            return action_set
+        return FiniteSet([action_set.sample(self.rng) for _ in range(n_arms)])

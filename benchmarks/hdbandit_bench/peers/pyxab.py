@@ -13,9 +13,43 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class HCT(Peer):
-    """PyXAB's high-confidence tree. Its constants `nu` and `c` are in the units of the reward.
+    """PyXAB's high-confidence tree.
 
-    Each side of the box is stretched so that the default lies at the center of the root's cell.
+    It plays the center of the cell with the highest upper confidence bound, and halves a cell once
+    it has been played enough. It recommends the cell that it played most. Each side of the box is
+    stretched so that the problem's default lies at the center of the root's cell.
+
+    The default constants suit rewards of size 1. Rewards are clipped at ±10¹⁰⁰.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the peer may know. It must have a `Cube` or a `Ball`.
+    seed : int, optional
+        Fixes the axes along which cells are halved.
+    nu : float, default 1
+        How much the reward may vary within the root's cell, in the rewards' units.
+    rho : float, default 0.5
+        The factor, between 0 and 1, by which that variation shrinks with each level of the tree.
+    c : float, default 0.1
+        The scale of the confidence bounds, in the rewards' units.
+
+    References
+    ----------
+    Azar, Lazaric and Brunskill, Online Stochastic Optimization under Correlated Bandit Feedback,
+    ICML 2014.
+
+    Examples
+    --------
+    >>> from hdbandit_bench.peers import HCT
+    >>> from hdbandit_gym import Problem
+    >>> from hdbandit_gym.action_sets import Cube
+    >>> agent = HCT(Problem(Cube(1)), seed=0)
+    >>> for _ in range(300):
+    ...     x = agent.act()
+    ...     agent.update(x, -abs(x[0] - 0.8))
+    >>> agent.recommend().round(1).tolist()
+    [0.8]
     """
 
     distribution = "PyXAB"
@@ -32,10 +66,11 @@ class HCT(Peer):
     ) -> None:
         super().__init__(problem, seed)
         self.require_sets(Cube, Ball, stochastic=False)
-        name = type(self).__name__
-        algorithm = getattr(checks.extra(f"PyXAB.algos.{name}", "peers"), name)
+        name = type(self).__name__  # PyXAB has a module and a class of the same name.
+        module = checks.extra(f"PyXAB.algos.{name}", "peers")
+        tree_class = getattr(module, name)
         with self.own_global_random_state():
-            self._tree = algorithm(
+            self._tree = tree_class(
                 nu=checks.real("nu", nu, above=0),
                 rho=checks.real("rho", rho, above=0, below=1),
                 c=checks.real("c", c, above=0),
@@ -43,22 +78,52 @@ class HCT(Peer):
             )
 
     def ask(self) -> ArrayLike:
-        return self._stretched(self._tree.pull(self.rounds + 1))
+        return self._from_tree(self._tree.pull(self.rounds + 1))
 
     def tell(self, reward: float) -> None:
         with self.own_global_random_state():  # It splits a cell along a random axis.
             self._tree.receive_reward(self.rounds, reward)
 
     def recommend(self) -> Floats:
-        """The center of the cell that was played most."""
+        """Return the center of the cell that was played most. The mean reward breaks ties."""
         cells = chain.from_iterable(self._tree.partition.get_node_list())
         best = max(cells, key=lambda cell: (cell.get_visited_times(), cell.get_mean_reward()))
-        return self._stretched(best.get_cpoint())
+        return self._from_tree(best.get_cpoint())
 
-    def _stretched(self, point: list[float]) -> Floats:
-        room = np.where(np.less(point, 0), self.unit_start, 1 - self.unit_start)
-        return self.from_unit(self.unit_start + room * point)
+    def _from_tree(self, point: list[float]) -> Floats:
+        """Return the action for a point of [−1, 1]ᵈ, whose origin stands for the default."""
+        start = self.unit_start
+        room_to_move = np.where(np.less(point, 0), start, 1 - start)
+        return self.from_unit(start + room_to_move * point)
 
 
-class VHCT(HCT):
-    """PyXAB's variance-aware high-confidence tree."""
+class VHCT(HCT):  # numpydoc ignore=PR02
+    """PyXAB's variance-aware high-confidence tree.
+
+    It is `HCT`, but a cell's confidence bound follows the variance of its rewards.
+
+    Parameters
+    ----------
+    problem : Problem
+        What the peer may know. It must have a `Cube` or a `Ball`.
+    seed : int, optional
+        Fixes the axes along which cells are halved.
+    nu : float, default 1
+        How much the reward may vary within the root's cell, in the rewards' units.
+    rho : float, default 0.5
+        The factor, between 0 and 1, by which that variation shrinks with each level of the tree.
+    c : float, default 0.1
+        The scale of the confidence bounds.
+
+    Examples
+    --------
+    >>> from hdbandit_bench.peers import VHCT
+    >>> from hdbandit_gym import Problem
+    >>> from hdbandit_gym.action_sets import Cube
+    >>> agent = VHCT(Problem(Cube(1)), seed=0)
+    >>> for _ in range(300):
+    ...     x = agent.act()
+    ...     agent.update(x, -abs(x[0] - 0.8))
+    >>> agent.recommend().round(1).tolist()
+    [0.8]
+    """

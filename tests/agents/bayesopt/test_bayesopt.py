@@ -40,7 +40,7 @@ def test_the_posterior_and_the_likelihood_are_scikit_learns(fitted):
     assert model.upper_bounds(points, 2)[0] == pytest.approx(mean + 2 * deviation, abs=1e-6)
     assert model.means == pytest.approx(theirs.predict(model.points), abs=1e-6)
     constant = 25 / 2 * np.log(2 * np.pi)
-    assert -model.surrogate.surprise - constant == pytest.approx(theirs.log_marginal_likelihood())
+    assert -model._posterior.surprise - constant == pytest.approx(theirs.log_marginal_likelihood())
     assert model.lengthscales[0] < 0.5 < 1.5 < model.lengthscales[1:].min()
 
 
@@ -106,20 +106,20 @@ def test_units_change_nothing(build):
 
 def test_a_trust_region_halves_after_failures_doubles_after_successes_and_restarts():
     agent = TuRBO(Problem(Cube(1), noise_std=0), seed=0, n_initial=2, length=0.02)
-    (region,) = agent.regions
+    (region,) = agent._regions
     ask_and_tell(agent, lambda x: 0.0, 2 + 4)
     assert region.length == 0.01
     ask_and_tell(agent, lambda x: 0.0, 4)
-    assert agent.regions[0] is not region
+    assert agent._regions[0] is not region
     agent = TuRBO(Problem(Cube(1), noise_std=0), seed=0, n_initial=2, length=0.02)
     ask_and_tell(agent, lambda x: agent.rounds, 2 + 3)
-    assert agent.regions[0].length == 0.04
+    assert agent._regions[0].length == 0.04
 
 
 def test_the_better_region_gets_the_rounds():
     agent = TuRBO(Problem(Cube(1), default=[0]), seed=0, regions=3, n_initial=1, length=0.05)
     ask_and_tell(agent, lambda x: 100 * x[0], 20)
-    regions = sorted(agent.regions, key=lambda region: region.center[0])
+    regions = sorted(agent._regions, key=lambda region: region.center[0])
     assert regions[-1].model.count > 2 * regions[0].model.count
 
 
@@ -130,7 +130,7 @@ def test_a_split_keeps_every_row_the_point_that_it_was():
         actions += list(ask_and_tell(agent, lambda x: 0.0, 1))
         dimensions.append(agent.target_dimension)
     assert sorted(set(dimensions)) == [2, 8, 30]
-    np.testing.assert_allclose([*map(agent._lifted, agent.region.model.points)], actions)
+    np.testing.assert_allclose([*map(agent._lifted, agent._region.model.points)], actions)
 
 
 def test_a_fixed_target_dimension_stays():
