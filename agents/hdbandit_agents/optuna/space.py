@@ -1,61 +1,47 @@
-"""The search space that a study's trials have revealed."""
+"""The search space that a study's trials have revealed, laid out as one cube."""
 
 import math
 from collections.abc import Mapping
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
-from optuna.distributions import CategoricalDistribution
 
 from hdbandit_agents.auto.search.points import Box, Layout, Relabeling
-from hdbandit_agents.optuna.knobs import Number, knob
+from hdbandit_agents.optuna.knobs import NO_VALUE, Knob, NumericKnob, knob_for
+from hdbandit_agents.optuna.ranges import are_on_one_scale
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
 
-SETTLED = 3
-"""A range has settled when this many trials in a row ask for it, times its changes squared."""
-
-
-class Range:
-    """Where to search for one parameter, given what the trials have asked for.
-
-    A user's edit changes a range for good, and one that depends on other parameters changes all
-    the time. So this widens at once, and narrows only when a new range has settled.
-    """
-
-    def __init__(self, asked: Any) -> None:
-        self.searched = self._latest = asked
-        self.changes = self._repeats = 0
-
-    def note(self, asked: Any) -> None:
-        if asked != self._latest:
-            self.searched, self._latest = _hull(self.searched, asked), asked
-            self.changes, self._repeats = self.changes + 1, 0
-        self._repeats += 1
-        if self._repeats == SETTLED * self.changes**2:
-            self.searched = asked
-
-
-def only(value: Any, asked: Any) -> Any:
-    if isinstance(asked, CategoricalDistribution):
-        return CategoricalDistribution([value])
-    return type(asked)(value, value, log=asked.log)
-
-
-def _hull(old: Any, new: Any) -> Any:
-    if not _alike(old, new):
-        return new
-    return type(new)(min(old.low, new.low), max(old.high, new.high), log=new.log)
-
-
-def _alike(old: Any, new: Any) -> bool:
-    numeric = not isinstance(new, CategoricalDistribution)
-    return numeric and type(old) is type(new) and old.log == new.log
+_NO_STEP = math.nan  # The search then chooses the size of the first probes.
 
 
 class Space:
-    """The parameters that can vary, side by side: the numbers, and then the categories."""
+    """The parameters that can vary, side by side: first the numbers, and then the categories.
+
+    Each group is sorted by name, so the order in which trials ask for them does not matter.
+
+    Parameters
+    ----------
+    distributions : mapping
+        The range to search, for each parameter by name.
+    defaults : mapping
+        The start of some parameters. The others start in the middle, or at their first choice.
+    steps : mapping
+        The size of some numbers' first probes, in their own units.
+
+    Attributes
+    ----------
+    distributions : mapping
+        As given.
+    varying : dict
+        Those of the distributions that hold more than one value. Only these have coordinates.
+    start : dict
+        The first value of every parameter.
+    slices : dict of slice
+        Which coordinates of a point belong to each parameter that varies.
+    layout : Layout
+        All of this, as the search takes it.
+    """
 
     def __init__(
         self,
@@ -64,59 +50,116 @@ class Space:
         steps: Mapping[str, float],
     ) -> None:
         self.distributions = distributions
-        knobs = {name: knob(each) for name, each in sorted(distributions.items())}
-        self.start = {name: each.nearest(defaults.get(name, ...)) for name, each in knobs.items()}
         self.varying = {name: each for name, each in distributions.items() if not each.single()}
-        numbers = {n: k for n, k in knobs.items() if isinstance(k, Number) and n in self.varying}
-        categories = {n: k for n, k in knobs.items() if n not in numbers and n in self.varying}
-        self._knobs = numbers | categories
-        first = 0 if numbers else 1  # A cube needs a coordinate, even if no number can vary.
-        ends = list(accumulate((each.size for each in self._knobs.values()), initial=first))
-        self.slices = dict(zip(self._knobs, map(slice, ends, ends[1:]), strict=True))
-        self._origin = [0.5] * first
-        for name, each in self._knobs.items():
-            self._origin += each.encode(self.start[name])
-        sizes = [
-            each.place(self.start[name], steps.get(name, math.nan)) - each.place(self.start[name])
-            for name, each in numbers.items()
-        ] or [math.nan]
-        choices = [each.size for each in categories.values()]
-        self.layout = Layout(Cube(len(sizes)), np.array(self._origin), np.array(sizes), choices)
+        self.start: dict[str, Any] = {}
+        numbers: dict[str, NumericKnob] = {}
+        categories: dict[str, Knob] = {}
+        for name in sorted(distributions):
+            knob = knob_for(distributions[name])
+            self.start[name] = knob.nearest(defaults.get(name, NO_VALUE))
+            if name not in self.varying:
+                continue
+            if isinstance(knob, NumericKnob):
+                numbers[name] = knob
+            else:
+                categories[name] = knob
+        self._knobs: dict[str, Knob] = {**numbers, **categories}
+
+        self._start_point: list[float] = []
+        first_steps = [
+            knob.step_width(self.start[name], steps.get(name, _NO_STEP))
+            for name, knob in numbers.items()
+        ]
+        if not numbers:  # A cube needs a coordinate, so it gets an idle one.
+            self._start_point.append(0.5)
+            first_steps.append(_NO_STEP)
+
+        self.slices: dict[str, slice] = {}
+        for name, knob in self._knobs.items():
+            offset = len(self._start_point)
+            self.slices[name] = slice(offset, offset + knob.size)
+            self._start_point += knob.encode(self.start[name])
+
+        self.layout = Layout(
+            numbers=Cube(len(first_steps)),
+            default=np.array(self._start_point),
+            steps=np.array(first_steps),
+            categories=[knob.size for knob in categories.values()],
+        )
 
     def decode(self, point: Floats) -> dict[str, Any]:
-        """A knob that has not moved is at its start exactly."""
-        at = point.tolist()
-        return self.start | {
-            name: self._knobs[name].decode(at[where])
-            for name, where in self.slices.items()
-            if at[where] != self._origin[where]
-        }
+        """Return the value of every parameter at a point. One that has not moved is its start.
+
+        Parameters
+        ----------
+        point : ndarray
+            A point of the search.
+        """
+        coordinates = point.tolist()
+        params = self.start.copy()
+        for name, where in self.slices.items():
+            # Decoding the start's own coordinates might change its last digits.
+            if coordinates[where] != self._start_point[where]:
+                params[name] = self._knobs[name].decode(coordinates[where])
+        return params
 
     def box(self, trial: Any) -> Box:
-        """A parameter that the trial did not ask for might have had any value."""
-        low, high, params = [0.0] * len(self._origin), [1.0] * len(self._origin), trial.params
+        """Return all the points that a trial may stand for.
+
+        A rounded value stands for its whole cell. A parameter that the trial did not ask for might
+        have had any value.
+
+        Parameters
+        ----------
+        trial : optuna.trial.FrozenTrial
+            A finished trial.
+        """
+        size = len(self._start_point)
+        low = [0.0] * size
+        high = [1.0] * size
+        params = trial.params
         for name, asked in trial.distributions.items():
-            if where := self.slices.get(name):
+            if name in self.slices:
+                where = self.slices[name]
                 low[where], high[where] = self._knobs[name].cell(params[name], asked)
         return Box(np.array(low), np.array(high))
 
     def relabeling(self, old: "Space") -> Relabeling:
-        """How the points of an older space lie in this one. New knobs are at their start."""
-        source, slopes = np.zeros(len(self._origin), int), np.zeros(len(self._origin))
-        offsets = np.array(self._origin)
+        """Return the affine map that carries the points of an older space into this one.
+
+        A parameter that is new, or whose old values do not carry over, is put at its start.
+
+        Parameters
+        ----------
+        old : Space
+            The space that was searched so far.
+        """
+        size = len(self._start_point)
+        source = np.zeros(size, int)
+        slopes = np.zeros(size)
+        offsets = np.array(self._start_point)
         for name in self._knobs.keys() & old._knobs.keys():
-            new, was, where = self._knobs[name], old._knobs[name], self.slices[name]
-            if new.distribution == was.distribution:
-                slopes[where], offsets[where] = 1, 0
-            elif (
-                isinstance(new, Number)
-                and isinstance(was, Number)
-                and _alike(was.distribution, new.distribution)
-            ):
-                ends = was.distribution.low, was.distribution.high
-                (a, b), (x, y) = ([each.place(end) for end in ends] for each in (new, was))
-                slopes[where], offsets[where] = (b - a) / (y - x), a - x * (b - a) / (y - x)
-            else:
+            line = _slope_and_offset(old._knobs[name], self._knobs[name])
+            if line is None:
                 continue
+            where = self.slices[name]
+            slopes[where], offsets[where] = line
             source[where] = range(old.slices[name].start, old.slices[name].stop)
         return Relabeling(source, slopes, offsets)
+
+
+def _slope_and_offset(old: Knob, new: Knob) -> tuple[float, float] | None:
+    """Return the line from a value's old coordinates to its new ones, or None if there is none."""
+    if new.distribution == old.distribution:
+        return 1.0, 0.0
+    if not (isinstance(old, NumericKnob) and isinstance(new, NumericKnob)):
+        return None
+    if not are_on_one_scale(old.distribution, new.distribution):
+        return None
+    # The line passes through both ends of the old range.
+    low = old.distribution.low
+    high = old.distribution.high
+    old_width = old.coordinate(high) - old.coordinate(low)
+    new_width = new.coordinate(high) - new.coordinate(low)
+    offset = new.coordinate(low) - old.coordinate(low) * new_width / old_width
+    return new_width / old_width, offset

@@ -13,7 +13,7 @@ from optuna.testing import pytest_samplers as contract
 from optuna.trial import TrialState
 
 from hdbandit_agents.optuna import HDBanditSampler
-from hdbandit_agents.optuna.knobs import allows, knob
+from hdbandit_agents.optuna.knobs import allows, knob_for
 
 optuna.logging.set_verbosity(logging.WARNING)
 DEFAULTS = {"x": 0.0, "rate": 1e-2, "depth": 3, "kind": "b", "idle": 0.5}
@@ -107,7 +107,7 @@ def test_maximizing_mirrors_minimizing():
     ],
 )
 def test_numbers_stay_on_their_grid_and_reach_both_ends(distribution):
-    number = knob(distribution)
+    number = knob_for(distribution)
     values = [number.decode([at]) for at in np.linspace(0, 1, 101).tolist()]
     assert (values[0], values[-1]) == (distribution.low, distribution.high)
     assert values == sorted(values)

@@ -14,7 +14,31 @@ _GAUSSIAN_SPREAD = 1.55  # an sd, over the mean absolute deviation without its l
 
 
 class Gain(NamedTuple):
-    """How much more the recommendation pays a round than the default, with a 95% interval."""
+    """How much more the recommendation pays a round than the default, with a 95% interval.
+
+    `Auto.gain` and `HDBanditSampler.gain` return it. It is in the units of the reward or the
+    objective, and positive is better, even in a study that minimizes.
+
+    The evidence comes from duels: a round of the recommendation and one of the default, close in
+    time, so that drift cancels. The interval is Student's, for their mean difference. In an A/B
+    test after `confirm` it is a confidence sequence, which may be looked at after every round.
+
+    Attributes
+    ----------
+    estimate : float
+        The estimated gain in one round. It is exactly 0 while the default is recommended.
+    low, high : float
+        The ends of the interval. They are infinite where there are too few duels, as after learning
+        from someone else's log.
+
+    Examples
+    --------
+    >>> from hdbandit_agents import Gain
+    >>> Gain(estimate=0.4, low=0.1, high=0.7).verdict
+    'better'
+    >>> Gain(estimate=0.4, low=-0.2, high=1.0).verdict
+    'undecided'
+    """
 
     estimate: float
     low: float
