@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,14 +14,47 @@ from hdbandit_gym.envs.function import FunctionInstance
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats, Ints
 
+_SINGULAR_RATIO = 1e-14  # An eigenvalue below this share of the largest is rounding error.
+_RESERVED_COLUMNS = (
+    "env",
+    "task",
+    "agent",
+    "seed",
+    "round",
+    "cumulative_regret",
+    "cumulative_reward",
+)
+
+
+class _Supports(NamedTuple):
+    """The coordinates that an agent believes to matter, and those that do."""
+
+    believed: Ints
+    true: Ints
+
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """What a diagnostic may look at, after `round` rounds. It must change none of it."""
+    """A moment of an episode, as the function of a `Diagnostic` gets it. That must change nothing.
+
+    Attributes
+    ----------
+    agent : object
+        The agent that is playing. If it only hands its calls on, this is its `delegate`.
+    instance : object
+        The environment's hidden truth, or None if it shows none.
+    round : int
+        How many rounds have been played.
+    last : bool
+        Whether the episode is over. A costly measure may wait for that.
+    regret_against : str
+        What the environment measures regret against. It is "optimum" where that is known.
+    recommender : Recommender or None
+        Supplies `recommendation`.
+    """
 
     agent: Any
     instance: Any
-    """The environment's hidden truth, or None if it shows none."""
     round: int = 0
     last: bool = True
     regret_against: str = "optimum"
@@ -29,154 +62,263 @@ class Checkpoint:
 
     @cached_property
     def recommendation(self) -> Floats | None:
-        """The agent's, as the environment would play it. None if the agent gives none."""
-        return self.recommender.recommendation(self.round, self.last) if self.recommender else None
+        """The agent's recommendation, as the environment would play it, or None if it gives none.
+
+        Unlike a call of `agent.recommend()`, reading this cannot change the run.
+        """
+        if self.recommender is None:
+            return None
+        return self.recommender.recommendation(self.round, self.last)
 
     @cached_property
-    def _supports(self) -> tuple[Ints, Ints] | None:
-        """The coordinates that the agent believes to matter, and those that do."""
-        if self.recommender is None or (active := getattr(self.agent, "active", None)) is None:
+    def _supports(self) -> _Supports | None:
+        if self.recommender is None:
+            return None
+        active = getattr(self.agent, "active", None)
+        if active is None:
             return None
         d = self.recommender.problem.d
-        if (truth := true_support(self.instance, d)) is None:
+        truth = true_support(self.instance, d)
+        if truth is None:
             return None
-        return coordinates("the agent's active", active, d), truth
+        return _Supports(believed=coordinates("the agent's active", active, d), true=truth)
 
 
 class Diagnostic(NamedTuple):
+    """A number that is measured at each checkpoint of an episode.
+
+    Pass it to `rollout` to measure it once, or to `add_diagnostic` to measure it in every run. It
+    then becomes a column of the results, and a plot in the report.
+
+    Attributes
+    ----------
+    column : str
+        Its name in `Trace.diagnostics` and in the results.
+    title : str
+        Its name in figures.
+    measure : callable
+        Gets a `Checkpoint`, and must change nothing. It returns a number, or None where the
+        diagnostic does not apply, or NaN where it has no value yet.
+
+    Notes
+    -----
+    The built-in diagnostics go by what an agent shows, whatever its class:
+
+    | Column | The agent shows | The instance has |
+    |---|---|---|
+    | `simple_regret` | `recommend()` | `mean_reward(x)` and `optimal_value` |
+    | `recommended_reward`, at the end | `recommend()` | `mean_reward(x)`, and no known optimum |
+    | `lambda_min` | `lambda_min` or `gram` | `theta` |
+    | `estimation_error` | `theta_hat` | `theta` |
+    | `error_bound` | `error_bound()` | `theta` |
+    | `norm_estimate` | `norm_estimates` | `theta` |
+    | `false_positives`, `false_negatives` | `active` | `active`, `theta`, `thetas` or `A` |
+    | `cluster_agreement` | `labels` | `labels` |
+    | `subspace_error` | `subspace` | `A` |
+
+    Against an adversary, simple regret is what the recommendation would have lost in the round just
+    played. The Function environment has neither of the first two, as only rounds call its function.
+
+    Examples
+    --------
+    >>> import gymnasium as gym
+    >>> from hdbandit_agents import LinTS
+    >>> from hdbandit_bench import Diagnostic, rollout
+    >>> def alignment(at):
+    ...     return at.recommendation @ at.instance.theta
+    >>> cosine = Diagnostic("cosine", "Cosine of the recommendation with θ", alignment)
+    >>> env = gym.make("HDBandit-LinearSphere-v0", d=5, horizon=2000)
+    >>> trace = rollout(env, LinTS(env.unwrapped.problem, seed=0), diagnostics=[cosine])
+    >>> print(trace.diagnostics["cosine"][-1].round(1))
+    1.0
+    """
+
     column: str
-    """Its name in `Trace.diagnostics` and in the results."""
     title: str
-    """As in figures."""
     measure: Callable[[Checkpoint], float | None]
-    """None where it does not apply, and NaN where it has no value yet."""
 
 
 DIAGNOSTICS: dict[str, Diagnostic] = {}
 """Every diagnostic, by its column. `add_diagnostic` adds to it."""
-_TRACE_COLUMNS = "env", "task", "agent", "seed", "round", "cumulative_regret", "cumulative_reward"
 
 
 def add_diagnostic(diagnostic: Diagnostic) -> None:
-    """Measure this in every rollout from now on, in place of any other with its column."""
+    """Measure a diagnostic in every later rollout, with those of `compare` and `run_suite`.
+
+    Parameters
+    ----------
+    diagnostic : Diagnostic
+        It takes the place of any other with its column. That must be a Python identifier, and none
+        of the columns that every trace has, such as `round`.
+    """
     if not (isinstance(diagnostic, Diagnostic) and callable(diagnostic.measure)):
         raise ValueError(
             "diagnostic must be a Diagnostic(column, title, measure) whose measure is callable, "
             f"got {checks.brief(diagnostic)}"
         )
     column = diagnostic.column
-    if not (isinstance(column, str) and column.isidentifier()) or column in _TRACE_COLUMNS:
+    is_a_name = isinstance(column, str) and column.isidentifier()
+    if not is_a_name or column in _RESERVED_COLUMNS:
+        reserved = ", ".join(_RESERVED_COLUMNS)
         raise ValueError(
-            f"column must be a name such as 'step_size', and none of {', '.join(_TRACE_COLUMNS)}; "
+            f"column must be a name such as 'step_size', and none of {reserved}; "
             f"got {checks.brief(column)}"
         )
     DIAGNOSTICS[column] = diagnostic
 
 
 def measure(at: Checkpoint, diagnostics: Iterable[Diagnostic]) -> dict[str, float]:
-    """The value of each diagnostic that applies."""
-    values = {each.column: each.measure(at) for each in diagnostics}
+    """Return the value of each diagnostic that applies, by its column.
+
+    Parameters
+    ----------
+    at : Checkpoint
+        The moment to measure.
+    diagnostics : iterable of Diagnostic
+        What to measure.
+    """
+    values = {diagnostic.column: diagnostic.measure(at) for diagnostic in diagnostics}
     return {column: float(value) for column, value in values.items() if value is not None}
+
+
+# The recommendation
 
 
 def _simple_regret(at: Checkpoint) -> float | None:
     instance = at.instance
-    known = at.regret_against == "optimum" and getattr(instance, "optimal_value", None) is not None
-    if not (known and _has_mean_reward(instance)) or at.recommendation is None:
+    if at.regret_against != "optimum" or getattr(instance, "optimal_value", None) is None:
         return None
-    if at.recommender and at.recommender.problem.adversarial and hasattr(instance, "reward"):
+    if not _has_mean_reward(instance) or at.recommendation is None:
+        return None
+    is_adversarial = at.recommender is not None and at.recommender.problem.adversarial
+    if is_adversarial and hasattr(instance, "reward"):
         t = at.round - 1  # Rewards change, so this is the regret in the round just played.
         return float(instance.reward.best(t) - instance.mean_reward(at.recommendation, t))
     return float(instance.optimal_value - instance.mean_reward(at.recommendation))
 
 
 def _recommended_reward(at: Checkpoint) -> float | None:
-    """Only at the end: where the optimum is unknown, a mean reward costs many rounds."""
-    if not (at.last and at.regret_against != "optimum" and _has_mean_reward(at.instance)):
+    # Where the optimum is unknown a mean reward costs many rounds, so it waits for the end.
+    if at.regret_against == "optimum" or not at.last:
         return None
-    return None if at.recommendation is None else at.instance.mean_reward(at.recommendation)
+    if not _has_mean_reward(at.instance) or at.recommendation is None:
+        return None
+    mean_reward: float = at.instance.mean_reward(at.recommendation)
+    return mean_reward
 
 
 def _has_mean_reward(instance: Any) -> bool:
-    """A user's function may be noisy, costly or stateful, so only a round ever calls it."""
+    # A user's function may be noisy, costly or stateful, so only a round ever calls it.
     return hasattr(instance, "mean_reward") and not isinstance(instance, FunctionInstance)
 
 
-def _about_theta(at: Checkpoint, name: str) -> Any:
-    """What the agent shows under that name, if the reward is linear."""
-    return getattr(at.agent, name, None) if hasattr(at.instance, "theta") else None
+# The estimate of a linear reward
+
+
+def _shown_if_linear(at: Checkpoint, name: str) -> Any:
+    """Return the agent's attribute of that name. It is None unless the instance has a θ."""
+    if not hasattr(at.instance, "theta"):
+        return None
+    return getattr(at.agent, name, None)
 
 
 def _lambda_min(at: Checkpoint) -> float | None:
     # An agent that has the eigenvalues anyway saves a decomposition by showing this.
-    if (shown := _about_theta(at, "lambda_min")) is not None:
+    shown = _shown_if_linear(at, "lambda_min")
+    if shown is not None:
         return float(shown)
-    return None if (gram := _about_theta(at, "gram")) is None else least_eigenvalue(gram)
+    gram = _shown_if_linear(at, "gram")
+    if gram is None:
+        return None
+    eigenvalues = np.linalg.eigvalsh(gram)  # in ascending order
+    if eigenvalues[0] > _SINGULAR_RATIO * eigenvalues[-1]:
+        return float(eigenvalues[0])
+    return 0.0
 
 
 def _estimation_error(at: Checkpoint) -> float | None:
-    estimate = _about_theta(at, "theta_hat")
+    estimate = _shown_if_linear(at, "theta_hat")
     if estimate is None:
         return None
+    theta = at.instance.theta
+    errors = np.ravel(estimate - theta)
     # Where an agent has an estimate of one θ for each arm, this is their root mean square.
-    errors = np.ravel(estimate - at.instance.theta)
-    return math.hypot(*errors) * math.sqrt(at.instance.theta.size / len(errors))
-
-
-def _support_errors(at: Checkpoint, missed: bool) -> float | None:
-    if at._supports is None:
-        return None
-    found, truth = at._supports
-    return len(np.setdiff1d(truth, found) if missed else np.setdiff1d(found, truth))
+    return math.hypot(*errors) * math.sqrt(theta.size / len(errors))
 
 
 def _error_bound(at: Checkpoint) -> float | None:
-    return bound() if callable(bound := _about_theta(at, "error_bound")) else None
+    error_bound = _shown_if_linear(at, "error_bound")
+    return error_bound() if callable(error_bound) else None
 
 
 def _norm_estimate(at: Checkpoint) -> float | None:
-    return None if (estimates := _about_theta(at, "norm_estimates")) is None else estimates[-1]
+    estimates = _shown_if_linear(at, "norm_estimates")
+    return None if estimates is None else estimates[-1]
+
+
+# The hidden structure: the support, the clusters or the subspace
+
+
+def _false_positives(at: Checkpoint) -> float | None:
+    supports = at._supports
+    if supports is None:
+        return None
+    return len(np.setdiff1d(supports.believed, supports.true))
+
+
+def _false_negatives(at: Checkpoint) -> float | None:
+    supports = at._supports
+    if supports is None:
+        return None
+    return len(np.setdiff1d(supports.true, supports.believed))
 
 
 def _cluster_agreement(at: Checkpoint) -> float | None:
-    applies = hasattr(at.instance, "labels") and hasattr(at.agent, "labels")
-    return cluster_agreement(at.agent.labels, at.instance.labels) if applies else None
-
-
-def _subspace_error(at: Checkpoint) -> float | None:
-    applies = hasattr(at.instance, "A") and hasattr(at.agent, "subspace")
-    return subspace_error(at.agent.subspace, at.instance.A) if applies else None
-
-
-def least_eigenvalue(gram: Floats) -> float:
-    """λ_min, and exactly 0 for a matrix that is singular up to rounding."""
-    least, largest = np.linalg.eigvalsh(gram)[[0, -1]]
-    return float(least) if least > 1e-14 * largest else 0.0
-
-
-def subspace_error(estimate: Floats | None, truth: Floats) -> float:
-    """‖AᵀA − ÂᵀÂ‖_F for matrices with orthonormal rows, without forming a d × d matrix."""
-    if estimate is None:
-        return math.nan
-    overlap = estimate @ truth.T
-    missed, spurious = truth - overlap.T @ estimate, estimate - overlap @ truth
-    return math.hypot(np.linalg.norm(missed), np.linalg.norm(spurious))
+    if not (hasattr(at.instance, "labels") and hasattr(at.agent, "labels")):
+        return None
+    return cluster_agreement(at.agent.labels, at.instance.labels)
 
 
 def cluster_agreement(labels: Ints | None, truth: Ints) -> float:
-    """The adjusted Rand index: 1 for the same partition, and about 0 for an unrelated one."""
+    """Return the adjusted Rand index: 1 for the same partition, and about 0 for an unrelated one.
+
+    Parameters
+    ----------
+    labels : ndarray of shape (users,) or None
+        The cluster of each user, as an agent believes. None gives NaN.
+    truth : ndarray of shape (users,)
+        The true cluster of each user. The two may number their clusters differently.
+    """
     if labels is None:
         return math.nan
+    believed_pairs = _pairs_together(labels)
+    true_pairs = _pairs_together(truth)
+    shared_pairs = _pairs_together(labels, truth)
+    if believed_pairs == true_pairs == shared_pairs:
+        return 1.0  # The formula may give 0 / 0 here.
+    shared_by_chance = believed_pairs * true_pairs / math.comb(len(truth), 2)
+    most_shared = (believed_pairs + true_pairs) / 2
+    return (shared_pairs - shared_by_chance) / (most_shared - shared_by_chance)
 
-    def pairs_within(*partitions: Ints) -> int:
-        sizes = np.unique(np.column_stack(partitions), axis=0, return_counts=True)[1]
-        return int(sizes @ (sizes - 1)) // 2
 
-    ours, theirs, both = pairs_within(labels), pairs_within(truth), pairs_within(labels, truth)
-    if ours == theirs == both:
-        return 1.0
-    chance = ours * theirs / math.comb(len(truth), 2)
-    return (both - chance) / ((ours + theirs) / 2 - chance)
+def _pairs_together(*partitions: Ints) -> int:
+    """Count the pairs of users that share a cluster in every one of these partitions."""
+    _, sizes = np.unique(np.column_stack(partitions), axis=0, return_counts=True)
+    return int(sizes @ (sizes - 1)) // 2
+
+
+def _subspace_error(at: Checkpoint) -> float | None:
+    """Return ‖AᵀA − ÂᵀÂ‖_F, without forming a d × d matrix. Both have orthonormal rows."""
+    if not (hasattr(at.instance, "A") and hasattr(at.agent, "subspace")):
+        return None
+    estimate = at.agent.subspace
+    truth = at.instance.A
+    if estimate is None:
+        return math.nan
+    overlap = estimate @ truth.T
+    missed = truth - overlap.T @ estimate  # the part of the truth outside the estimate
+    spurious = estimate - overlap @ truth  # the part of the estimate outside the truth
+    return math.hypot(np.linalg.norm(missed), np.linalg.norm(spurious))
 
 
 for _built_in in (
@@ -185,12 +327,8 @@ for _built_in in (
     Diagnostic("lambda_min", "λ_min of the Gram matrix", _lambda_min),
     Diagnostic("estimation_error", "‖θ̂ − θ‖₂", _estimation_error),
     Diagnostic("error_bound", "Bound on ‖θ̂ − θ‖₂", _error_bound),
-    Diagnostic(
-        "false_positives", "False positives of the support", partial(_support_errors, missed=False)
-    ),
-    Diagnostic(
-        "false_negatives", "False negatives of the support", partial(_support_errors, missed=True)
-    ),
+    Diagnostic("false_positives", "False positives of the support", _false_positives),
+    Diagnostic("false_negatives", "False negatives of the support", _false_negatives),
     Diagnostic("norm_estimate", "Estimate of ‖θ‖₂", _norm_estimate),
     Diagnostic("cluster_agreement", "Agreement with the true clusters", _cluster_agreement),
     Diagnostic("subspace_error", "Subspace error ‖AᵀA − ÂᵀÂ‖_F", _subspace_error),
