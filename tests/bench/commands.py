@@ -59,6 +59,7 @@ def stateful(x):
 
 
 def hdbandit(*arguments):
+    """Run the command in a process of its own, and capture what it prints."""
     return subprocess.run(
         [*COMMAND, *arguments], capture_output=True, errors="replace", timeout=120
     )

@@ -1,3 +1,5 @@
+"""Fixtures for the benchmark's tests: a folder to work in, and runs that need no worker."""
+
 import sys
 import warnings
 
@@ -29,6 +31,7 @@ def project(tmp_path, monkeypatch):
 
 @pytest.fixture
 def folder(project):
+    """A project with a user's module, mine.py, which imports knob.py only as it plays."""
     (project / "mine.py").write_text(MINE)
     (project / "knob.py").write_text("LEVEL = 0.25")
     sys.path.remove(str(project))  # The current folder is searched anyway.

@@ -13,22 +13,26 @@ ROUNDS = np.array([1, 10, 30, 100])
 
 def runs(agent, finals, env="Toy", args=None, power=1.0, horizon=100, settings=None, **columns):
     """A seed for each final regret, reached as a power of the round. The reward is −2 × that."""
-    finals, rounds = np.asarray(finals, float), ROUNDS * horizon // 100
+    finals = np.asarray(finals, float)
+    rounds = ROUNDS * horizon // 100
     regret = np.outer(finals, (rounds / horizon) ** power).ravel()
-    name, *spelled = agent.split(",")
+    name, *assignments = agent.split(",")
     if settings is None:
-        settings = {key: json.loads(value) for key, value in (each.split("=") for each in spelled)}
+        pairs = [assignment.split("=") for assignment in assignments]
+        settings = {key: json.loads(value) for key, value in pairs}
+    args = args or {}
+    task_words = [env, *(f"{key}={value}" for key, value in args.items()), f"n={horizon}"]
     known = columns.get("regret_against") != "nothing"
     return pd.DataFrame(
         {
             "env": f"HDBandit-{env}-v0",
-            "task": " ".join([env, *(f"{k}={v}" for k, v in (args or {}).items()), f"n={horizon}"]),
+            "task": " ".join(task_words),
             "agent": agent,
             "seed": np.arange(len(finals)).repeat(len(rounds)),
             "round": np.tile(rounds, len(finals)),
             "cumulative_regret": regret if known else np.nan,
             "cumulative_reward": -2 * regret,
-            "env_args": json.dumps(args or {}),
+            "env_args": json.dumps(args),
             "horizon": horizon,
             "hide": "",
             "agent_name": name,
@@ -49,6 +53,6 @@ def together(*frames):
 
 
 def cells(env, agents, **arguments):
-    return expand(
-        Suite.checked({"tasks": {"env": env, "args": arguments}, "agents": agents, "horizon": 1})
-    )
+    """The cells of some agents on one task of a single round."""
+    task = {"env": env, "args": arguments}
+    return expand(Suite.checked({"tasks": task, "agents": agents, "horizon": 1}))

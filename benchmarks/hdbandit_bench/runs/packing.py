@@ -1,9 +1,9 @@
-"""How a cell travels to a worker, with all of the user's that it needs."""
+"""How a cell travels to a worker, with all of the user's code and data that it needs."""
 
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from importlib import import_module
@@ -12,95 +12,228 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 import gymnasium as gym
+from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench.play.diagnostics import Diagnostic
+from hdbandit_bench.registry import Exponents
+from hdbandit_bench.runs.agent_spec import AgentSpec
 from hdbandit_bench.runs.arguments import map_leaves
+from hdbandit_bench.runs.cell import Cell
 from hdbandit_bench.runs.identity import session
 from hdbandit_bench.runs.identity.code import Code, modules_digest
-from hdbandit_bench.runs.identity.user_code import Sources, holds
-from hdbandit_bench.runs.specs import AgentSpec, Cell, Task
+from hdbandit_bench.runs.identity.user_code import SourceFiles, all_on_disk, write_all
+from hdbandit_bench.runs.task_spec import TaskSpec
+from hdbandit_gym import Problem
 from hdbandit_gym.sources import is_ours
 
 
 class Job(NamedTuple):
-    task: Task
+    """What a worker needs to play a cell, for any seed.
+
+    Attributes
+    ----------
+    task : TaskSpec
+        What is played.
+    agent : AgentSpec
+        Who plays it.
+    exponents : callable or None
+        The `exponents` of the agent's record, if it has one.
+    diagnostics : sequence of Diagnostic
+        What is measured at each checkpoint.
+    distributions : tuple of str
+        The optional libraries whose versions the run records.
+    """
+
+    task: TaskSpec
     agent: AgentSpec
-    exponents: Any
-    """That of the agent's record, if it has one."""
+    exponents: Callable[[Problem], Exponents] | None
     diagnostics: Sequence[Diagnostic]
     distributions: tuple[str, ...]
 
 
+class _Payload(NamedTuple):
+    """All that may refer to the user's modules, and so is unpickled only once they are in place.
+
+    Attributes
+    ----------
+    session_changes : dict
+        What the session has changed in those modules.
+    env_specs : dict
+        The registrations of the environments that arguments name.
+    data_arguments : list of str
+        The arguments that name the files which travel with the job.
+    job : Job
+        The job itself.
+    """
+
+    session_changes: dict[session.Attribute, Any]
+    env_specs: dict[str, EnvSpec]
+    data_arguments: list[str]
+    job: Job
+
+
 class PackedJob(NamedTuple):
+    """A `Job` in a form that any worker can receive. `of` packs one, and `unpacked` opens it.
+
+    Attributes
+    ----------
+    pickled : bytes
+        The job, and whatever else refers to the user's modules.
+    sources : list of SourceFiles
+        The user's modules, but for those that are installed.
+    library_modules : list of str
+        The modules of this library that the job uses directly.
+    library_digest : str
+        The sender's hash of those. The worker's must be the same.
+    imports : sequence of str
+        The modules that the worker imports first.
+    data_files : dict
+        The content of each file that the arguments name, for a worker with another disk.
+    has_users_code : bool
+        Whether the job runs any code of the user's, which may read files by itself.
+    """
+
     pickled: bytes
-    sources: list[Sources]
-    modules: list[str]
-    library: str
-    """The digest of those `modules` of ours."""
+    sources: list[SourceFiles]
+    library_modules: list[str]
+    library_digest: str
     imports: Sequence[str]
-    files: dict[str, bytes]
-    """The data that settings name, for a worker with another disk."""
+    data_files: dict[str, bytes]
     has_users_code: bool
 
     @classmethod
     def of(
         cls,
         cell: Cell,
-        diagnostics: Sequence[Diagnostic],
-        more: Sequence[Code],
-        imports: Sequence[str],
+        *,
+        diagnostics: Sequence[Diagnostic] = (),
+        other_code: Sequence[Code] = (),
+        imports: Sequence[str] = (),
         remote: bool,
     ) -> "PackedJob":
-        task, agent = cell.task, cell.agent
-        exponents = agent.record and agent.record.exponents
-        codes = [task.code, agent.code, *more, *([Code.behind(exponents, {})] if exponents else [])]
-        # Copies leave behind what the originals have cached.
-        job = Job(replace(task), replace(agent), exponents, diagnostics, cell.distributions)
-        changes = {key: value for code in codes for key, value in code.changes.items()}
-        registered = {name: spec for code in codes for name, spec in code.registered.items()}
-        data = {name: files for code in codes for name, files in code.data.items() if remote}
-        try:
-            pickled = cloudpickle.dumps((changes, registered, list(data), job))
-        except (TypeError, pickle.PicklingError) as error:
-            raise ValueError(
-                f"an agent, environment or function cannot be sent to a worker ({error}); "
-                "put it in a module, and name it as 'module:name'"
-            ) from error
-        sources = [each for code in codes for each in code.sources if not each.installed]
-        files = {str(file): file.read_bytes() for files in data.values() for file in files}
-        library = modules_digest(*cell.modules)
-        has_users_code = any(code.is_users for code in codes)
-        return cls(pickled, sources, cell.modules, library, imports, files, has_users_code)
+        """Pack a cell.
+
+        Parameters
+        ----------
+        cell : Cell
+            A cell whose setting is chosen.
+        diagnostics : sequence of Diagnostic, optional
+            What to measure at each checkpoint.
+        other_code : sequence of Code, optional
+            What must travel besides the code of the task and the agent, such as a diagnostic's.
+        imports : sequence of str, optional
+            The modules for the worker to import first.
+        remote : bool
+            Whether the worker may have another disk, so that data files must travel too.
+
+        Raises
+        ------
+        ValueError
+            If something cannot be pickled.
+        """
+        record = cell.agent.record
+        exponents = record.exponents if record else None
+        codes = [cell.task.code, cell.agent.code, *other_code]
+        if exponents:
+            codes.append(Code.behind(exponents, {}))
+
+        session_changes: dict[session.Attribute, Any] = {}
+        env_specs: dict[str, EnvSpec] = {}
+        files_by_argument: dict[str, list[Path]] = {}
+        sources = []
+        for code in codes:
+            session_changes |= code.session_changes
+            env_specs |= code.env_specs
+            sources += [each for each in code.sources if not each.is_installed]
+            if remote:
+                files_by_argument |= code.data_files
+
+        job = Job(
+            task=replace(cell.task),  # A copy leaves behind what the original has cached.
+            agent=replace(cell.agent),
+            exponents=exponents,
+            diagnostics=diagnostics,
+            distributions=cell.distributions,
+        )
+        payload = _Payload(session_changes, env_specs, list(files_by_argument), job)
+        return cls(
+            pickled=_pickled(payload),
+            sources=sources,
+            library_modules=cell.modules,
+            library_digest=modules_digest(*cell.modules),
+            imports=imports,
+            data_files=_contents(files_by_argument),
+            has_users_code=any(code.is_users for code in codes),
+        )
 
     @contextmanager
     def unpacked(self) -> Iterator[Job]:
-        if not all(map(is_ours, self.modules)) or self.library != modules_digest(*self.modules):
-            raise RuntimeError("the worker has another version of hdbandit-gym; install the same")
+        """Give the job, in a process that has the user's modules and data as the sender had them.
+
+        Raises
+        ------
+        RuntimeError
+            If this process has other code of this library than the sender.
+        """
+        self._require_same_library()
         with ExitStack() as stack:
             for sources in self.sources:
-                stack.enter_context(sources.importable())
+                stack.enter_context(sources.imported_afresh())
             for module in self.imports:
                 import_module(module)
-            changes, registered, named, job = pickle.loads(self.pickled)
-            session.apply(changes)
-            gym.registry.update(registered)
-            if not all(holds(Path(file), content) for file, content in self.files.items()):
+
+            payload: _Payload = pickle.loads(self.pickled)
+            session.apply(payload.session_changes)
+            gym.registry.update(payload.env_specs)
+
+            job = payload.job
+            files = self.data_files
+            if not all_on_disk({Path(file): content for file, content in files.items()}):
                 folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-                job = self._with_files_in(folder, named, job)
+                write_all({_copy_in(folder, file): content for file, content in files.items()})
+                job = _reading_copies(job, payload.data_arguments, folder)
             yield job
 
-    def _with_files_in(self, folder: Path, named: list[str], job: Job) -> Job:
-        def copy_of(name: str) -> Path:
-            return folder.joinpath(*Path(name).expanduser().resolve().parts[1:])
+    def _require_same_library(self) -> None:
+        has_every_module = all(is_ours(module) for module in self.library_modules)
+        if not has_every_module or modules_digest(*self.library_modules) != self.library_digest:
+            raise RuntimeError("the worker has another version of hdbandit-gym; install the same")
 
-        def moved(item: Any) -> Any:
-            is_named = isinstance(item, str | os.PathLike) and os.fspath(item) in named
-            return type(item)(copy_of(os.fspath(item))) if is_named else item
 
-        for file, content in self.files.items():
-            copy_of(file).parent.mkdir(parents=True, exist_ok=True)
-            copy_of(file).write_bytes(content)
-        return job._replace(
-            task=replace(job.task, arguments=map_leaves(moved, job.task.arguments)),
-            agent=replace(job.agent, settings=map_leaves(moved, job.agent.settings)),
-        )
+def _pickled(payload: _Payload) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(payload))
+    except (TypeError, pickle.PicklingError) as error:
+        raise ValueError(
+            f"an agent, environment or function cannot be sent to a worker ({error}); "
+            "put it in a module, and name it as 'module:name'"
+        ) from error
+
+
+def _contents(files_by_argument: dict[str, list[Path]]) -> dict[str, bytes]:
+    contents = {}
+    for files in files_by_argument.values():
+        for file in files:
+            contents[str(file)] = file.read_bytes()
+    return contents
+
+
+def _copy_in(folder: Path, name: str) -> Path:
+    """Return the place of a file's copy, with `folder` for the root of the disk."""
+    _root, *parts = Path(name).expanduser().resolve().parts
+    return folder.joinpath(*parts)
+
+
+def _reading_copies(job: Job, data_arguments: list[str], folder: Path) -> Job:
+    """Return the job, with each argument that names data pointing to its copy in `folder`."""
+
+    def redirected(value: Any) -> Any:
+        if isinstance(value, str | os.PathLike) and os.fspath(value) in data_arguments:
+            same_type: Any = type(value)
+            return same_type(_copy_in(folder, os.fspath(value)))
+        return value
+
+    return job._replace(
+        task=replace(job.task, arguments=map_leaves(redirected, job.task.arguments)),
+        agent=replace(job.agent, settings=map_leaves(redirected, job.agent.settings)),
+    )

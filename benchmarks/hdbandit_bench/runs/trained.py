@@ -2,13 +2,26 @@
 
 from contextlib import closing
 
-from hdbandit_bench.runs.specs import Task
+from hdbandit_bench.runs.task_spec import TaskSpec
 from hdbandit_gym.envs.contextual.classification import ClassificationEnv
 
 
-def require_fair_test(task: Task) -> None:
-    """Refuse a task on which a trained policy's regret would not say how good it is."""
-    (env, problem), (other_env, other_problem) = task.make(0), task.make(1)
+def require_fair_test(task: TaskSpec) -> None:
+    """Refuse a task on which a trained policy's regret would not say how good it is.
+
+    Parameters
+    ----------
+    task : TaskSpec
+        The task. Its first two instances are made and compared.
+
+    Raises
+    ------
+    ValueError
+        If the policy may have been trained on the task's very rows, or if it cannot know the
+        action set because that changes with the seed.
+    """
+    env, problem = task.make(seed=0)
+    other_env, other_problem = task.make(seed=1)
     with closing(env), closing(other_env):
         inner = env.unwrapped
     if isinstance(inner, ClassificationEnv) and inner.split is None:

@@ -7,37 +7,59 @@ from typing import Any
 import pandas as pd
 
 from hdbandit_bench.runs.arguments import as_stored
-from hdbandit_bench.runs.specs import Cell
+from hdbandit_bench.runs.cell import Cell
 
 
 def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[dict[str, Any]]]:
-    """The cell with its best setting, and the rows of `load_tuning`, from each trial's results.
+    """Pick the setting with the least mean regret, or where that is unknown the most reward.
 
-    The best has the least mean regret, or where that is unknown the most reward. A setting that did
-    not finish on every seed is out, and of equals the first wins.
+    A setting that did not finish on every tuning seed is out, and of equals the first wins.
+
+    Parameters
+    ----------
+    cell : Cell
+        A cell whose agent has candidates.
+    results : list of pandas.DataFrame
+        The tuning runs of each candidate, in their order.
+
+    Returns
+    -------
+    best : Cell or None
+        The cell with that setting and no candidates, or None if every setting is out.
+    tried : list of dict
+        A row of `load_tuning` for each candidate, or none if every setting is out.
     """
-    agent = cell.agent
-    finals = [rows.drop_duplicates("seed", keep="last") for rows in results]
-    known = any(rows["cumulative_regret"].notna().any() for rows in finals)
-    measure, sign = ("regret", 1) if known else ("reward", -1)
-    values = [rows[f"cumulative_{measure}"].dropna() for rows in finals]
-    means = [own.mean() if len(own) == len(cell.tuning_seeds) else math.nan for own in values]
-    if not (finished := [i for i, mean in enumerate(means) if not math.isnan(mean)]):
+    last_rounds = [rows.drop_duplicates("seed", keep="last") for rows in results]
+    regret_is_known = any(rows["cumulative_regret"].notna().any() for rows in last_rounds)
+    measure = "regret" if regret_is_known else "reward"
+    totals = [rows[f"cumulative_{measure}"].dropna() for rows in last_rounds]
+    means = [_mean_if_complete(values, len(cell.tuning_seeds)) for values in totals]
+
+    complete = [index for index, mean in enumerate(means) if not math.isnan(mean)]
+    if not complete:
         return None, []
-    best = min(finished, key=lambda i: sign * means[i])
-    tried = [
-        {
+    if regret_is_known:
+        best = min(complete, key=lambda index: means[index])
+    else:
+        best = max(complete, key=lambda index: means[index])
+
+    agent = cell.agent
+    tried = []
+    for index, candidate in enumerate(agent.candidates):
+        setting = {key: value for key, value in candidate.settings.items() if key in agent.tuned}
+        row = {
             "task": cell.task.label,
             "agent": agent.label,
-            "setting": as_stored(
-                {key: each.settings[key] for key in agent.tuned if key in each.settings}
-            ),
+            "setting": as_stored(setting),
             "measure": measure,
-            "mean": means[i],
-            "seeds": len(values[i]),
-            "chosen": i == best,
+            "mean": means[index],
+            "seeds": len(totals[index]),
+            "chosen": index == best,
         }
-        for i, each in enumerate(agent.candidates)
-    ]
+        tried.append(row)
     winner = replace(agent, settings=agent.candidates[best].settings, candidates=())
     return replace(cell, agent=winner), tried
+
+
+def _mean_if_complete(totals: pd.Series, n_seeds: int) -> float:
+    return float(totals.mean()) if len(totals) == n_seeds else math.nan

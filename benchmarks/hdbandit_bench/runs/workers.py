@@ -1,92 +1,148 @@
 """Where runs and episodes are played: in processes of their own, here or on a Dask cluster."""
 
-import faulthandler
 import multiprocessing
 import os
-import re
 import signal
 import tempfile
 import threading
-import time
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
-from typing import IO, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 from joblib import cpu_count
 from joblib.externals.loky import ProcessPoolExecutor
-from numba.core.event import Listener, install_listener
 
 from hdbandit_bench.runs.job import RunError
+from hdbandit_bench.runs.time_limits import call_within, timeout_message
 from hdbandit_gym.inputs import checks
 
-Key = TypeVar("Key")
-Play: TypeAlias = Callable[[], dict[str, Any]]
+Name = TypeVar("Name")
+"""Whatever the caller knows a piece of work by."""
+Work: TypeAlias = Callable[[], dict[str, Any]]
 """A piece of work that can be pickled. It returns its columns, or raises a `RunError`."""
 Outcome: TypeAlias = dict[str, Any] | RunError
+"""What a piece of work returned, or why it did not."""
 
-_ONE_THREAD = dict.fromkeys(
-    (
-        "OMP_NUM_THREADS",
-        "OPENBLAS_NUM_THREADS",
-        "MKL_NUM_THREADS",
-        "BLIS_NUM_THREADS",
-        "VECLIB_MAXIMUM_THREADS",
-    ),
-    "1",
-)
-_on_this_thread = threading.local()
+MAX_JOBS = 4096
+MAX_TIME_LIMIT = 1e8
+"""In seconds, which is about three years."""
+_CONNECT_SECONDS = 10
+"""How long to wait for a Dask scheduler to answer."""
+_IDLE_SECONDS = 10
+"""A process that has had no work for this long ends. Another starts if more work comes."""
+_ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "BLIS_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+"""A worker's environment. Threads would compete for the cores, and change the rounding."""
+
+_dask_thread = threading.local()
+"""On a cluster, each thread keeps its process here as `worker`."""
 
 
 def worker_count(jobs: int | None) -> int:
-    """None or −1 means every core."""
-    return int(cpu_count()) if jobs in (None, -1) else checks.integer("jobs", jobs, high=4096)
+    """Return how many local processes to use.
+
+    Parameters
+    ----------
+    jobs : int or None
+        As the user gave it. None or −1 means one for each core.
+    """
+    if jobs in (None, -1):
+        return int(cpu_count())
+    return checks.integer("jobs", jobs, high=MAX_JOBS)
 
 
 class Workers:
-    """Plays runs, and yields each outcome as it ends. Processes last until it is closed."""
+    """Processes that play pieces of work. A death or a timeout costs only the piece in play.
+
+    Processes start when they are first needed, and end with `close` or with this process.
+
+    Parameters
+    ----------
+    jobs : int or None
+        The number of local processes. None or −1 means one for each core.
+    scheduler : str or None
+        The address of a Dask cluster to use instead, with a process for each of its threads.
+    time_limit : float or None
+        The seconds after which a piece of work fails.
+
+    Attributes
+    ----------
+    scheduler : str or None
+        As given.
+    """
 
     def __init__(self, jobs: int | None, scheduler: str | None, time_limit: float | None) -> None:
         count = worker_count(jobs)
         if time_limit is not None:
-            time_limit = checks.real("time_limit", time_limit, above=0, at_most=1e8)
-        self.scheduler, self._time_limit = scheduler, time_limit
-        self._local = [_Worker() for _ in range(count)]
+            time_limit = checks.real("time_limit", time_limit, above=0, at_most=MAX_TIME_LIMIT)
+        self.scheduler = scheduler
+        self._time_limit = time_limit
+        self._local_workers = [_Worker() for _ in range(count)]
 
-    def play(self, work: Iterable[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
-        return self._on_cluster(work) if self.scheduler else self._locally(iter(work))
+    def play(self, work: Iterable[tuple[Name, Work]]) -> Iterator[tuple[Name, Outcome]]:
+        """Yield the name and the outcome of each piece of work, in the order in which they end.
+
+        Parameters
+        ----------
+        work : iterable of tuple
+            A name and a function for each piece. Local processes draw one only when they are free.
+
+        Raises
+        ------
+        ConnectionError
+            If the Dask scheduler is lost.
+        """
+        if self.scheduler:
+            return self._on_cluster(work)
+        return self._locally(iter(work))
 
     def close(self) -> None:
-        for worker in self._local:
+        """End the local processes, even those that are playing."""
+        for worker in self._local_workers:
             worker.stop()
 
-    def _locally(self, waiting: Iterator[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
-        free, busy, ended = self._local.copy(), {}, list[tuple[Key, Outcome]]()
+    def _locally(self, waiting: Iterator[tuple[Name, Work]]) -> Iterator[tuple[Name, Outcome]]:
+        free = self._local_workers.copy()
+        busy = {}  # the name and the worker behind each future
+        ended: list[tuple[Name, Outcome]] = []
         while True:
-            for run, play in islice(waiting, len(free)):
+            for name, piece in islice(waiting, len(free)):
                 worker = free.pop()
-                busy[worker.begin(play, self._time_limit)] = run, worker
-            yield from ended  # Only now, so that no worker waits while results are stored.
+                future = worker.begin(piece, self._time_limit)
+                busy[future] = (name, worker)
+            # Outcomes are handed on only here, so that no worker waits while they are stored.
+            yield from ended
             if not busy:
                 return
-            done = [busy.pop(future) for future in wait(busy, return_when=FIRST_COMPLETED).done]
-            ended = [(run, worker.outcome()) for run, worker in done]
-            free += [worker for _, worker in done]
 
-    def _on_cluster(self, work: Iterable[tuple[Key, Play]]) -> Iterator[tuple[Key, Outcome]]:
-        """Results come back over the network, so the workers need no shared disk."""
+            ended = []
+            for future in wait(busy, return_when=FIRST_COMPLETED).done:
+                name, worker = busy.pop(future)
+                ended.append((name, worker.outcome()))
+                free.append(worker)
+
+    def _on_cluster(self, work: Iterable[tuple[Name, Work]]) -> Iterator[tuple[Name, Outcome]]:
+        """Outcomes come back over the network, so the workers need no shared disk."""
         distributed = checks.extra("distributed", "dask")
-        with distributed.Client(self.scheduler, timeout=10, set_as_default=False) as client:
+        client = distributed.Client(self.scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        with client:
             try:
-                runs = {
-                    client.submit(_play_apart, play, self._time_limit, pure=False): run
-                    for run, play in work
-                }
-                for future in distributed.as_completed(runs, loop=client.loop):
+                names = {}
+                for name, piece in work:
+                    future = client.submit(_in_own_process, piece, self._time_limit, pure=False)
+                    names[future] = name
+                for future in distributed.as_completed(names, loop=client.loop):
                     error = future.exception()
-                    yield runs.pop(future), _death(error) if error else future.result()
+                    outcome = _death(error) if error else future.result()
+                    yield names.pop(future), outcome
             except (CancelledError, OSError, distributed.client.ClosedClientError) as error:
                 raise ConnectionError(
                     f"lost the Dask scheduler at {self.scheduler}; give the same command again, "
@@ -94,11 +150,16 @@ class Workers:
                 ) from error
 
 
-def _play_apart(play: Play, time_limit: float | None) -> Outcome:
-    """If a run took its Dask worker down, Dask would blame every run that was waiting there."""
+def _in_own_process(piece: Work, time_limit: float | None) -> Outcome:
+    """Play a piece on a Dask worker, in a child process.
+
+    If a run took the Dask worker itself down, Dask would blame every run that was waiting there.
+    """
     multiprocessing.current_process().daemon = False  # A daemon may not start a process.
-    worker: _Worker = vars(_on_this_thread).setdefault("worker", _Worker())
-    worker.begin(play, time_limit)
+    if not hasattr(_dask_thread, "worker"):
+        _dask_thread.worker = _Worker()
+    worker: _Worker = _dask_thread.worker
+    worker.begin(piece, time_limit)
     return worker.outcome()
 
 
@@ -108,93 +169,70 @@ class _Worker:
     def __init__(self) -> None:
         self._executor: Any = None
 
-    def begin(self, play: Play, time_limit: float | None) -> Any:
+    def begin(self, piece: Work, time_limit: float | None) -> Any:
+        """Start a piece of work, and return its future. `outcome` must follow before the next."""
         if self._executor is None:
-            self._pipe = multiprocessing.Pipe(duplex=False)
-            self._executor = ProcessPoolExecutor(
-                1, timeout=10, env=_ONE_THREAD, initializer=_serve, initargs=self._pipe[:1]
-            )
+            self._start_process()
         self._time_limit = time_limit
         if time_limit is None:
-            self._future = self._executor.submit(play)
+            self._future = self._executor.submit(piece)
         else:
-            self._folder = tempfile.TemporaryDirectory()
-            self._stack = Path(self._folder.name, "stack")
-            self._stack.touch()
-            self._future = self._executor.submit(_play_within, time_limit, self._stack, play)
+            self._stack_folder = tempfile.TemporaryDirectory()
+            self._stack_file = Path(self._stack_folder.name, "stack")
+            self._stack_file.touch()
+            self._future = self._executor.submit(call_within, time_limit, self._stack_file, piece)
         return self._future
 
     def outcome(self) -> Outcome:
-        error, stack = self._future.exception(), ""
-        if self._time_limit is not None:
-            with self._folder:
-                stack = self._stack.read_text(errors="replace")
-        if isinstance(error, RunError | None):
-            return error or dict(self._future.result())
-        self.stop()
-        if not stack:
-            return _death(error)
-        # The main thread comes last, with its innermost frame first.
-        frames = re.findall(r'File "(.*)", (line \d+)', stack.rpartition("most recent")[2])
-        where = "".join(f" ({Path(file).name}, {line})" for file, line in frames[:1])
-        return RunError(f"it passed the time limit of {self._time_limit:g} s{where}")
+        """Wait for the piece of work to end, and return what came of it."""
+        error = self._future.exception()
+        timeout = self._timeout()
+        if error is None:
+            return dict(self._future.result())
+        if isinstance(error, RunError):
+            return error
+        self.stop()  # The executor is broken, and the next piece gets a new one.
+        return timeout or _death(error)
 
     def stop(self) -> None:
         if self._executor is not None:
             self._executor.shutdown(kill_workers=True)
             self._executor = None
 
+    def _start_process(self) -> None:
+        # Nothing is ever sent. The pipe closes when this process ends, however that comes about.
+        self._pipe = multiprocessing.Pipe(duplex=False)
+        receiving_end, _ = self._pipe
+        self._executor = ProcessPoolExecutor(
+            max_workers=1,
+            timeout=_IDLE_SECONDS,
+            env=_ONE_THREAD,
+            initializer=_tie_to_parent,
+            initargs=(receiving_end,),
+        )
+
+    def _timeout(self) -> RunError | None:
+        """Return an error if the piece passed its time limit. Remove its stack file either way."""
+        if self._time_limit is None:
+            return None
+        with self._stack_folder:
+            stack = self._stack_file.read_text(errors="replace")
+        if not stack:
+            return None
+        return RunError(timeout_message(self._time_limit, stack))
+
 
 def _death(error: BaseException) -> RunError:
     return RunError(f"its worker died ({type(error).__name__})")
 
 
-def _serve(pipe: Any) -> None:
-    """Leave Ctrl-C to the parent, and end when it does. On any system, that closes its pipe."""
+def _tie_to_parent(pipe: Any) -> None:
+    """Make a new process leave Ctrl-C to its parent, and end when the parent's pipe closes."""
 
-    def follow() -> None:
+    def exit_with_parent() -> None:
         with suppress(EOFError, OSError):
             pipe.recv()
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=follow, daemon=True).start()
-
-
-def _play_within(seconds: float, stack: Path, play: Play) -> dict[str, Any]:
-    with stack.open("w") as file:
-        clock = _Countdown(seconds, file)
-        clock.resume()
-        try:
-            with install_listener("numba:compiler_lock", clock):
-                return play()
-        finally:
-            clock.pause()
-
-
-class _Countdown(Listener):  # type: ignore[misc]
-    """Writes the stack and ends the process, even in a loop that never returns to Python.
-
-    It stands still while numba compiles, which only the first run has to wait for.
-    """
-
-    def __init__(self, seconds: float, file: IO[str]) -> None:
-        self._left, self._file, self._compilations = seconds, file, 0
-
-    def resume(self) -> None:
-        self._since = time.monotonic()
-        faulthandler.dump_traceback_later(max(self._left, 1e-3), file=self._file, exit=True)
-
-    def pause(self) -> None:
-        faulthandler.cancel_dump_traceback_later()
-        self._left -= time.monotonic() - self._since
-
-    def on_start(self, event: object) -> None:
-        self._compilations += 1
-        if self._compilations == 1:
-            self.pause()
-
-    def on_end(self, event: object) -> None:
-        self._compilations -= 1
-        if self._compilations == 0:
-            self.resume()
+    threading.Thread(target=exit_with_parent, daemon=True).start()

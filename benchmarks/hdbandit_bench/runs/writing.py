@@ -12,9 +12,19 @@ from typing import IO
 
 @contextmanager
 def whole_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
-    """A file to write to, which takes the name `path` only once it is complete and on the disk.
+    """Open a file for writing, which gets its name only once it is complete and on the disk.
 
-    Without `overwrite`, that raises `FileExistsError` if the name has been taken.
+    Parameters
+    ----------
+    path : Path
+        The name, in a folder that exists.
+    overwrite : bool
+        Whether to replace a file that has the name by then.
+
+    Raises
+    ------
+    FileExistsError
+        If the name is taken, and `overwrite` is False.
     """
     unfinished = path.with_name(f".{uuid.uuid4().hex}.tmp")  # Readers pass over hidden names.
     try:
@@ -31,15 +41,42 @@ def whole_file(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
 
 
 def require_room(name: str, folder: Path, size: int) -> None:
-    """Refuse a folder that cannot take a new file of `size` bytes, before work is spent on it."""
+    """Refuse a folder that cannot take a new file, before work is spent on it.
+
+    Parameters
+    ----------
+    name : str
+        What the message calls the file.
+    folder : Path
+        Where it is to be written.
+    size : int
+        Its size in bytes.
+
+    Raises
+    ------
+    ValueError
+        If the folder cannot be written to, or its disk has too little room.
+    """
     try:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise ValueError(f"{name} cannot be written in {str(folder)!r}: {error.strerror}") from None
-    if size > (free := shutil.disk_usage(folder).free):
+    free = shutil.disk_usage(folder).free
+    if size > free:
         raise ValueError(
-            f"{name} would take {size / 1e9:,.1f} GB, and {str(folder)!r} has {free / 1e9:,.1f} GB"
+            f"{name} would take {in_gigabytes(size)}, and {str(folder)!r} has {in_gigabytes(free)}"
         )
+
+
+def in_gigabytes(size: float) -> str:
+    """Write a size for a message, as in "1,234.5 GB".
+
+    Parameters
+    ----------
+    size : float
+        The size in bytes.
+    """
+    return f"{size / 1e9:,.1f} GB"
 
 
 def _rename_if_free(source: Path, path: Path) -> None:

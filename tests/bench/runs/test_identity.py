@@ -104,7 +104,7 @@ def test_a_file_or_a_folder_counts_by_its_content_and_travels(played, named, fil
     weights.write_text("0.75")
     assert after_a_change(agent) == [0.75]
 
-    packed = PackedJob.of(*cells("HDBandit-Function-v0", [agent], **TASK), [], [], [], remote=True)
+    packed = PackedJob.of(*cells("HDBandit-Function-v0", [agent], **TASK), remote=True)
     weights.unlink()
     assert play(packed, 0)["cumulative_reward"] == [0.75]
 
@@ -231,7 +231,7 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
     def codes():
         code.modules_digest.cache_clear()
         agents = ["cab", "lin-ts", "cma-es", "hct"]
-        return {(cell.agent.name, cell.code) for cell in cells("HDBandit-FewVars-v0", agents)}
+        return {(cell.agent.name, cell.code_hash) for cell in cells("HDBandit-FewVars-v0", agents)}
 
     def superseded_by(addition):
         known = sources.sources(module.partition(".")[0])
@@ -255,7 +255,7 @@ def test_an_edit_to_the_library_supersedes_only_the_runs_that_use_it(module, sup
 )
 def test_the_library_behind_a_reward_counts_by_its_version(env, library, monkeypatch):
     def digest():
-        return cells(f"HDBandit-{env}-v0", ["default"])[0].code
+        return cells(f"HDBandit-{env}-v0", ["default"])[0].code_hash
 
     before, installed = digest(), code.version
     monkeypatch.setattr(code, "version", lambda name: "99" if name == library else installed(name))

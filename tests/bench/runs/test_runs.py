@@ -214,7 +214,7 @@ def test_losing_the_scheduler_is_one_line(folder, monkeypatch):
 
 
 def test_a_worker_imports_files_that_are_not_on_its_disk(folder):
-    packed = PackedJob.of(*cells("HDBandit-FewVars-v0", ["mine:Flat"]), [], [], [], remote=True)
+    packed = PackedJob.of(*cells("HDBandit-FewVars-v0", ["mine:Flat"]), remote=True)
     del sys.modules["mine"]
     for name in ("mine.py", "knob.py"):
         Path(name).unlink()

@@ -4,7 +4,8 @@ import inspect
 import os
 import pkgutil
 import re
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -16,135 +17,216 @@ from typing import Any
 from gymnasium.envs.registration import EnvSpec
 
 from hdbandit_bench import catalog
-from hdbandit_bench.runs.arguments import as_json, is_plain, map_leaves, path_of
+from hdbandit_bench.runs.arguments import as_json, is_plain, leaves_of, path_of
 from hdbandit_bench.runs.identity import session
+from hdbandit_bench.runs.identity.data_files import content_digest, files_named_by
 from hdbandit_bench.runs.identity.fingerprint import Fingerprint, digest
-from hdbandit_bench.runs.identity.opened_files import content_digest
-from hdbandit_bench.runs.identity.user_code import REFERENCE, Sources
+from hdbandit_bench.runs.identity.user_code import REFERENCE, SourceFiles
 from hdbandit_gym import sources as library
 from hdbandit_gym.inputs import checks
 
 MAX_FILES = 100_000
-_PLAYERS = re.compile(r"(hdbandit_gym|hdbandit_agents|hdbandit_bench\.peers)(\.|$)")
+"""The most files in a folder that an argument names, since every one of them is hashed."""
+_PACKAGE_PREFIX = "package "
+"""In `Code.parts`, this comes before the name of another library."""
+_ENV_OR_AGENT_MODULE = re.compile(r"(hdbandit_gym|hdbandit_agents|hdbandit_bench\.peers)(\.|$)")
+"""The parts of this library that a user's code can depend on. A report changes no result."""
 
 
 @dataclass
 class Code:
+    """What something depends on, and what a worker needs to rebuild it. `Code.behind` finds it.
+
+    Attributes
+    ----------
+    modules : set of str
+        The modules of this library that it uses directly.
+    parts : dict
+        A hash of all else, by name: the user's modules, objects and data, and other packages.
+    sources : list of SourceFiles
+        The user's modules.
+    session_changes : dict
+        What this session has changed in those modules since it imported them.
+    data_files : dict
+        The files behind each argument that names a file or a folder.
+    env_specs : dict
+        The registration of each environment that an argument names by its ID.
+    distributions : tuple of str
+        The optional libraries that it uses, as pip names them.
+    """
+
     modules: set[str] = field(default_factory=set)
-    """Those of this library that are used directly."""
     parts: dict[str, str] = field(default_factory=dict)
-    """A hash of all else, by name: users' modules, objects and data, and other packages."""
-    sources: list[Sources] = field(default_factory=list)
-    changes: dict[session.Attribute, Any] = field(default_factory=dict)
-    data: dict[str, list[Path]] = field(default_factory=dict)
-    """The files behind each argument that names a file or a folder."""
-    registered: dict[str, EnvSpec] = field(default_factory=dict)
-    """The environments that arguments name by their ID."""
+    sources: list[SourceFiles] = field(default_factory=list)
+    session_changes: dict[session.Attribute, Any] = field(default_factory=dict)
+    data_files: dict[str, list[Path]] = field(default_factory=dict)
+    env_specs: dict[str, EnvSpec] = field(default_factory=dict)
     distributions: tuple[str, ...] = ()
 
     @classmethod
-    def behind(cls, build: Any, arguments: Mapping[str, Any], *more: Any) -> "Code":
-        """`build` may name `distributions`, and further `files(**arguments)` that it reads."""
-        peer = getattr(build, "distribution", None)
-        named = [peer] if isinstance(peer, str) else getattr(build, "distributions", ())
-        code, leaves = cls(distributions=tuple(named) if _is_ours(build) or peer else ()), [*more]
-        code.parts |= {f"package {name}": version(name) for name in code.distributions}
+    def behind(
+        cls, build: Any, arguments: Mapping[str, Any], other_values: Iterable[Any] = ()
+    ) -> "Code":
+        """Find what a call of `build` with these arguments depends on.
+
+        Parameters
+        ----------
+        build : class, function or module
+            What is called. A class that derives from one of this library's may name the optional
+            libraries that it uses in `distributions`, and return further files that it reads from
+            `files(**arguments)`. A peer names its library in `distribution`.
+        arguments : dict
+            Its keyword arguments.
+        other_values : iterable, optional
+            Values that count as its arguments do, such as an environment's registration.
+        """
+        code = cls(distributions=_distributions_of(build))
+        for name in code.distributions:
+            code.parts[_PACKAGE_PREFIX + name] = version(name)
         code._add_object(build, path_of(build))
-        map_leaves(leaves.append, dict(arguments))
-        if _is_ours(build) and hasattr(build, "files"):
-            leaves += build.files(**arguments)
-        texts = set()
-        for leaf in leaves:  # An environment adds its own to the list.
-            if isinstance(leaf, str | os.PathLike):
-                if os.fspath(leaf) not in texts:  # A column of classes repeats its few.
-                    texts.add(os.fspath(leaf))
-                    leaves += code._add_text(os.fspath(leaf))
-            elif isinstance(leaf, EnvSpec):
-                code._add_object(leaf, f"the registration of {leaf.id}")
-                map_leaves(leaves.append, leaf.kwargs)
-            elif not is_plain(leaf):
-                code._add_object(leaf, as_json(leaf).strip('"'))
+
+        values = [*other_values, *leaves_of(dict(arguments))]
+        if _derives_from_ours(build) and hasattr(build, "files"):
+            values += build.files(**arguments)
+        code._add_values(values)
         return code
 
     @property
     def is_users(self) -> bool:
         """Whether any of it is neither this library nor a package that it names."""
-        return not all(name.startswith((*library.PACKAGES, "package ")) for name in self.parts)
+        known_prefixes = (*library.PACKAGES, _PACKAGE_PREFIX)
+        return not all(name.startswith(known_prefixes) for name in self.parts)
 
     @cached_property
     def digest(self) -> str:
-        return digest(repr([modules_digest(*sorted(self.modules)), sorted(self.parts.items())]))
+        """One hash of all of it."""
+        library_digest = modules_digest(*sorted(self.modules))
+        return digest(repr([library_digest, sorted(self.parts.items())]))
 
-    def _add_text(self, text: str) -> list[EnvSpec]:
-        files = list(islice(_files_behind(os.path.expanduser(text)), MAX_FILES + 1))  # noqa: PTH111
-        checks.integer(f"the number of files in {checks.brief(text)}", len(files), 0, MAX_FILES)
+    def _add_values(self, values: list[Any]) -> None:
+        """Add what arguments hold or name. A named environment brings arguments of its own."""
+        waiting = deque(values)
+        seen_texts = set()  # A column of class labels repeats a few words many times.
+        while waiting:
+            value = waiting.popleft()
+            if isinstance(value, str | os.PathLike):
+                text = os.fspath(value)
+                if text in seen_texts:
+                    continue
+                seen_texts.add(text)
+                self._add_files(text)
+                if reference := REFERENCE.fullmatch(text):
+                    self._add_name(reference["module"], even_if_installed=True)
+                if spec := self._add_env_id(text):
+                    waiting.append(spec)
+            elif isinstance(value, EnvSpec):
+                self._add_object(value, f"the registration of {value.id}")
+                waiting.extend(leaves_of(value.kwargs))
+            elif not is_plain(value):
+                self._add_object(value, as_json(value).strip('"'))
+
+    def _add_files(self, text: str) -> None:
+        """Add the content of the file or the folder that a text names, if it names one."""
+        files = list(islice(files_named_by(text), MAX_FILES + 1))
+        what = f"the number of files in {checks.brief(text)}"
+        checks.integer(what, len(files), low=0, high=MAX_FILES)
         if files:
-            self.data[text] = files
-            self.parts[text] = digest(repr([(str(file), content_digest(file)) for file in files]))
-        if reference := REFERENCE.fullmatch(text):
-            self._add_name(reference[1], even_if_installed=True)
-        if (spec := catalog.registered(text)) and spec.id not in self.registered:
-            with suppress(Exception):  # Making the environment will say what is wrong with it.
-                return [self.registered.setdefault(spec.id, catalog.env_spec(text))]
-        return []
+            contents = [(str(file), content_digest(file)) for file in files]
+            self.data_files[text] = files
+            self.parts[text] = digest(repr(contents))
+
+    def _add_env_id(self, text: str) -> EnvSpec | None:
+        """Add the environment whose ID a text is, and return its registration if it is new."""
+        registered = catalog.registered(text)
+        if registered is None or registered.id in self.env_specs:
+            return None
+        try:
+            spec = catalog.env_spec(text)
+        except Exception:  # Making the environment will say what is wrong with it.
+            return None
+        self.env_specs[registered.id] = spec
+        return spec
 
     def _add_object(self, item: Any, name: str) -> None:
+        """Add what an object holds, and the modules of all that it refers to by name."""
         fingerprint = Fingerprint(item)
         self.parts[name] = fingerprint.digest
-        for used in sorted(fingerprint.names):
-            self._add_name(used)
+        for dotted_name in sorted(fingerprint.names):
+            self._add_name(dotted_name)
         if not isinstance(item, EnvSpec):
-            self._add_name(str(getattr(item, "__module__", "")), even_if_installed=True)
+            own_module = str(getattr(item, "__module__", ""))
+            self._add_name(own_module, even_if_installed=True)
 
-    def _add_name(self, dotted: str, even_if_installed: bool = False) -> None:
-        if _PLAYERS.match(dotted):
-            self.modules.add(_defining_module(dotted))
-        found = Sources.named(dotted, even_if_installed)
-        if found.files and found not in self.sources:
-            self.sources.append(found)
-            self.parts |= {
-                name: digest(library.program_digest(text)) for name, text in found.files.items()
-            }
-            self.modules.update(map(_defining_module, filter(_PLAYERS.match, found.imports)))
-            if not found.installed and (changes := session.changes_to(found)):
-                self.changes |= changes
-                self._add_object(sorted(changes.items()), f"changes to {found.modules[0]}")
+    def _add_name(self, dotted_name: str, even_if_installed: bool = False) -> None:
+        """Add the source behind `package.module.name`, be it this library's or the user's."""
+        self._add_library_name(dotted_name)
+        sources = SourceFiles.behind(dotted_name, even_if_installed)
+        if not sources.files or sources in self.sources:
+            return
+        self.sources.append(sources)
+        for file, text in sources.files.items():
+            self.parts[file] = digest(library.program_digest(text))
+        for imported in sources.imports:
+            self._add_library_name(imported)
+        if not sources.is_installed and (changes := session.changes_to(sources)):
+            self.session_changes |= changes
+            self._add_object(sorted(changes.items()), f"changes to {sources.modules[0]}")
+
+    def _add_library_name(self, dotted_name: str) -> None:
+        if _ENV_OR_AGENT_MODULE.match(dotted_name):
+            self.modules.add(_defining_module(dotted_name))
 
 
 @cache
 def modules_digest(*modules: str) -> str:
-    """The code of these modules of ours, and of those that they import."""
+    """Hash the code of some modules of this library, and of those that they import.
+
+    Rendering is left out, as a benchmark shows no frames.
+
+    Parameters
+    ----------
+    *modules : str
+        Their dotted names.
+    """
     return library.code_digest(*modules, without={"hdbandit_gym.envs.rendering"})
 
 
 @cache
 def version(distribution: str) -> str:
+    """Return the installed version of a library, or "missing".
+
+    Parameters
+    ----------
+    distribution : str
+        Its name, as pip knows it.
+    """
     try:
         return metadata.version(distribution)
     except metadata.PackageNotFoundError:
         return "missing"
 
 
-def _files_behind(text: str) -> Iterator[Path]:
-    """That file, or those in that folder, but for hidden ones, Python's caches and results."""
-    if os.path.isfile(text):  # noqa: PTH113 (pathlib raises if the text is too long for a name)
-        yield Path(text)
-    with suppress(ValueError):  # It holds a character that no name can.
-        for folder, folders, names in os.walk(text, followlinks=True) if text.strip("./\\") else ():
-            if {"runs", "planned"} <= {*folders}:
-                folders[:], names = [], []
-            folders[:] = sorted(each for each in folders if not each.startswith((".", "__pycache")))
-            yield from filter(Path.is_file, (Path(folder, n) for n in sorted(names) if n[0] != "."))
+def _distributions_of(build: Any) -> tuple[str, ...]:
+    peer_library = getattr(build, "distribution", None)
+    if not (peer_library or _derives_from_ours(build)):
+        return ()  # In a user's own class, `distributions` may mean anything.
+    if isinstance(peer_library, str):
+        return (peer_library,)
+    return tuple(getattr(build, "distributions", ()))
 
 
-def _is_ours(item: Any) -> bool:
-    return any(library.is_ours(base.__module__) for base in getattr(item, "__mro__", ()))
+def _derives_from_ours(item: Any) -> bool:
+    bases = getattr(item, "__mro__", ())
+    return any(library.is_ours(base.__module__) for base in bases)
 
 
-def _defining_module(dotted: str) -> str:
-    """`hdbandit_agents.CAB` is in cab.py, and needs no other agent."""
+def _defining_module(dotted_name: str) -> str:
+    """Find where a name is defined. `hdbandit_agents.CAB` needs cab.py, and no other agent."""
     with suppress(AttributeError, ImportError, ValueError):
-        module = inspect.getmodule(pkgutil.resolve_name(dotted))
+        module = inspect.getmodule(pkgutil.resolve_name(dotted_name))
         if module and library.is_ours(module.__name__):
             return module.__name__
-    return dotted if library.is_ours(dotted) else _defining_module(dotted.rpartition(".")[0])
+    if library.is_ours(dotted_name):
+        return dotted_name
+    parent = dotted_name.rpartition(".")[0]
+    return _defining_module(parent)
