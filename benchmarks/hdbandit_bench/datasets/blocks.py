@@ -1,9 +1,8 @@
 """What a worker does: play a block of episodes, with little time spent between them."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,71 +25,142 @@ from hdbandit_gym.seeding import seeded
 from hdbandit_gym.support.arrays import Floats, Ints
 
 Arrays = dict[str, NDArray[Any]]
+"""The arrays of `Episodes` by name, but for the seeds. Each has a row for each episode."""
+
+_BYTES_OF_A_SEED = 8
 
 
-def blank(env: Any, count: int) -> Arrays:
-    """The arrays of `Episodes`, but for the seeds."""
-    problem, space, rounds = env.problem, env.action_space, (count, env.horizon)
+def zeroed_arrays(env: Any, n_episodes: int) -> Arrays:
+    """Allocate the arrays for some episodes.
+
+    Parameters
+    ----------
+    env : BanditEnv
+        It gives their shapes and types.
+    n_episodes : int
+        The number of rows.
+    """
+    problem = env.problem
+    space = env.action_space
+    n_users = problem.n_users or 0
     return {
-        "actions": np.zeros((*rounds, *space.shape), space.dtype),
-        "rewards": np.zeros(rounds),
-        "regrets": np.zeros(rounds),
-        "optimal_actions": np.zeros((count, *space.shape), space.dtype),
-        "relevant": np.zeros((count, problem.d), bool),
-        "user_rewards": np.zeros((*rounds, problem.n_users or 0)),
+        "actions": np.zeros((n_episodes, env.horizon, *space.shape), space.dtype),
+        "rewards": np.zeros((n_episodes, env.horizon)),
+        "regrets": np.zeros((n_episodes, env.horizon)),
+        "optimal_actions": np.zeros((n_episodes, *space.shape), space.dtype),
+        "relevant": np.zeros((n_episodes, problem.d), bool),
+        "user_rewards": np.zeros((n_episodes, env.horizon, n_users)),
     }
 
 
 def bytes_of_an_episode(env: Any) -> int:
-    return 8 + sum(math.prod(each.shape[1:]) * each.itemsize for each in blank(env, 0).values())
+    """Return the memory that one episode takes, without allocating it.
+
+    Parameters
+    ----------
+    env : BanditEnv
+        The episode's environment.
+    """
+    size = _BYTES_OF_A_SEED
+    for array in zeroed_arrays(env, n_episodes=0).values():
+        size += math.prod(array.shape[1:]) * array.itemsize
+    return size
 
 
 def play_block(packed: PackedJob, seeds: Ints) -> Arrays:
-    """The arrays of the episodes with these seeds, or a `RunError`."""
+    """Play some episodes in one environment, each with a new agent and a new instance.
+
+    Parameters
+    ----------
+    packed : PackedJob
+        The task and the agent.
+    seeds : ndarray of shape (episodes,)
+        Each seeds the agent and the reset of one episode.
+
+    Raises
+    ------
+    RunError
+        If anything goes wrong in any of them.
+    """
     # Threads would change the rounding.
     with as_run_error(), packed.unpacked() as job, threadpool_limits(1):
-        env, problem = job.task.make(0)
+        env, problem = job.task.make(seed=0)
         with env:
             arrays = _play(job, env, problem, seeds.tolist())
     return arrays
 
 
 def _play(job: Job, env: Any, problem: Problem, seeds: list[int]) -> Arrays:
-    inner, ours = env.unwrapped, catalog.is_built_in(job.agent.build)
-    build = partial(catalog.agent_builder(job.agent.build, job.agent.settings), problem)
-    arrays = blank(inner, len(seeds))
-    log = np.zeros((len(seeds), inner.horizon, Log.width(problem)))
-    resets = _seeded_ahead(env, seeds) if catalog.is_built_in(type(inner)) else seeds
-    for i, (seed, reset) in enumerate(zip(seeds, resets, strict=True)):
-        # A user's agent may draw from a global generator.
-        with nullcontext() if ours else seeded(generator(seed, Tag.AGENT)):
-            loop_for(env, build(seed), reset).play_all(inner.horizon, log[i])
-        arrays["optimal_actions"][i] = inner.instance.optimal_action
-        support = true_support(inner.instance, problem.d)
-        arrays["relevant"][i, slice(None) if support is None else support] = True
+    inner = env.unwrapped
+    build_agent = catalog.agent_builder(job.agent.build, job.agent.settings)
+    agent_is_built_in = catalog.is_built_in(job.agent.build)
+    arrays = zeroed_arrays(inner, len(seeds))
+    logs = np.zeros((len(seeds), inner.horizon, Log.width(problem)))
 
-    _, arrays["rewards"], arrays["regrets"], arrays["user_rewards"] = Log.split(log, problem)
-    rows, played = log.reshape(-1, log.shape[-1]), arrays["actions"].reshape(-1, problem.d)
-    _project(problem.action_set.geometry, rows, np.empty(problem.d), played)
+    reset_seeds: Iterable[int | None] = seeds
+    if catalog.is_built_in(type(inner)):  # A user's `reset` may need to see its seed.
+        reset_seeds = _seed_ahead(env, seeds)
+
+    for episode, (seed, reset_seed) in enumerate(zip(seeds, reset_seeds, strict=True)):
+        # A user's agent may draw from a global generator.
+        seeding = nullcontext() if agent_is_built_in else seeded(generator(seed, Tag.AGENT))
+        with seeding:
+            agent = build_agent(problem, seed)
+            loop = loop_for(env, agent, reset_seed)
+            loop.play_all(inner.horizon, logs[episode])
+
+        arrays["optimal_actions"][episode] = inner.instance.optimal_action
+        support = true_support(inner.instance, problem.d)
+        if support is None:
+            arrays["relevant"][episode] = True
+        else:
+            arrays["relevant"][episode, support] = True
+
+    _fill_from_logs(arrays, logs, problem)
+    # Rounding to the type of the action space may have taken a point just outside it.
     for name in ("actions", "optimal_actions"):
         arrays[name].clip(inner.action_space.low, inner.action_space.high, out=arrays[name])
     return arrays
 
 
-def _seeded_ahead(env: Any, seeds: list[int]) -> Iterator[None]:
-    """After each step of this, a reset with no seed is the one with the next of the seeds."""
+def _seed_ahead(env: Any, seeds: list[int]) -> Iterator[None]:
+    """Yield None in place of each seed, having given the environment that seed's generators.
+
+    A reset without a seed then equals the reset with it. Seeding all generators at once is much
+    quicker than seeding them in each reset.
+    """
     env.reset(seed=0)
-    instances = Generators.seeded(seeds, Tag.RESAMPLED_INSTANCE)
-    for words, rng in zip(seeded_streams(seeds, Tag.NOISE).words, instances.in_turn(), strict=True):
+    instance_generators = Generators.seeded(seeds, Tag.RESAMPLED_INSTANCE)
+    noise_streams = seeded_streams(seeds, Tag.NOISE)
+    for words, rng in zip(noise_streams.words, instance_generators.in_turn(), strict=True):
         env.unwrapped.use_streams(Stream(words), rng)
         yield None
 
 
+def _fill_from_logs(arrays: Arrays, logs: Floats, problem: Problem) -> None:
+    """Put each round's outcome into `arrays`, with the action as the environment played it."""
+    columns = Log.split(logs, problem)
+    arrays["rewards"] = columns.rewards
+    arrays["regrets"] = columns.regrets
+    arrays["user_rewards"] = columns.user_rewards
+
+    rounds = logs.reshape(-1, logs.shape[-1])
+    scratch = np.empty(problem.d)
+    played = arrays["actions"].reshape(-1, problem.d)
+    _project_actions(problem.action_set.geometry, rounds, scratch, played)
+
+
 @long_kernel
-def _project(geometry: Geometry, log: Floats, scratch: Floats, out: Floats) -> None:
-    """`out` gets a row for each round and user."""
-    users, d = len(out) // len(log), len(scratch)
-    for t in range(len(log)):
-        for user in range(users):
-            geometry.project(log[t, user * d : (user + 1) * d], scratch)
-            assign(out[t * users + user], scratch)
+def _project_actions(geometry: Geometry, rounds: Floats, scratch: Floats, out: Floats) -> None:
+    """Project the proposals with which each row of `rounds` begins onto the action set.
+
+    It writes a row of `out` for each round and user. That may be of float32, so each projection
+    goes through `scratch`, of shape (d,).
+    """
+    d = len(scratch)
+    n_users = len(out) // len(rounds)
+    for t in range(len(rounds)):
+        for user in range(n_users):
+            proposal = rounds[t, user * d : (user + 1) * d]
+            geometry.project(proposal, scratch)
+            assign(out[t * n_users + user], scratch)

@@ -1,7 +1,7 @@
 """Check a request for episodes, and play them in blocks on the benchmark's workers."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from functools import partial
 from typing import Any
@@ -10,28 +10,38 @@ from rich.console import Console
 from rich.progress import Progress
 
 from hdbandit_bench import catalog
-from hdbandit_bench.datasets.blocks import blank, bytes_of_an_episode, play_block
+from hdbandit_bench.datasets.blocks import Arrays, bytes_of_an_episode, play_block, zeroed_arrays
 from hdbandit_bench.datasets.episodes import Episodes
 from hdbandit_bench.datasets.memory import free_bytes
 from hdbandit_bench.datasets.specs import described
 from hdbandit_bench.play.log import Log
 from hdbandit_bench.play.wrappers import without_checkers
+from hdbandit_bench.runs.cell import Cell
 from hdbandit_bench.runs.expand import expand
-from hdbandit_bench.runs.job import RunError, versions
+from hdbandit_bench.runs.job import RunError, library_versions
 from hdbandit_bench.runs.packing import PackedJob
 from hdbandit_bench.runs.runner import Runner
-from hdbandit_bench.runs.specs import Cell
 from hdbandit_bench.runs.suite import Suite
-from hdbandit_bench.runs.workers import Workers, worker_count
+from hdbandit_bench.runs.workers import Outcome, Work, Workers, worker_count
+from hdbandit_bench.runs.writing import in_gigabytes
 from hdbandit_gym.envs import BanditEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.streams import Tag, generator
+from hdbandit_gym.support.arrays import Ints
 
 DEFAULT_HORIZON = 100
+MAX_EPISODES = 10**12
 USABLE_MEMORY = 0.8
 """The share of the free memory that the episodes may take."""
-_ROUNDS_IN_A_BLOCK, _NUMBERS_IN_A_BLOCK = 100_000, 10**7
+_SEED_LIMIT = 2**63
+"""An episode's seed is below this, so that it fits a 64-bit integer."""
+
+_ROUNDS_IN_A_BLOCK = 100_000
+"""A block has at most about this many rounds, so that the progress bar keeps moving."""
+_NUMBERS_IN_A_BLOCK = 10**7
+"""Its logs hold at most about this many numbers, which take 80 MB."""
 _BLOCKS_FOR_A_WORKER = 8
+"""Each worker gets at least about this many blocks, so that all finish at much the same time."""
 
 
 def collect(
@@ -49,37 +59,93 @@ def collect(
 ) -> Episodes:
     """Let a new agent play each of many new instances, and keep every round with its labels.
 
+    Decision-pretrained transformers and algorithm distillation train on such episodes. The
+    instances are resampled ones, so none of them is an instance that a benchmark plays. The action
+    set stays that of the environment's `instance_seed`.
+
     Parameters
     ----------
     env : str or class
-        As for `compare`. It must know its best action.
+        As for `compare`. It must be a `BanditEnv` without wrappers or contexts, and know its best
+        action, which Function, Lasso, Controller and ModelTuning do not.
     agent : str, class or dict
         One agent, as for `compare`. With `tune`, its setting is first chosen on the tuning seeds.
-    episodes : int
+    episodes : int, default 1000
         How many to play.
     env_args : dict, optional
         The environment's arguments.
     horizon : int, optional
         The rounds in an episode: 100, unless it is given here or in `env_args`.
-    seed : int
-        An episode depends on this and its own number alone.
-    hide : str or list of str
-        Facts to withhold from the agent.
+    seed : int, default 0
+        An episode depends on this and its own number alone, and not on `jobs` or `episodes`.
+    hide : str or list of str, optional
+        The facts to withhold from the agent, as for `compare`.
     jobs : int, optional
-        The number of worker processes, by default all cores. With 1, this process plays.
+        The number of worker processes, by default one for each core. With 1, this process plays.
     scheduler : str, optional
         The address of a Dask cluster to play on.
-    progress : bool
-        Whether to show a progress bar, on a terminal.
+    progress : bool, default True
+        Whether to show a progress bar, on a terminal or in a notebook.
+
+    Returns
+    -------
+    Episodes
+        The actions, rewards and regrets of every round, and each episode's optimal action.
+
+    Raises
+    ------
+    ValueError
+        If an argument is bad, or if the episodes would take over four fifths of the free memory,
+        as `ulimit` and a container's limit leave it. No episode has been played then.
+    RuntimeError
+        If an episode fails. The message has the cause.
+
+    Examples
+    --------
+    >>> from hdbandit_bench import collect
+    >>> arguments = {"d": 2, "noise_std": 0.1}
+    >>> data = collect("HDBandit-LinearSphere-v0", "lin-ts", 20, env_args=arguments, jobs=1)
+    >>> data.actions.shape, data.optimal_actions.shape
+    ((20, 100, 2), (20, 2))
+
+    The agent learns within each episode: this is the mean regret of the first and the last round.
+
+    >>> data.regrets[:, [0, -1]].mean(axis=0).round(1).tolist()
+    [0.8, 0.0]
     """
-    asked = Collection(
+    collection = Collection(
         env, agent, episodes, env_args=env_args, horizon=horizon, seed=seed, hide=hide
     )
-    return asked.play(jobs, scheduler, progress)
+    return collection.play(jobs, scheduler, progress)
 
 
 class Collection:
-    """A request that has been checked. Its arguments are those of `collect`."""
+    """A request for episodes that has been checked, so that its size is known before it is played.
+
+    Parameters
+    ----------
+    env : str or class
+        The environment. `collect` says more about each of these.
+    agent : str, class or dict
+        The agent.
+    episodes : int
+        How many to play.
+    env_args : dict or None
+        The environment's arguments.
+    horizon : int or None
+        The rounds in an episode.
+    seed : int
+        What the seeds of the episodes are drawn from.
+    hide : str or list of str
+        The facts to withhold from the agent.
+
+    Attributes
+    ----------
+    env_spec : EnvSpec
+        What makes the environment again.
+    n_bytes : int
+        The memory that all the episodes will take.
+    """
 
     def __init__(
         self,
@@ -92,67 +158,65 @@ class Collection:
         seed: int,
         hide: str | Iterable[str],
     ) -> None:
-        self.count = checks.integer("episodes", episodes, high=10**12)
+        self._n_episodes = checks.integer("episodes", episodes, high=MAX_EPISODES)
         self._seed = checks.integer("seed", seed, low=0)
-        self._cell = _only_cell(env, agent, env_args or {}, horizon, hide)
+        self._cell = _only_cell(env, agent, env_args=env_args or {}, horizon=horizon, hide=hide)
         task = self._cell.task
 
-        made, problem = task.make(0)
+        made, problem = task.make(seed=0)
         with made:
-            self._env: Any = without_checkers(made)  # A wrapper could change what labels mean.
-        known = isinstance(self._env, BanditEnv) and self._env.regret_against == "optimum"
-        if not known or self._env.instance.optimal_action is None:
-            raise ValueError(
-                "env must be an unwrapped BanditEnv that knows its best action, "
-                f"and has no contexts; got {task.env}"
-            )
+            self._env: Any = without_checkers(made)
+        self._require_labels()
         self.env_spec: Any = made.spec
 
-        self.size = self.count * bytes_of_an_episode(self._env)
-        if self.size > (room := USABLE_MEMORY * free_bytes()):
-            raise ValueError(
-                f"episodes={self.count:,} with horizon={task.horizon:,} would take "
-                f"{self.size / 1e9:,.1f} GB of memory, and there is room for {room / 1e9:,.1f} GB; "
-                "collect fewer at a time, each lot with a seed of its own"
-            )
-        self._numbers = task.horizon * Log.width(problem)
-        checks.size(f"an episode with horizon={task.horizon:,}", self._numbers, "shorten it")
-        stated = self._cell.agent
-        if catalog.is_built_in(stated.build):  # A user's may hang or exit, so workers build it.
-            catalog.build_agent(stated.build, problem, 0, stated.settings)
+        self.n_bytes = self._n_episodes * bytes_of_an_episode(self._env)
+        self._require_memory()
+        self._numbers_in_a_log = task.horizon * Log.width(problem)
+        what = f"an episode with horizon={task.horizon:,}"
+        checks.size(what, self._numbers_in_a_log, "shorten it")
+
+        # This checks the settings. A user's agent may hang or exit, so only workers build it.
+        player = self._cell.agent
+        if catalog.is_built_in(player.build):
+            catalog.build_agent(player.build, problem, seed=0, settings=player.settings)
 
     def play(
         self, jobs: int | None, scheduler: str | None, progress: bool, imports: Sequence[str] = ()
     ) -> Episodes:
-        """All episodes, or a `RunError` that says why one failed."""
+        """Tune the agent if it asks for that, and play all the episodes.
+
+        Parameters
+        ----------
+        jobs : int or None
+            The number of worker processes, as for `collect`.
+        scheduler : str or None
+            The address of a Dask cluster to play on.
+        progress : bool
+            Whether to show a progress bar, on a terminal or in a notebook.
+        imports : sequence of str, optional
+            The modules that each worker imports first.
+
+        Raises
+        ------
+        RunError
+            If an episode fails, or every setting fails in tuning.
+        """
         cell = self._cell
         if cell.trials:
             with Runner(jobs=jobs, scheduler=scheduler, imports=imports) as runner:
                 cell = runner.tuned(cell)
-        seeds = generator(self._seed, Tag.EPISODES).integers(2**63, size=self.count)
-        packed = PackedJob.of(cell, [], [], imports, remote=bool(scheduler))
-        size = self._episodes_in_a_block(worker_count(jobs))
-        firsts = range(0, self.count, size)
-        work = ((i, partial(play_block, packed, seeds[i : i + size])) for i in firsts)
 
-        arrays: Any = blank(self._env, self.count)
-        console = Console(stderr=True)
-        shown = progress and (console.is_terminal or console.is_jupyter)
-        with (
-            closing(Workers(jobs, scheduler, time_limit=None)) as workers,
-            Progress(console=console, transient=True, disable=not shown) as bar,
-        ):
-            bar_id = bar.add_task("Episodes", total=self.count)
-            # One job needs no worker, which would take longer to start than most requests to play.
-            here = jobs == 1 and not scheduler
-            for first, block in ((i, play()) for i, play in work) if here else workers.play(work):
-                if isinstance(block, RunError):
-                    raise RunError(f"{cell.label} failed, from episode {first:,} on: {block}")
-                for name, values in block.items():
-                    arrays[name][first : first + size] = values
-                bar.advance(bar_id, len(block["rewards"]))
+        seeds = generator(self._seed, Tag.EPISODES).integers(_SEED_LIMIT, size=self._n_episodes)
+        packed = PackedJob.of(cell, imports=imports, remote=bool(scheduler))
+        work = _blocks(packed, seeds, self._episodes_in_a_block(worker_count(jobs)))
+        # One job needs no worker, which would take longer to start than most requests to play.
+        plays_here = jobs == 1 and not scheduler
+        with closing(Workers(jobs, scheduler, time_limit=None)) as workers:
+            blocks = _play_here(work) if plays_here else workers.play(work)
+            arrays: Any = self._gather(blocks, cell.label, progress)
+
         return Episodes(
-            seeds,
+            seeds=seeds,
             **arrays,
             env=self.env_spec.id,
             agent=cell.agent.label,
@@ -160,11 +224,50 @@ class Collection:
             description=self._description(cell),
         )
 
-    def _episodes_in_a_block(self, workers: int) -> int:
+    def _require_labels(self) -> None:
+        env = self._env
+        has_labels = (
+            isinstance(env, BanditEnv)  # A wrapper could change what the labels mean.
+            and env.regret_against == "optimum"
+            and env.instance.optimal_action is not None
+        )
+        if not has_labels:
+            raise ValueError(
+                "env must be an unwrapped BanditEnv that knows its best action, "
+                f"and has no contexts; got {self._cell.task.env}"
+            )
+
+    def _require_memory(self) -> None:
+        room = USABLE_MEMORY * free_bytes()
+        if self.n_bytes > room:
+            raise ValueError(
+                f"episodes={self._n_episodes:,} with horizon={self._cell.task.horizon:,} "
+                f"would take {in_gigabytes(self.n_bytes)} of memory, "
+                f"and there is room for {in_gigabytes(room)}; "
+                "collect fewer at a time, each lot with a seed of its own"
+            )
+
+    def _episodes_in_a_block(self, n_workers: int) -> int:
         by_time = _ROUNDS_IN_A_BLOCK / self._env.horizon
-        by_memory = _NUMBERS_IN_A_BLOCK / self._numbers
-        by_balance = self.count / (_BLOCKS_FOR_A_WORKER * workers)
+        by_memory = _NUMBERS_IN_A_BLOCK / self._numbers_in_a_log
+        by_balance = self._n_episodes / (_BLOCKS_FOR_A_WORKER * n_workers)
         return math.ceil(min(by_time, by_memory, by_balance))
+
+    def _gather(self, blocks: Iterable[tuple[int, Outcome]], label: str, progress: bool) -> Arrays:
+        """Copy each block into its rows as it ends. A block is named by its first episode."""
+        arrays = zeroed_arrays(self._env, self._n_episodes)
+        console = Console(stderr=True)
+        is_shown = progress and (console.is_terminal or console.is_jupyter)
+        with Progress(console=console, transient=True, disable=not is_shown) as bar:
+            bar_id = bar.add_task("Episodes", total=self._n_episodes)
+            for first, block in blocks:
+                if isinstance(block, RunError):
+                    raise RunError(f"{label} failed, from episode {first:,} on: {block}")
+                n_rows = len(block["rewards"])
+                for name, values in block.items():
+                    arrays[name][first : first + n_rows] = values
+                bar.advance(bar_id, n_rows)
+        return arrays
 
     def _description(self, cell: Cell) -> dict[str, Any]:
         return {
@@ -173,14 +276,25 @@ class Collection:
             "agent_args": described(cell.agent.settings),
             "hide": list(cell.task.hide),
             "seed": self._seed,
-            "versions": versions(cell.distributions),
+            "versions": library_versions(cell.distributions),
         }
 
 
+def _blocks(packed: PackedJob, seeds: Ints, block_size: int) -> Iterator[tuple[int, Work]]:
+    """Yield the number of each block's first episode, and a function that plays the block."""
+    for first in range(0, len(seeds), block_size):
+        yield first, partial(play_block, packed, seeds[first : first + block_size])
+
+
+def _play_here(work: Iterable[tuple[int, Work]]) -> Iterator[tuple[int, Outcome]]:
+    for first, play in work:
+        yield first, play()
+
+
 def _only_cell(
-    env: Any, agent: Any, env_args: Mapping[str, Any], horizon: int | None, hide: Any
+    env: Any, agent: Any, *, env_args: Mapping[str, Any], horizon: int | None, hide: Any
 ) -> Cell:
-    """The task and the agent, read as `compare` reads them."""
+    """Read the task and the agent as `compare` reads them."""
     arguments = {"resample_instance": True, **env_args}
     if not arguments["resample_instance"]:
         raise ValueError("resample_instance must be True, or a benchmark's instance is played")

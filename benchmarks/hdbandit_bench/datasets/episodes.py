@@ -23,32 +23,70 @@ from hdbandit_gym.observations import Observer
 from hdbandit_gym.support.arrays import Floats, Ints
 
 FORMAT_VERSION = 2
-ARRAYS = "seeds", "actions", "rewards", "regrets", "optimal_actions", "relevant", "user_rewards"
+"""The version of the files that are written. Version 1 has only the arrays, `env` and `agent`."""
+ARRAYS = ("seeds", "actions", "rewards", "regrets", "optimal_actions", "relevant", "user_rewards")
+_REPLAY_TOLERANCE = 1e-2
+"""The share of the largest reward by which a replay may differ, as actions may be in float32."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Episodes:
-    """What `collect` returns, and `Episodes.load` reads. Each array has a row for each episode."""
+    """Many episodes of one agent, each on an instance of its own, with their labels.
+
+    `collect` returns them, and `Episodes.load` reads them. Their `len` is the number of episodes.
+
+    Attributes
+    ----------
+    seeds : ndarray of shape (episodes,)
+        `gym.make(env_spec).reset(seed=int(seeds[i]))` gives episode i's instance and noise again.
+    actions : ndarray of shape (episodes, horizon, d)
+        Each action as it was played, after projection. It has the type of the action space, and
+        lies in it. Where there are many users, an action has a row for each.
+    rewards : ndarray of shape (episodes, horizon)
+        The reward of each round.
+    regrets : ndarray of shape (episodes, horizon)
+        The regret of each round.
+    optimal_actions : ndarray of shape (episodes, d)
+        The label: each instance's best action, or against an adversary the best fixed one. Where
+        there are many users, it has a row for each.
+    relevant : ndarray of bool, of shape (episodes, d)
+        Whether the reward depends on each coordinate.
+    user_rewards : ndarray of shape (episodes, horizon, users)
+        Each user's reward. The last axis is empty unless there are many users.
+    env : str
+        The environment's ID.
+    agent : str
+        The agent's label.
+    env_spec : EnvSpec or None
+        What makes the environment again. It is None if the file does not say enough for that.
+    description : dict
+        How they were made: `env_args`, `agent_name`, `agent_args`, `hide`, `seed` and `versions`.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from hdbandit_bench import Episodes, collect
+    >>> data = collect("HDBandit-LinearSphere-v0", "lin-ts", 3, env_args={"d": 2}, jobs=1)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     data.save(f"{folder}/episodes.npz")
+    ...     data = Episodes.load(f"{folder}/episodes.npz")
+    >>> data
+    Episodes(lin-ts on HDBandit-LinearSphere-v0, actions of shape (3, 100, 2))
+    >>> data.observations().shape
+    (3, 101, 4)
+    """
 
     seeds: Ints
-    """`gym.make(env_spec).reset(seed=…)` gives the episode's instance and noise again."""
     actions: NDArray[Any]
-    """(episodes, horizon, d), as played, in the type of the action space."""
     rewards: Floats
     regrets: Floats
     optimal_actions: NDArray[Any]
     relevant: NDArray[np.bool_]
-    """(episodes, d): the coordinates that the reward depends on."""
     user_rewards: Floats
-    """(episodes, horizon, users), or with no columns if there is one user."""
     env: str
-    """The environment's ID."""
     agent: str
-    """The agent's label."""
     env_spec: EnvSpec | None
-    """What makes the environment again. It is None if the file does not say enough for that."""
     description: dict[str, Any] = field(default_factory=dict)
-    """How they were made: `env_args`, `agent_name`, `agent_args`, `hide`, `seed` and `versions`."""
 
     def __len__(self) -> int:
         return len(self.seeds)
@@ -57,31 +95,53 @@ class Episodes:
         return f"Episodes({self.agent} on {self.env}, actions of shape {self.actions.shape})"
 
     def observations(self, history: bool = True) -> NDArray[Any]:
-        """What the environment shows after the reset and after each round.
+        """Return what the environment shows after the reset, and after each round.
 
         Parameters
         ----------
-        history : bool
+        history : bool, default True
             The environment's `observe_history`.
+
+        Returns
+        -------
+        ndarray of shape (episodes, horizon + 1, size)
+            With a history and one user, the size is 1 + d + 1: the last reward, the last action,
+            and the share of the horizon that is gone. All are 0 after the reset.
         """
         return self._observations(slice(None), history)
 
     def save(self, path: str | Path) -> None:
         """Write a new file, whole or not at all. `Episodes.load` and `numpy.load` read it.
 
+        It holds the arrays, `env`, `agent` and `format_version`, and as JSON `env_spec` and each
+        entry of `description`. If an argument of the environment is a live object, such as your own
+        action set, there is no `env_spec`. To keep it, give the object as `"module:name"`.
+
         Parameters
         ----------
         path : str or Path
-            A name that is taken raises `FileExistsError`.
+            The file, in a folder that exists.
+
+        Raises
+        ------
+        FileExistsError
+            If the name is taken.
+        ValueError
+            If the folder cannot be written to, or its disk has too little room.
         """
         entries: dict[str, Any] = {name: getattr(self, name) for name in ARRAYS}
-        entries |= {"env": self.env, "agent": self.agent, "format_version": FORMAT_VERSION}
-        entries |= {name: json.dumps(value) for name, value in self.description.items()}
+        entries["env"] = self.env
+        entries["agent"] = self.agent
+        entries["format_version"] = FORMAT_VERSION
+        for name, value in self.description.items():
+            entries[name] = json.dumps(value)
         if self.env_spec is not None:
             with suppress(ValueError):  # It holds a live object, which `env_args` names.
                 entries["env_spec"] = storable(self.env_spec).to_json()
+
         path = Path(path).expanduser()
-        require_room(repr(str(path)), path.parent, sum(entries[name].nbytes for name in ARRAYS))
+        n_bytes = sum(entries[name].nbytes for name in ARRAYS)
+        require_room(repr(str(path)), path.parent, n_bytes)
         with whole_file(path, overwrite=False) as file:
             np.savez(file, **entries)
 
@@ -94,31 +154,55 @@ class Episodes:
         path : str or Path
             The file. Reading it runs no code.
         env_args : dict, optional
-            Those that `collect` was given, for a file that could not hold them all. They are
-            checked against the first episode, and then give `env_spec`.
+            Those that `collect` was given, for a file that has no `env_spec`: one of format 1, or
+            with a live object among them. They are checked against the first episode, and then
+            give `env_spec`.
+
+        Raises
+        ------
+        ValueError
+            If the file is damaged or comes from a later release, or if `env_args` do not fit it.
         """
         entries = _read_entries(path)
-        spec = entries.pop("env_spec", None)
-        episodes = cls(
-            **{name: entries.pop(name) for name in ARRAYS},
-            env=str(entries.pop("env")),
-            agent=str(entries.pop("agent")),
-            env_spec=None if spec is None else EnvSpec.from_json(str(spec)),
-            description={name: json.loads(str(text)) for name, text in entries.items()},
-        )
-        return episodes if env_args is None else episodes._made_with(env_args)
+        arrays = {name: entries.pop(name) for name in ARRAYS}
+        env = str(entries.pop("env"))
+        agent = str(entries.pop("agent"))
+        env_spec = None
+        if "env_spec" in entries:
+            env_spec = EnvSpec.from_json(str(entries.pop("env_spec")))
+        description = {name: json.loads(str(text)) for name, text in entries.items()}
+
+        episodes = cls(**arrays, env=env, agent=agent, env_spec=env_spec, description=description)
+        if env_args is None:
+            return episodes
+        return episodes._with_env_args(env_args)
 
     def to_minari(self, dataset_id: str, **metadata: Any) -> Any:
-        """Write a new Minari data set, whole or not at all, and return it.
+        """Write a new Minari data set, whole or not at all. It needs the `minari` extra.
 
-        Each step's `infos` have `optimal_action`, `relevant` and `regret`.
+        Each step's `infos` have `optimal_action`, `relevant` and `regret`, and begin with the
+        reset's. The observations are the environment's, so they have a history only if
+        `observe_history` was among the `env_args`. Until the set is complete, its name begins with
+        `unfinished-`. If one is left after `kill -9`, delete it.
 
         Parameters
         ----------
         dataset_id : str
             Such as "group/name-v0". One that is taken is refused.
         **metadata
-            For `minari.create_dataset_from_buffers`, such as `author` or `data_format`.
+            For `minari.create_dataset_from_buffers`, such as `author`, or a `data_format` other
+            than HDF5.
+
+        Returns
+        -------
+        minari.MinariDataset
+            The set, as `minari.load_dataset` reads it.
+
+        Raises
+        ------
+        ValueError
+            If the ID is bad or taken, or the environment is unknown or has a live object among its
+            arguments. Minari stores it as text, so give such an object as `"module:name"`.
         """
         if self.env_spec is None:
             raise ValueError("Minari needs the environment; pass its env_args to Episodes.load")
@@ -126,60 +210,86 @@ class Episodes:
         metadata = {"algorithm_name": self.agent, "requirements": ["hdbandit-gym"]} | metadata
         with gym.make(self.env_spec) as env:
             history = env.get_wrapper_attr("observer").history
-        return write_minari(dataset_id, self.env_spec, self._for_minari(history), metadata)
+        return write_minari(dataset_id, self.env_spec, self._minari_episodes(history), metadata)
 
-    def _for_minari(self, history: bool) -> Iterator[dict[str, Any]]:
-        steps = np.arange(self.rewards.shape[1] + 1)
+    @property
+    def _horizon(self) -> int:
+        return int(self.rewards.shape[1])
+
+    def _minari_episodes(self, history: bool) -> Iterator[dict[str, Any]]:
+        """Yield the fields of Minari's `EpisodeBuffer` for each episode."""
+        rounds = np.arange(1, self._horizon + 1)
+        n_infos = self._horizon + 1  # The reset has one too.
         for i, seed in enumerate(self.seeds.tolist()):
-            labels = {"optimal_action": self.optimal_actions[i], "relevant": self.relevant[i]}
-            infos = {name: label[None].repeat(len(steps), 0) for name, label in labels.items()}
+            infos = {
+                "optimal_action": self.optimal_actions[i][None].repeat(n_infos, axis=0),
+                "relevant": self.relevant[i][None].repeat(n_infos, axis=0),
+                # It is a list, as Minari's Arrow forms cannot read an array of one axis back.
+                "regret": [0.0, *self.regrets[i].tolist()],
+            }
             yield {
                 "seed": seed,
                 "observations": self._observations(slice(i, i + 1), history)[0],
                 "actions": self.actions[i],
                 "rewards": self.rewards[i],
-                "terminations": steps[1:] < 0,
-                "truncations": steps[1:] == steps[-1],
-                # A list, as Minari's Arrow forms cannot read an array of one axis back.
-                "infos": infos | {"regret": [0.0, *self.regrets[i].tolist()]},
+                "terminations": np.zeros(self._horizon, bool),
+                "truncations": rounds == self._horizon,
+                "infos": infos,
             }
 
-    def _observations(self, rows: slice, history: bool) -> NDArray[Any]:
-        _, horizon, users = self.user_rewards.shape
+    def _observations(self, episodes: slice, history: bool) -> NDArray[Any]:
+        _, horizon, n_users = self.user_rewards.shape
+        d = self.actions.shape[-1]
         # An observation depends on these sizes alone, so no environment is needed.
-        sizes = Problem(Cube(self.actions.shape[-1]), horizon=horizon, n_users=users or None)
+        sizes = Problem(Cube(d), horizon=horizon, n_users=n_users or None)
         observer = Observer(sizes, history, self.actions.dtype)
-        rewards = self.user_rewards[rows] if users else self.rewards[rows, :, None]
-        rewards, actions = (np.insert(each, 0, 0, axis=1) for each in (rewards, self.actions[rows]))
-        return observer.observe(rewards, actions, np.indices(rewards.shape[:2])[1])
 
-    def _made_with(self, env_args: Mapping[str, Any]) -> "Episodes":
-        arguments = {**env_args, "horizon": self.rewards.shape[1], "resample_instance": True}
-        with gym.make(catalog.env_spec(self.env).id, **arguments) as env:
-            env.reset(seed=int(self.seeds[0]))
-            fits = env.action_space.shape == self.actions.shape[2:]
-            # Actions are stored in float32, which moves a reward a little.
-            tolerance = 1e-2 * np.abs(self.rewards[0]).max()
-            for action, reward in zip(self.actions[0], self.rewards[0], strict=True):
-                fits = fits and abs(env.step(action)[1] - reward) <= tolerance
+        rewards = self.user_rewards[episodes] if n_users else self.rewards[episodes, :, None]
+        # The reset is a round 0, whose reward and action are zeros.
+        rewards = np.insert(rewards, 0, values=0, axis=1)
+        actions = np.insert(self.actions[episodes], 0, values=0, axis=1)
+        _, rounds = np.indices(rewards.shape[:2])
+        return observer.observe(rewards, actions, rounds)
+
+    def _with_env_args(self, env_args: Mapping[str, Any]) -> "Episodes":
+        """Return a copy with the `env_spec` of these arguments, if they give the stored rewards."""
+        arguments = {**env_args, "horizon": self._horizon, "resample_instance": True}
+        env_id = catalog.env_spec(self.env).id
+        with gym.make(env_id, **arguments) as env:
+            fits = self._first_episode_replays(env)
         if not fits:
             raise ValueError(f"env_args={dict(env_args)} gives other rewards than the file has")
         description = self.description | {"env_args": described(dict(env_args))}
         return replace(self, env_spec=env.spec, description=description)
 
+    def _first_episode_replays(self, env: gym.Env[Any, Any]) -> bool:
+        env.reset(seed=int(self.seeds[0]))
+        if env.action_space.shape != self.actions.shape[2:]:
+            return False
+        tolerance = _REPLAY_TOLERANCE * np.abs(self.rewards[0]).max()
+        for action, stored_reward in zip(self.actions[0], self.rewards[0], strict=True):
+            _, reward, *_ = env.step(action)
+            is_close = abs(reward - stored_reward) <= tolerance
+            if not is_close:
+                return False
+        return True
+
 
 def _read_entries(path: str | Path) -> dict[str, Any]:
+    """Read a file's entries, but for its version, which is checked."""
     with Path(path).expanduser().open("rb") as file:
         try:
             entries = dict(np.lib.npyio.NpzFile(file))
         except (zipfile.BadZipFile, EOFError, ValueError) as error:
             raise ValueError(f"{path} is damaged, or is no file of episodes ({error})") from None
+
     version = int(entries.pop("format_version", 1))  # Version 1 has no such entry.
     if version > FORMAT_VERSION:
         raise ValueError(
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}; "
             "upgrade hdbandit-gym"
         )
-    if missing := [name for name in (*ARRAYS, "env", "agent") if name not in entries]:
+    missing = [name for name in (*ARRAYS, "env", "agent") if name not in entries]
+    if missing:
         raise ValueError(f"{path} is no file of episodes, as it lacks {', '.join(missing)}")
     return entries

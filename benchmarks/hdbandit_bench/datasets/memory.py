@@ -3,46 +3,87 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
-CONTROL_GROUPS, OWN_GROUPS = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
-_GROUP_FILES = {  # by the controller that OWN_GROUPS names: none in version 2, "memory" in 1
-    "": ("memory.max", "memory.current", "inactive_file"),
-    "memory": ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+CONTROL_GROUPS = Path("/sys/fs/cgroup")
+"""Where Linux shows the control groups, by which a container's memory is limited."""
+OWN_GROUPS = Path("/proc/self/cgroup")
+"""It has a line `number:controller:path` for each group that this process is in."""
+
+
+class _MemoryFiles(NamedTuple):
+    """Where a control group states its memory, in bytes.
+
+    Attributes
+    ----------
+    limit : str
+        The file with the most that the group may use.
+    usage : str
+        The file with what it uses.
+    cache_entry : str
+        The entry of `memory.stat` with the part of that which is only cached files.
+    """
+
+    limit: str
+    usage: str
+    cache_entry: str
+
+
+_FILES_BY_CONTROLLER = {
+    # Version 2 of control groups names no controller.
+    "": _MemoryFiles("memory.max", "memory.current", "inactive_file"),
+    "memory": _MemoryFiles("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
 }
 
 
 def free_bytes() -> int:
-    """The least of what the machine, `ulimit` and a container leave."""
-    return max(min(psutil.virtual_memory().available, *_under_ulimit(), *_in_groups(), 2**63), 0)
+    """Return the least of what the machine, `ulimit` and a container leave."""
+    amounts: list[int] = [psutil.virtual_memory().available]
+    amounts.extend(_left_under_ulimit())
+    amounts.extend(_left_in_control_groups())
+    return max(min(amounts), 0)
 
 
-def _under_ulimit() -> Iterator[int]:
+def _left_under_ulimit() -> Iterator[int]:
+    """Yield what is left under the limits on the address space and on the data, if they are set."""
     process = psutil.Process()
     if not hasattr(process, "rlimit"):  # Only Linux and FreeBSD enforce these.
         return
-    used = process.memory_info()
-    for kind, taken in (psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data):
-        if (limit := process.rlimit(kind)[0]) != psutil.RLIM_INFINITY:
-            yield limit - taken
+    memory = process.memory_info()
+    used_by_resource = {psutil.RLIMIT_AS: memory.vms, psutil.RLIMIT_DATA: memory.data}
+    for resource, used in used_by_resource.items():
+        soft_limit, _ = process.rlimit(resource)
+        if soft_limit != psutil.RLIM_INFINITY:
+            yield soft_limit - used
 
 
-def _in_groups() -> Iterator[int]:
-    """What is left in this process's control group, and in each one above it."""
-    for line in OWN_GROUPS.read_text().splitlines() if OWN_GROUPS.exists() else ():
-        _, controller, name = line.split(":", 2)
-        if controller not in _GROUP_FILES:
+def _left_in_control_groups() -> Iterator[int]:
+    """Yield what is left in this process's control group, and in each one above it."""
+    if not OWN_GROUPS.exists():
+        return
+    for line in OWN_GROUPS.read_text().splitlines():
+        _, controller, path = line.split(":", 2)
+        if controller not in _FILES_BY_CONTROLLER:
             continue
-        group = Path(name.lstrip("/"))
-        for each in group, *group.parents:
+        own_group = Path(path.lstrip("/"))
+        for group in (own_group, *own_group.parents):
+            folder = CONTROL_GROUPS / controller / group
             with suppress(OSError, ValueError):  # It is out of sight, or its limit is "max".
-                yield _left_in(CONTROL_GROUPS / controller / each, *_GROUP_FILES[controller])
+                yield _left_in(folder, _FILES_BY_CONTROLLER[controller])
 
 
-def _left_in(folder: Path, limit_file: str, usage_file: str, cache_entry: str) -> int:
-    left = int((folder / limit_file).read_text()) - int((folder / usage_file).read_text())
-    statistics = folder / "memory.stat"
-    lines = statistics.read_text().splitlines() if statistics.exists() else []
+def _left_in(folder: Path, files: _MemoryFiles) -> int:
+    limit = int((folder / files.limit).read_text())
+    usage = int((folder / files.usage).read_text())
     # Cached files count as used, but give way.
-    return left + int(dict(map(str.split, lines)).get(cache_entry, 0))
+    return limit - usage + _statistic(folder / "memory.stat", files.cache_entry)
+
+
+def _statistic(file: Path, entry: str) -> int:
+    """Read one of a file's lines `name value`. A missing one is 0."""
+    if not file.exists():
+        return 0
+    values = dict(line.split() for line in file.read_text().splitlines())
+    return int(values.get(entry, 0))
