@@ -1,4 +1,11 @@
-"""Play agents in environments, store the results, and compare them."""
+"""Play agents in environments, store the results, and compare them.
+
+- `rollout` plays one episode, and `check_agent` tests an agent of your own.
+- `compare` and `run_suite` play many on all cores, and `load` reads what they have stored.
+- `leaderboard`, `summarize`, the figures and `write_report` present the results.
+- `collect` records episodes to train on.
+- `add_agent` and `add_diagnostic` make your own known to all of these.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -53,7 +60,7 @@ __all__ = [
     "write_report",
 ]
 
-_LAZY = {
+_LAZY_NAMES = {
     "comparison": ("compare", "run_suite"),
     "datasets.collection": ("collect",),
     "datasets.episodes": ("Episodes",),
@@ -64,11 +71,13 @@ _LAZY = {
     "report.plots": ("curve_figure", "profile_figure", "sweep_figure"),
     "report.folder": ("write_report",),
 }
+"""The public names that are imported on first use, by module. Type checkers read them above."""
 
 
 def __getattr__(name: str) -> Any:
     """Load pandas and Matplotlib only for those who need more than `rollout`."""
-    for module, names in _LAZY.items():
+    for module_name, names in _LAZY_NAMES.items():
         if name in names:
-            return getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            module = importlib.import_module(f"{__name__}.{module_name}")
+            return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

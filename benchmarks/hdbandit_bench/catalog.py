@@ -1,8 +1,8 @@
-"""The names on the command line, and the arguments that each takes."""
+"""Look up environments and agents by the names that users give, and the arguments they take."""
 
 import inspect
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -15,100 +15,257 @@ from hdbandit_gym.inputs import checks
 from hdbandit_gym.sources import is_ours
 
 REQUIRED = inspect.Parameter.empty
+"""What stands for the default of an argument that has none."""
+
+
+def is_built_in(item: object) -> bool:
+    """Whether this library defines a class or a function.
+
+    Parameters
+    ----------
+    item : object
+        The class or the function. A user's subclass of a built-in class is not built in.
+    """
+    return is_ours(str(getattr(item, "__module__", "")))
+
+
+# Environments
 
 
 def env_spec(env: object) -> EnvSpec:
-    """From an ID, `module:ID`, `module:Class` or a class. Its entry point is loaded."""
+    """Return the registration of an environment, with a class or function as its entry point.
+
+    Parameters
+    ----------
+    env : str, class or function
+        A registered ID, `module:ID` as `gym.make` reads it, `module:Class`, or what builds the
+        environment. The last two get a registration with the ID "Own".
+
+    Raises
+    ------
+    ValueError
+        If there is no such environment.
+    """
     if isinstance(env, str) and ":" in env:
-        module, _, name = env.partition(":")
-        try:
-            found = checks.imported("environment", env)
-        except ValueError:
-            if module not in sys.modules or not registered(name):
-                raise
-            found = name
-        env = name if name in gym.registry else found
+        env = _id_or_class(env)
     if callable(env):
         return EnvSpec("Own", env)
-    spec = registered(env) or gym.spec(checks.choice("environment", env, ENV_IDS))
-    entry = spec.entry_point
-    loaded: Any = load_env_creator(entry) if isinstance(entry, str) else entry
-    return replace(spec, entry_point=loaded)
+    spec = registered(env)
+    if spec is None:
+        spec = gym.spec(checks.choice("environment", env, ENV_IDS))
+    entry_point: Any = spec.entry_point
+    if isinstance(entry_point, str):
+        entry_point = load_env_creator(entry_point)
+    return replace(spec, entry_point=entry_point)
+
+
+def _id_or_class(reference: str) -> Any:
+    """Import the module of `module:name`. Return the name if it is an ID, or else the object."""
+    module, _, name = reference.partition(":")
+    try:
+        found = checks.imported("environment", reference)
+    except ValueError:
+        # The module has no such attribute, but its import may have registered such an ID.
+        if module in sys.modules and registered(name):
+            return name
+        raise
+    return name if name in gym.registry else found
 
 
 def registered(env_id: object) -> EnvSpec | None:
-    """As for `gym.make`, an ID without a version means the latest."""
-    found = [spec for key, spec in gym.registry.items() if env_id in (key, key.rpartition("-v")[0])]
-    return max(found, key=lambda spec: spec.version or 0, default=None)
+    """Return Gymnasium's registration for an ID, if it has one.
+
+    Parameters
+    ----------
+    env_id : str
+        As for `gym.make`, an ID without a version means the latest.
+    """
+    matches = []
+    for full_id, spec in gym.registry.items():
+        without_version = full_id.rpartition("-v")[0]
+        if env_id in (full_id, without_version):
+            matches.append(spec)
+    return max(matches, key=lambda spec: spec.version or 0, default=None)
 
 
 def env_class(env_id: object) -> Any:
+    """Return the class or function that builds an environment.
+
+    Parameters
+    ----------
+    env_id : str
+        Anything that `env_spec` takes.
+    """
     return env_spec(env_id).entry_point
 
 
-def is_built_in(thing: object) -> bool:
-    return is_ours(str(getattr(thing, "__module__", "")))
-
-
 def env_takes(build: Any, argument: str) -> bool:
-    """Whether a class or function names this argument, or passes it on to one that may."""
-    is_env = isinstance(build, type) and not issubclass(build, gym.Wrapper)
-    for each in build.__mro__[:-1] if is_env else [build]:
+    """Whether an environment can be given an argument.
+
+    Parameters
+    ----------
+    build : class or function
+        What builds it. A class with `**kwargs` takes what its bases take. A function or a wrapper
+        with `**kwargs` is trusted to take anything.
+    argument : str
+        The argument's name.
+    """
+    is_env_class = isinstance(build, type) and not issubclass(build, gym.Wrapper)
+    chain = build.__mro__[:-1] if is_env_class else [build]  # The last base is `object`.
+    for each in chain:
         parameters = inspect.signature(each).parameters
         if argument in parameters:
             return True
-        if all(parameter.kind != parameter.VAR_KEYWORD for parameter in parameters.values()):
+        if not _takes_any_keyword(parameters.values()):
             return False
-    return not is_env
+    return not is_env_class
 
 
 def env_arguments(env_id: str) -> dict[str, Any]:
-    """A built-in one's arguments with defaults: its own, then those that it passes up."""
+    """Return the arguments of a built-in environment, with their defaults.
+
+    Parameters
+    ----------
+    env_id : str
+        One of `ENV_IDS`.
+
+    Returns
+    -------
+    dict
+        Its own arguments, and then those that it passes up to its bases. One that has no default
+        has `REQUIRED`.
+    """
     env = env_class(env_id)
-    found: dict[str, Any] = {}
-    shared = None
-    for base in env.__mro__:
-        if "__init__" not in vars(base) or not base.__module__.startswith("hdbandit_gym"):
-            continue
-        parameters = inspect.signature(vars(base)["__init__"]).parameters.values()
-        found |= {
-            each.name: each.default
-            for each in list(parameters)[1:]
-            if each.kind != each.VAR_KEYWORD and (shared is None or each.name in shared)
-        }
-        if shared is None:  # The TypedDict in `**shared: Unpack[...]` says what is passed up.
-            shared = list(parameters)[-1].annotation.__args__[0].__annotations__
-    return found | {"horizon": env.default_horizon}
+    own_parameters, *base_parameters = [
+        _parameters_after_first(vars(base)["__init__"])
+        for base in env.__mro__
+        if "__init__" in vars(base) and base.__module__.startswith("hdbandit_gym")
+    ]
+    # The last parameter is `**shared: Unpack[Shared]`, and that TypedDict says what is passed up.
+    *named_parameters, shared = own_parameters
+    passed_up = shared.annotation.__args__[0].__annotations__
+
+    defaults = {parameter.name: parameter.default for parameter in named_parameters}
+    for parameters in base_parameters:
+        for parameter in parameters:
+            if parameter.name in passed_up and parameter.kind != parameter.VAR_KEYWORD:
+                defaults[parameter.name] = parameter.default
+    defaults["horizon"] = env.default_horizon
+    return defaults
+
+
+# Agents
 
 
 def agent_arguments(agent: Callable[..., Any]) -> dict[str, Any] | None:
-    """Each argument after the problem, with its default. None if it takes any keyword."""
-    parameters = list(inspect.signature(agent).parameters.values())[1:]
-    if any(each.kind == each.VAR_KEYWORD for each in parameters):
+    """Return the arguments that an agent takes after the problem, with their defaults.
+
+    Parameters
+    ----------
+    agent : class or function
+        What builds the agent.
+
+    Returns
+    -------
+    dict or None
+        An argument that has no default has `REQUIRED`. It is None if any keyword is taken.
+    """
+    parameters = _parameters_after_first(agent)
+    if _takes_any_keyword(parameters):
         return None
-    return {each.name: each.default for each in parameters if each.kind != each.VAR_POSITIONAL}
-
-
-def required(arguments: Mapping[str, Any] | None) -> list[str]:
-    """Those that have no default, and that no run supplies."""
-    return [key for key, value in (arguments or {}).items() if value is REQUIRED and key != "seed"]
+    return {
+        parameter.name: parameter.default
+        for parameter in parameters
+        if parameter.kind != parameter.VAR_POSITIONAL
+    }
 
 
 def default_agents() -> list[str]:
-    """Those that play when none is named: no peer, and none that is slow or needs a setting."""
-    ours = (record for record in AGENTS.values() if not (record.peer or record.slow))
-    return [record.name for record in ours if not required(agent_arguments(record.build))]
+    """Name the agents that play when none is named: no peer, none slow or in need of a setting."""
+    names = []
+    for record in AGENTS.values():
+        if record.peer or record.slow:
+            continue
+        if not _required(agent_arguments(record.build)):
+            names.append(record.name)
+    return names
 
 
 def agent_builder(agent: Callable[..., Any], settings: dict[str, Any]) -> Callable[[Any, int], Any]:
-    """A function of the problem and the seed."""
+    """Return a function that builds an agent from a problem and a seed.
+
+    The agent's signature is read only once, which matters when it is built for many episodes.
+
+    Parameters
+    ----------
+    agent : class or function
+        What builds the agent. It gets the seed only if it takes one.
+    settings : dict
+        Its keyword arguments.
+    """
     arguments = agent_arguments(agent)
-    if arguments is None or "seed" in arguments:
-        return lambda problem, seed: agent(problem, seed=seed, **settings)
-    return lambda problem, _: agent(problem, **settings)
+    takes_seed = arguments is None or "seed" in arguments
+
+    def build(problem: Any, seed: int) -> Any:
+        if takes_seed:
+            return agent(problem, seed=seed, **settings)
+        return agent(problem, **settings)
+
+    return build
 
 
 def build_agent(
     agent: Callable[..., Any], problem: Any, seed: int, settings: dict[str, Any]
 ) -> Any:
-    return agent_builder(agent, settings)(problem, seed)
+    """Build one agent.
+
+    Parameters
+    ----------
+    agent : class or function
+        What builds it.
+    problem : Problem
+        What it may know.
+    seed : int
+        It is passed on only if the agent takes a seed.
+    settings : dict
+        Its keyword arguments.
+    """
+    build = agent_builder(agent, settings)
+    return build(problem, seed)
+
+
+# The arguments of either
+
+
+def require_arguments(
+    name: str, defaults: Mapping[str, Any] | None, given: Collection[str]
+) -> None:
+    """Raise a `ValueError` if an argument that has no default is not given.
+
+    Parameters
+    ----------
+    name : str
+        What the message calls the environment or the agent.
+    defaults : dict or None
+        What `env_arguments` or `agent_arguments` returns for it.
+    given : collection of str
+        The names of the arguments that are given.
+    """
+    missing = [key for key in _required(defaults) if key not in given]
+    if missing:
+        raise ValueError(f"{name} needs the arguments {', '.join(missing)}")
+
+
+def _required(defaults: Mapping[str, Any] | None) -> list[str]:
+    """Name the arguments that have no default, but for the seed, which each run supplies."""
+    if defaults is None:
+        return []
+    return [key for key, default in defaults.items() if default is REQUIRED and key != "seed"]
+
+
+def _parameters_after_first(function: Callable[..., Any]) -> list[inspect.Parameter]:
+    return list(inspect.signature(function).parameters.values())[1:]
+
+
+def _takes_any_keyword(parameters: Collection[inspect.Parameter]) -> bool:
+    return any(parameter.kind == parameter.VAR_KEYWORD for parameter in parameters)

@@ -1,4 +1,7 @@
-"""One record for each agent that the benchmark knows by name."""
+"""One record for each agent that the benchmark knows by name.
+
+To add an agent or a peer to the library, enter it in `_BUILT_IN`. The contract tests then cover it.
+"""
 
 import re
 from collections.abc import Callable, Mapping
@@ -10,102 +13,199 @@ from hdbandit_gym import Problem
 from hdbandit_gym.inputs import checks
 
 Exponents = Mapping[str, float]
+"""The powers of "horizon", "d" and "noise_std" in a regret bound, logarithms aside."""
+
+_AGENT_NAME = re.compile(r"[\w.+-]+")
+"""It has no comma, colon or equals sign, as those have a meaning in `NAME[,key=value…]`."""
 
 
-def _no_theorem(problem: Problem) -> Exponents:
+def _no_bound(problem: Problem) -> Exponents:
     return {}
 
 
 class AgentRecord(NamedTuple):
-    """An agent as the benchmark knows it. `add_agent` takes one."""
+    """An agent as the benchmark knows it. `add_agent` takes one.
+
+    Attributes
+    ----------
+    name : str
+        What the command line, suites and `compare` call it, such as "my-agent".
+    build : class or function
+        It is called as `build(problem, seed=seed, **settings)`, without the seed if it takes none.
+    label : str
+        What figures and tables call it.
+    color : str, optional
+        Its color, as Matplotlib names it. By default, the one that is least like the others of a
+        figure.
+    marker : str, optional
+        Its marker, as Matplotlib names it.
+    exponents : callable, optional
+        A function of the `Problem`. It returns the powers of "horizon", "d" and "noise_std" in the
+        agent's regret bound, logarithms aside, or those of them that are known. Reports set them
+        beside the measured slopes. By default there is no bound.
+    peer : bool, default False
+        Whether it comes from another library. A peer plays only when it is named.
+    slow : bool, default False
+        Whether a round takes milliseconds, so that it plays only when it is named.
+
+    Examples
+    --------
+    This record says that the regret of an agent grows as fast as the horizon.
+
+    >>> from hdbandit_agents import Center
+    >>> from hdbandit_bench import AgentRecord
+    >>> record = AgentRecord("middle", Center, "Middle", exponents=lambda problem: {"horizon": 1})
+    >>> record.label, record.peer
+    ('Middle', False)
+    """
 
     name: str
-    """As on the command line."""
     build: Callable[..., Any]
-    """Its class, or a function of the problem."""
     label: str
-    """As in figures and tables."""
     color: str | None = None
-    """As Matplotlib names it. By default, the one that is least like the others of a figure."""
     marker: str | None = None
-    exponents: Callable[[Problem], Exponents] = _no_theorem
-    """The powers of "horizon", "d" and "noise_std" in its regret bound, logarithms aside."""
+    exponents: Callable[[Problem], Exponents] = _no_bound
     peer: bool = False
     slow: bool = False
-    """Whether a round takes milliseconds, so that it plays only when it is named."""
 
 
 def _cab_bound(problem: Problem) -> Exponents:
-    k, alpha = problem.k, problem.alpha
-    return {"horizon": (alpha + k) / (2 * alpha + k), "d": 0.0} if k and alpha else {}
+    """For k relevant variables and smoothness α, CAB's bound has d only in a logarithm."""
+    k = problem.k
+    alpha = problem.alpha
+    if not (k and alpha):
+        return {}
+    return {"horizon": (alpha + k) / (2 * alpha + k), "d": 0.0}
 
 
 def _cab_lp_bound(problem: Problem) -> Exponents:
     """Theorem 3 says nothing for k < 3, where its phase 1 is linear in n. Remark 3 covers those."""
     k = problem.k
-    return {"horizon": (k + (1 if k >= 3 else 1.5)) / (k + 2)} if k else {}
+    if not k:
+        return {}
+    if k >= 3:
+        return {"horizon": (k + 1) / (k + 2)}
+    return {"horizon": (k + 1.5) / (k + 2)}
 
 
 def _linear_bound(problem: Problem) -> Exponents:
+    """The linear agents have a regret of the order of σ d √n."""
     return {"horizon": 0.5, "d": 1.0, "noise_std": 1.0}
+
+
+def _estc_bound(problem: Problem) -> Exponents:
+    return {"horizon": 2 / 3}
 
 
 # Agents that can meet on a task differ in color, and in gray print by their markers.
 _BUILT_IN = (
-    AgentRecord("auto", agents.Auto, "Auto", "#CC3311", "*"),
-    AgentRecord("cab", agents.CAB, "CAB", "#332288", "o", _cab_bound),
-    AgentRecord("cab-lp", agents.CABLP, "CAB-LP", "#774422", "v", _cab_lp_bound),
-    AgentRecord("sparse-zoom", agents.SparseZoom, "SparseZoom", "#33BBEE", "s"),
-    AgentRecord("subspace-zoom", agents.SubspaceZoom, "SubspaceZoom", "#117733", "D"),
-    AgentRecord("spsa", agents.SPSA, "SPSA", "#AA4499", "^"),
-    AgentRecord("oful", agents.OFUL, "OFUL", "#332288", "o", _linear_bound),
-    AgentRecord("lin-ts", agents.LinTS, "LinTS", "#33BBEE", "s", _linear_bound),
-    AgentRecord("alb", agents.ALB, "ALB", "#117733", "D", _linear_bound),
-    AgentRecord("cluster", agents.ClusterWithoutExplore, "Cluster", "#33BBEE", "^", _linear_bound),
-    AgentRecord("dither", agents.Dither, "Dither", "#AA4499", "^"),
-    AgentRecord("estc", agents.ESTC, "ESTC", "#DDAA33", "<", lambda _: {"horizon": 2 / 3}),
-    AgentRecord("club", agents.CLUB, "CLUB", "#DDAA33", ">"),
-    AgentRecord("phased-elim", agents.PhasedElimination, "Phased elimination", "#99BB22", "p"),
-    AgentRecord("ids", agents.IDS, "IDS", "#FF99BB", "h", slow=True),
-    AgentRecord("turbo", agents.TuRBO, "TuRBO", "#EE7733", "d", slow=True),
-    AgentRecord("gp-ucb", agents.GPUCB, "GP-UCB", "#882255", "H", slow=True),
-    AgentRecord("baxus", agents.BAxUS, "BAxUS", "#004D55", "8", slow=True),
-    AgentRecord("lin-ucb", agents.LinUCB, "LinUCB", "#332288", "o"),
-    AgentRecord("greedy", agents.Greedy, "Greedy", "#DDAA33", "v"),
-    AgentRecord("logistic-ts", agents.LogisticTS, "LogisticTS", "#44AA99", "p"),
-    AgentRecord("square-cb", agents.SquareCB, "SquareCB", "#FF99BB", "h"),
-    AgentRecord("lasso-bandit", agents.LassoBandit, "Lasso bandit", "#774422", "<"),
-    AgentRecord("dr-lasso", agents.DRLasso, "DR-Lasso", "#99BB22", ">"),
-    AgentRecord("sa-lasso", agents.SALasso, "SA-Lasso", "#117733", "D"),
-    AgentRecord("th-lasso", agents.ThresholdedLasso, "Thresholded Lasso", "#AA4499", "^"),
-    AgentRecord("sparse-ts", agents.SparseTS, "SparseTS", "#EE7733", "d"),
-    AgentRecord("uniform", agents.Uniform, "Uniform", "#000000", "x"),
-    AgentRecord("center", agents.Center, "Center", "#AAAAAA", "+"),
-    AgentRecord("default", agents.Default, "Default", "#666666", "."),
-    AgentRecord("policy", agents.SavedPolicy, "Policy"),
-    AgentRecord("cma-es", peers.CMAES, "CMA-ES", "#DDAA33", "P", peer=True),
-    AgentRecord("hct", peers.HCT, "HCT", "#99BB22", "<", peer=True),
-    AgentRecord("vhct", peers.VHCT, "VHCT", "#FF99BB", ">", peer=True),
-    AgentRecord("tpe", peers.TPE, "TPE", "#44AA99", "X", peer=True),
-    AgentRecord("gp", peers.GP, "GP", "#0066DD", "h", peer=True),
-    AgentRecord("ngopt", peers.NGOpt, "NGOpt", "#BB99FF", "p", peer=True),
+    AgentRecord("auto", agents.Auto, "Auto", color="#CC3311", marker="*"),
+    AgentRecord("cab", agents.CAB, "CAB", color="#332288", marker="o", exponents=_cab_bound),
     AgentRecord(
-        "bayesianbandits", peers.BayesianBandits, "bayesianbandits", "#774422", "v", peer=True
+        "cab-lp", agents.CABLP, "CAB-LP", color="#774422", marker="v", exponents=_cab_lp_bound
     ),
-    AgentRecord("vowpal-wabbit", peers.VowpalWabbit, "Vowpal Wabbit", "#882255", "P", peer=True),
-    AgentRecord("river", peers.River, "River", "#0066DD", "X", peer=True),
-    AgentRecord("mabwiser", peers.MABWiser, "MABWiser", "#BB99FF", "8", peer=True),
+    AgentRecord("sparse-zoom", agents.SparseZoom, "SparseZoom", color="#33BBEE", marker="s"),
+    AgentRecord("subspace-zoom", agents.SubspaceZoom, "SubspaceZoom", color="#117733", marker="D"),
+    AgentRecord("spsa", agents.SPSA, "SPSA", color="#AA4499", marker="^"),
+    AgentRecord("oful", agents.OFUL, "OFUL", color="#332288", marker="o", exponents=_linear_bound),
+    AgentRecord(
+        "lin-ts", agents.LinTS, "LinTS", color="#33BBEE", marker="s", exponents=_linear_bound
+    ),
+    AgentRecord("alb", agents.ALB, "ALB", color="#117733", marker="D", exponents=_linear_bound),
+    AgentRecord(
+        "cluster",
+        agents.ClusterWithoutExplore,
+        "Cluster",
+        color="#33BBEE",
+        marker="^",
+        exponents=_linear_bound,
+    ),
+    AgentRecord("dither", agents.Dither, "Dither", color="#AA4499", marker="^"),
+    AgentRecord("estc", agents.ESTC, "ESTC", color="#DDAA33", marker="<", exponents=_estc_bound),
+    AgentRecord("club", agents.CLUB, "CLUB", color="#DDAA33", marker=">"),
+    AgentRecord(
+        "phased-elim", agents.PhasedElimination, "Phased elimination", color="#99BB22", marker="p"
+    ),
+    AgentRecord("ids", agents.IDS, "IDS", color="#FF99BB", marker="h", slow=True),
+    AgentRecord("turbo", agents.TuRBO, "TuRBO", color="#EE7733", marker="d", slow=True),
+    AgentRecord("gp-ucb", agents.GPUCB, "GP-UCB", color="#882255", marker="H", slow=True),
+    AgentRecord("baxus", agents.BAxUS, "BAxUS", color="#004D55", marker="8", slow=True),
+    AgentRecord("lin-ucb", agents.LinUCB, "LinUCB", color="#332288", marker="o"),
+    AgentRecord("greedy", agents.Greedy, "Greedy", color="#DDAA33", marker="v"),
+    AgentRecord("logistic-ts", agents.LogisticTS, "LogisticTS", color="#44AA99", marker="p"),
+    AgentRecord("square-cb", agents.SquareCB, "SquareCB", color="#FF99BB", marker="h"),
+    AgentRecord("lasso-bandit", agents.LassoBandit, "Lasso bandit", color="#774422", marker="<"),
+    AgentRecord("dr-lasso", agents.DRLasso, "DR-Lasso", color="#99BB22", marker=">"),
+    AgentRecord("sa-lasso", agents.SALasso, "SA-Lasso", color="#117733", marker="D"),
+    AgentRecord(
+        "th-lasso", agents.ThresholdedLasso, "Thresholded Lasso", color="#AA4499", marker="^"
+    ),
+    AgentRecord("sparse-ts", agents.SparseTS, "SparseTS", color="#EE7733", marker="d"),
+    AgentRecord("uniform", agents.Uniform, "Uniform", color="#000000", marker="x"),
+    AgentRecord("center", agents.Center, "Center", color="#AAAAAA", marker="+"),
+    AgentRecord("default", agents.Default, "Default", color="#666666", marker="."),
+    AgentRecord("policy", agents.SavedPolicy, "Policy"),
+    AgentRecord("cma-es", peers.CMAES, "CMA-ES", color="#DDAA33", marker="P", peer=True),
+    AgentRecord("hct", peers.HCT, "HCT", color="#99BB22", marker="<", peer=True),
+    AgentRecord("vhct", peers.VHCT, "VHCT", color="#FF99BB", marker=">", peer=True),
+    AgentRecord("tpe", peers.TPE, "TPE", color="#44AA99", marker="X", peer=True),
+    AgentRecord("gp", peers.GP, "GP", color="#0066DD", marker="h", peer=True),
+    AgentRecord("ngopt", peers.NGOpt, "NGOpt", color="#BB99FF", marker="p", peer=True),
+    AgentRecord(
+        "bayesianbandits",
+        peers.BayesianBandits,
+        "bayesianbandits",
+        color="#774422",
+        marker="v",
+        peer=True,
+    ),
+    AgentRecord(
+        "vowpal-wabbit", peers.VowpalWabbit, "Vowpal Wabbit", color="#882255", marker="P", peer=True
+    ),
+    AgentRecord("river", peers.River, "River", color="#0066DD", marker="X", peer=True),
+    AgentRecord("mabwiser", peers.MABWiser, "MABWiser", color="#BB99FF", marker="8", peer=True),
 )
 AGENTS = {record.name: record for record in _BUILT_IN}
+"""Every agent that is known by name: the built-in ones, and those from `add_agent`."""
 
 
 def add_agent(record: AgentRecord) -> None:
-    """Know an agent by name from now on, in place of any other of your own with that name."""
+    """Make an agent known by name, to `compare`, `run_suite`, `collect` and the reports.
+
+    The record lasts for this process, and reaches its workers. For the command line, call this in a
+    module, and name that in `hdbandit --import MODULE`. Unless the agent is a peer, is slow or
+    needs a setting, it also plays when no agent is named.
+
+    Parameters
+    ----------
+    record : AgentRecord
+        It takes the place of any other of your own with that name. The name may have letters,
+        digits and any of `_.+-`.
+
+    Raises
+    ------
+    ValueError
+        If the name has another character, or is that of a built-in agent.
+
+    Examples
+    --------
+    >>> from hdbandit_agents import Center
+    >>> from hdbandit_bench import AgentRecord, add_agent, collect
+    >>> add_agent(AgentRecord("middle", Center, "Middle"))
+    >>> collect("HDBandit-FewVars-v0", "middle", 1, env_args={"d": 3}, horizon=5, jobs=1)
+    Episodes(middle on HDBandit-FewVars-v0, actions of shape (1, 5, 3))
+
+    This takes it out again.
+
+    >>> from hdbandit_bench.registry import AGENTS
+    >>> del AGENTS["middle"]
+    """
     if not (isinstance(record, AgentRecord) and callable(record.build)):
         raise ValueError(
             f"record must be an AgentRecord(name, build, label), got {checks.brief(record)}"
         )
-    if AGENTS.get(record.name) in _BUILT_IN or not re.fullmatch(r"[\w.+-]+", str(record.name)):
+    is_taken = AGENTS.get(record.name) in _BUILT_IN
+    if is_taken or not _AGENT_NAME.fullmatch(str(record.name)):
         raise ValueError(
             "an agent's name must be a word such as 'my-agent', and not that of a built-in one; "
             f"got {checks.brief(record.name)}"
