@@ -1,5 +1,6 @@
 """What all plots share: a figure for one column of a paper, its axes, bands and legend."""
 
+import math
 import textwrap
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -16,30 +17,74 @@ from hdbandit_bench.report.intervals import Estimate
 from hdbandit_bench.report.names import power_of_ten
 
 COLUMN_WIDTH = 3.3
-"""In inches."""
+"""The width of a panel in inches, which is that of one column of a paper."""
+
 MOST_BANDS = 3
+"""With more lines than this, the bands of their intervals would hide each other."""
+
+_PANELS_IN_A_ROW = 3
+_TRUETYPE = 42  # PostScript's number for that type of font
+
+# Sizes in inches. Those of the legend are estimates, as no text is measured before it is drawn.
+_PANEL_HEIGHT = 2.4
+_LEGEND_CHARACTER_WIDTH = 0.055
+_LEGEND_HANDLE_WIDTH = 0.45
+_LEGEND_LINE_HEIGHT = 0.135
+
+# Text is wrapped at so many characters, which fit one panel.
+_TITLE_CHARACTERS = 52
+_Y_LABEL_CHARACTERS = 32
+_LEGEND_CHARACTERS = 56
+
+_MARKERS_ON_A_LONG_LINE = 6  # A line of up to twice as many points has a marker on each.
+_BAR_SPACING = 0.006  # The gap between the bars of two lines, as a share of a logarithmic x axis.
+
+_ROOM_BELOW_THE_LINES = 3  # A logarithmic y axis ends within this factor of the lowest point.
+_WIDEST_Y_RANGE = 1e9  # Else a regret that is zero but for rounding would squash the rest.
+_DECADES_WITH_EVEN_TICKS = 0.8
+_DECADES_WITH_TICKS_AT_1_2_5 = 2.2
+_SMALLEST_PLAIN_TICK = 0.001
+_PLAIN_TICKS_BELOW = 10_000
 
 
 class PaperFigure(Figure):
-    """It embeds TrueType fonts wherever it is saved, as publishers refuse Matplotlib's Type 3."""
+    """A figure that embeds TrueType fonts, as publishers refuse Matplotlib's usual Type 3."""
 
     def savefig(self, *args: Any, **kwargs: Any) -> None:
-        with mpl.rc_context({"pdf.fonttype": 42, "ps.fonttype": 42}):
+        with mpl.rc_context({"pdf.fonttype": _TRUETYPE, "ps.fonttype": _TRUETYPE}):
             super().savefig(*args, **kwargs)
 
 
 def panels(title: str, labels: Iterable[tuple[str, str]]) -> tuple[Figure, list[Axes]]:
-    """A panel of a column's width for each pair of axis labels, three in a row."""
-    pairs = list(labels)
-    columns, rows = min(len(pairs), 3), (len(pairs) + 2) // 3
-    figure = PaperFigure(figsize=(COLUMN_WIDTH * columns, 2.4 * rows), layout="constrained")
+    """Create a figure of empty panels, each a column wide, with up to three in a row.
+
+    Parameters
+    ----------
+    title : str
+        It stands above the panels, unless it is empty.
+    labels : iterable of (str, str)
+        For each panel, the labels of its x and y axes.
+
+    Returns
+    -------
+    figure : Figure
+        The figure, which pyplot does not know of.
+    panels : list of Axes
+        Its panels, in the order of `labels`.
+    """
+    labels = list(labels)
+    columns = min(len(labels), _PANELS_IN_A_ROW)
+    rows = math.ceil(len(labels) / _PANELS_IN_A_ROW)
+    size = (COLUMN_WIDTH * columns, _PANEL_HEIGHT * rows)
+    figure = PaperFigure(figsize=size, layout="constrained")
     # Names come from users: they are text, and never mathematics.
     if title:
-        figure.suptitle(textwrap.fill(title, 52 * columns), fontsize=7.5, parse_math=False)
-    for position, (x, y) in enumerate(pairs, 1):
+        wrapped_title = textwrap.fill(title, _TITLE_CHARACTERS * columns)
+        figure.suptitle(wrapped_title, fontsize=7.5, parse_math=False)
+    for position, (x_label, y_label) in enumerate(labels, start=1):
         axes = figure.add_subplot(rows, columns, position)
-        axes.set_xlabel(x, fontsize=8, parse_math=False)
-        axes.set_ylabel(textwrap.fill(y, 32), fontsize=8, parse_math=False)
+        axes.set_xlabel(x_label, fontsize=8, parse_math=False)
+        axes.set_ylabel(textwrap.fill(y_label, _Y_LABEL_CHARACTERS), fontsize=8, parse_math=False)
         axes.tick_params(labelsize=7, length=2.5)
         axes.spines[["top", "right"]].set_visible(False)
         axes.grid(alpha=0.25, linewidth=0.5)
@@ -47,56 +92,101 @@ def panels(title: str, labels: Iterable[tuple[str, str]]) -> tuple[Figure, list[
 
 
 def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], lines: int) -> None:
-    """With a band. Among many `lines`, with bars instead, as bands would hide each other."""
-    x, color = np.asarray(x), style["color"]
-    every = max(1, len(x) // 6) if len(x) > 12 else 1
-    marked = slice(len(axes.lines) * every // lines % every, None, every)
-    sizes: dict[str, Any] = {"linewidth": 1.1, "markersize": 3.5, "markeredgewidth": 0.7}
-    axes.plot(x, y.value, markevery=marked, **sizes, **style)
-    if lines > MOST_BANDS:
-        if every == 1 and len(x) and x.min() > 0:  # All lines have these x, so bars step aside.
-            x = x * (x.max() / x.min()) ** (0.006 * (len(axes.lines) - lines / 2))
-        axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
-    else:
+    """Draw a line with its interval: as a band, or among many lines as bars at its markers.
+
+    Parameters
+    ----------
+    axes : Axes
+        The panel to draw on.
+    x : array_like of shape (n_points,)
+        Where the points lie.
+    y : Estimate
+        Their heights and intervals, as three arrays of that shape.
+    style : mapping
+        Keyword arguments of Matplotlib's `plot`, with a "color". A "drawstyle" means steps.
+    lines : int
+        How many lines the panel will have in the end.
+    """
+    x = np.asarray(x)
+    color = style["color"]
+    stride = 1
+    if len(x) > 2 * _MARKERS_ON_A_LONG_LINE:
+        stride = len(x) // _MARKERS_ON_A_LONG_LINE
+    first_marked = (len(axes.lines) * stride // lines) % stride  # The lines take turns.
+    marked = slice(first_marked, None, stride)
+    axes.plot(
+        x, y.value, markevery=marked, linewidth=1.1, markersize=3.5, markeredgewidth=0.7, **style
+    )
+
+    if lines <= MOST_BANDS:
         step: Any = "post" if "drawstyle" in style else None
         axes.fill_between(x, y.low, y.high, step=step, color=color, alpha=0.15, linewidth=0)
+        return
+    if stride == 1 and len(x) and x.min() > 0:  # All lines mark these x, so the bars step aside.
+        shift = _BAR_SPACING * (len(axes.lines) - lines / 2)
+        x = x * (x.max() / x.min()) ** shift
+    axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
 
 
-def fit_scales(axes: Axes, *, log_x: bool = True, log_y: bool = True) -> None:
-    """Logarithmic axes, as far as the signs of the lines allow. Call it after drawing them."""
-    points = np.vstack([np.empty((0, 2)), *(line.get_xydata() for line in axes.lines)])
+def fit_scales(axes: Axes, *, log_y: bool = True) -> None:
+    """Make the axes logarithmic, as far as the signs of the lines allow.
+
+    Parameters
+    ----------
+    axes : Axes
+        A panel whose lines have all been drawn.
+    log_y : bool, default True
+        False keeps the y axis linear.
+    """
+    no_points = np.empty((0, 2))
+    points = np.vstack([no_points, *(line.get_xydata() for line in axes.lines)])
     x, y = points[np.isfinite(points).all(axis=1)].T
-    if log_x and len(x) and (x > 0).all():
+    if len(x) and (x > 0).all():
         axes.set_xscale("log")
-        _tick_logarithms(axes.xaxis)
+        _set_log_ticks(axes.xaxis)
     if log_y and (y >= 0).all() and y.any():
         axes.set_yscale("log")
-        axes.set_ylim(bottom=max(axes.get_ylim()[0], y[y > 0].min() / 3, y.max() / 1e9))
-        _tick_logarithms(axes.yaxis)
+        automatic_bottom, _ = axes.get_ylim()
+        below_the_lines = y[y > 0].min() / _ROOM_BELOW_THE_LINES
+        axes.set_ylim(bottom=max(automatic_bottom, below_the_lines, y.max() / _WIDEST_Y_RANGE))
+        _set_log_ticks(axes.yaxis)
 
 
-def _tick_logarithms(axis: Axis) -> None:
+def _set_log_ticks(axis: Axis) -> None:
+    """Give a logarithmic axis a handful of ticks, however few decades it spans."""
     decades = np.ptp(np.log10(axis.get_view_interval()))
-    if decades < 0.8:
+    if decades < _DECADES_WITH_EVEN_TICKS:
         axis.set_major_locator(ticker.MaxNLocator(5, steps=[1, 2, 5, 10]))
+    elif decades < _DECADES_WITH_TICKS_AT_1_2_5:
+        axis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=9))
     else:
-        axis.set_major_locator(
-            ticker.LogLocator(subs=(1, 2, 5) if decades < 2.2 else (1,), numticks=9)
-        )
+        axis.set_major_locator(ticker.LogLocator(subs=(1,), numticks=9))
     axis.set_minor_locator(ticker.NullLocator())
     axis.set_major_formatter(lambda value, _: _tick_label(value))
 
 
 def _tick_label(value: float) -> str:
-    return f"{value:g}" if value <= 0 or 0.001 <= value < 10_000 else power_of_ten(value, 5)
+    if value <= 0 or _SMALLEST_PLAIN_TICK <= value < _PLAIN_TICKS_BELOW:
+        return f"{value:g}"
+    return power_of_ten(value, digits=5)
 
 
 def add_legend(figure: Figure, labels: Iterable[str]) -> None:
-    """Below the panels, for the lines of the first. The figure grows to make room."""
+    """Put a legend below the panels. The figure grows to make room.
+
+    Parameters
+    ----------
+    figure : Figure
+        A figure whose lines have all been drawn.
+    labels : iterable of str
+        The text for each line of its first panel, in the order of drawing.
+    """
     width, height = figure.get_size_inches()
-    texts = [textwrap.fill(label, 56) for label in labels]
-    longest = max((len(line) for text in texts for line in text.split("\n")), default=0)
-    columns = max(1, min(len(texts), int(width / (0.055 * longest + 0.45))))
+    texts = [textwrap.fill(label, _LEGEND_CHARACTERS) for label in labels]
+    text_lines = [line for text in texts for line in text.split("\n")]
+    longest = max(map(len, text_lines), default=0)
+    entry_width = _LEGEND_CHARACTER_WIDTH * longest + _LEGEND_HANDLE_WIDTH
+    columns = max(1, min(len(texts), int(width / entry_width)))
     legend = figure.legend(
         figure.axes[0].lines[: len(texts)],
         [" "] * len(texts),  # Matplotlib would pass over a label that starts with an underscore.
@@ -110,5 +200,5 @@ def add_legend(figure: Figure, labels: Iterable[str]) -> None:
     )
     for entry, text in zip(legend.get_texts(), texts, strict=True):
         entry.set(text=text, parse_math=False)
-    lines = sum(text.count("\n") + 1 for text in texts)
-    figure.set_size_inches(width, height + 0.135 * np.ceil(lines / columns))
+    legend_height = _LEGEND_LINE_HEIGHT * np.ceil(len(text_lines) / columns)
+    figure.set_size_inches(width, height + legend_height)

@@ -30,59 +30,133 @@ th { border-bottom: 2px solid #222; vertical-align: bottom }
 td span { white-space: nowrap }
 td b { background: #d9f0d3 }
 """
-_SHORT = 36
-"""A cell of at most so many characters is kept on one line."""
+_LONGEST_UNBROKEN_CELL = 36  # in characters
+_PIXELS_PER_INCH = 125  # How large the page shows a figure. Its file has more, for fine screens.
+_STARTS_LIKE_A_FORMULA = r"[=+\-@\s]"
 
 
 class Page:
-    """Everything that is added is escaped. Figures are also saved beside the page."""
+    """An HTML page that is built from top to bottom, and needs no other file.
+
+    All text that is added is escaped. Figures are embedded, and also saved beside the page.
+
+    Parameters
+    ----------
+    title : str
+        The page's title and first heading.
+    folder : Path
+        Where the page will lie. It is created at once, with a subfolder `figures`.
+
+    Attributes
+    ----------
+    files : list of str
+        The files that belong with the page, relative to its folder.
+    """
 
     def __init__(self, title: str, folder: Path) -> None:
-        self._title, self._folder = title, folder
+        self.files: list[str] = []
+        self._title = title
+        self._folder = folder
         self._headings: list[str] = []
         self._parts: list[str] = []
-        self.files: list[str] = []
         (folder / "figures").mkdir(parents=True, exist_ok=True)
 
     def new_file(self, name: str) -> Path:
-        """The path for a file beside the page, which is noted in `files`."""
+        """Note a file in `files`, and return the path to write it to.
+
+        Parameters
+        ----------
+        name : str
+            Its path relative to the page's folder.
+        """
         self.files.append(name)
         return self._folder / name
 
     def heading(self, text: str) -> None:
+        """Begin a section, to which the top of the page will link.
+
+        Parameters
+        ----------
+        text : str
+            The section's title.
+        """
         self._parts.append(f'<h2 id="part-{len(self._headings)}">{escape(text)}</h2>')
         self._headings.append(text)
 
     def paragraph(self, text: str) -> None:
+        """Add a paragraph.
+
+        Parameters
+        ----------
+        text : str
+            Plain text.
+        """
         self._parts.append(f"<p>{escape(text)}</p>")
 
     @contextmanager
     def folded(self, title: str, *, opened: bool = False) -> Iterator[None]:
-        """What is added within shows after a click on the title."""
-        self._parts.append(f"<details{' open' * opened}><summary>{escape(title)}</summary>")
+        """Fold away what is added within the `with` block, until a click on its title.
+
+        Parameters
+        ----------
+        title : str
+            The line that always shows.
+        opened : bool, default False
+            Whether the content shows from the start.
+        """
+        tag = "<details open>" if opened else "<details>"
+        self._parts.append(f"{tag}<summary>{escape(title)}</summary>")
         yield
         self._parts.append("</details>")
 
     def table(self, table: pd.DataFrame) -> None:
-        """The index is shown if it has a name."""
-        table = table.reset_index(allow_duplicates=True) if any(table.index.names) else table
-        cells = table.map(_cell).rename(columns=lambda name: escape(str(name)))
+        """Add a table.
+
+        Parameters
+        ----------
+        table : DataFrame
+            Cells of text, which may be `Best` or `Tied`. The index is shown if it has a name.
+        """
+        if any(table.index.names):
+            table = table.reset_index(allow_duplicates=True)
+        cells = table.map(_cell_html).rename(columns=lambda name: escape(str(name)))
         html = cells.to_html(index=False, border=0, justify="left", escape=False)
         self._parts.append(f'<div class="scroll">{html}</div>')
 
     def figure(self, figure: Figure, stem: str, description: str) -> None:
-        png = self.new_file(f"figures/{stem}.png")
+        """Add a figure, and save it in `figures` as PNG and PDF.
+
+        Parameters
+        ----------
+        figure : Figure
+            A finished figure. Its layout is frozen.
+        stem : str
+            A safe name for its files, without a suffix.
+        description : str
+            What it shows, for those who cannot see it.
+        """
+        # Laying it out takes longer than drawing it, so that is done once for both files.
         figure.draw_without_rendering()
-        figure.set_layout_engine(None)  # Laying it out takes longer than drawing it.
+        figure.set_layout_engine(None)
+        png = self.new_file(f"figures/{stem}.png")
         figure.savefig(png, dpi=200)
         figure.savefig(self.new_file(f"figures/{stem}.pdf"))
-        data, width = base64.b64encode(png.read_bytes()).decode(), 125 * figure.get_figwidth()
+
+        data = base64.b64encode(png.read_bytes()).decode()
+        width = _PIXELS_PER_INCH * figure.get_figwidth()
         self._parts.append(
             f'<img alt="{escape(description)}" title="figures/{escape(stem)}.pdf" '
             f'width="{width:.0f}" src="data:image/png;base64,{data}">'
         )
 
     def write(self, name: str) -> Path:
+        """Write the page into its folder, and return its path.
+
+        Parameters
+        ----------
+        name : str
+            The name of its file.
+        """
         links = "".join(
             f'<li><a href="#part-{i}">{escape(text)}</a></li>'
             for i, text in enumerate(self._headings)
@@ -101,17 +175,32 @@ class Page:
 
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
-    """A spreadsheet would run text that looks like a formula, unless an apostrophe precedes it."""
+    """Write a table as CSV that is safe to open in a spreadsheet.
 
-    def inert(cell: Any) -> Any:
-        return f"'{cell}" if isinstance(cell, str) and re.match(r"[=+\-@\s]", cell) else cell
+    Text that the spreadsheet would run as a formula gets a leading apostrophe.
 
-    table.map(inert).rename(columns=inert).to_csv(path, index=False)
+    Parameters
+    ----------
+    table : DataFrame
+        Its index is not written.
+    path : Path
+        The file to write.
+    """
+    table.map(_quote_formula).rename(columns=_quote_formula).to_csv(path, index=False)
 
 
-def _cell(cell: object) -> str:
-    text = escape(str(cell))
-    if isinstance(cell, Best | Tied):
-        tag = "b" if isinstance(cell, Best) else "u"
-        text = f"<{tag}>{text}</{tag}>"
-    return f"<span>{text}</span>" if len(str(cell)) <= _SHORT else text
+def _quote_formula(cell: Any) -> Any:
+    if isinstance(cell, str) and re.match(_STARTS_LIKE_A_FORMULA, cell):
+        return f"'{cell}"
+    return cell
+
+
+def _cell_html(cell: object) -> str:
+    html = escape(str(cell))
+    if isinstance(cell, Best):
+        html = f"<b>{html}</b>"
+    elif isinstance(cell, Tied):
+        html = f"<u>{html}</u>"
+    if len(str(cell)) <= _LONGEST_UNBROKEN_CELL:
+        html = f"<span>{html}</span>"  # The style sheet keeps a span on one line.
+    return html

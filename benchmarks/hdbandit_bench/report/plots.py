@@ -1,4 +1,8 @@
-"""Curves, sweeps and profiles, with 95% intervals. Each function returns a Matplotlib figure."""
+"""Draw curves, sweeps and profiles, with 95% intervals, as Matplotlib figures.
+
+The functions whose names end in `_figure` are for users. Those that start with `draw_` also take
+the agents' styles, so that an agent looks the same in all the figures of a report.
+"""
 
 import math
 import re
@@ -11,14 +15,21 @@ from matplotlib.figure import Figure
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
 from hdbandit_bench.report.aggregates import performance_profiles
 from hdbandit_bench.report.canvas import MOST_BANDS, add_legend, draw_line, fit_scales, panels
-from hdbandit_bench.report.intervals import Estimate, fewest_seeds, mean_of, means
+from hdbandit_bench.report.intervals import (
+    Estimate,
+    estimate_columns,
+    fewest_seeds,
+    jackknife_means,
+    mean_of,
+)
 from hdbandit_bench.report.names import agent_names, bracketed
 from hdbandit_bench.report.ranking import Ranking
-from hdbandit_bench.report.styles import Styles, styles
+from hdbandit_bench.report.styles import Styles, choose_styles
 from hdbandit_bench.report.sweeps import Sweep, find_sweeps
 from hdbandit_bench.report.tasks import Results, Runs, TaskResults, by_task, names_of
 from hdbandit_bench.runs.identity.fingerprint import digest
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.support.arrays import Ints
 
 _ON_A_LINEAR_AXIS = (
     "cumulative_reward",
@@ -28,160 +39,369 @@ _ON_A_LINEAR_AXIS = (
     "false_negatives",
 )
 _NOT_DIAGNOSTICS = ("cumulative_regret", "cumulative_reward", "theorem_slope", "seconds_per_round")
-_AXES = {
+_AXIS_LABELS = {
+    # The arguments that are most often swept
     "horizon": "Horizon n",
     "d": "Dimension d",
     "noise_std": "Noise σ",
+    # A task's main column, by what its regret is measured against
     "optimum": "Cumulative regret",
     "reference": "Cumulative regret against the reference",
     "nothing": "Mean reward a round",
 }
 
+_FIRST_ROUND_SHOWN = 10  # The rounds before are only noise.
+_MOST_SWEEPS_IN_A_MESSAGE = 8
+_MOST_VALUES_AS_TICKS = 6
+_RATIO_FRAME_HEIGHT = 0.9  # in inches, for the title and the x axis
+_RATIO_ROW_HEIGHT = 0.17
+_LONGEST_STEM = 80
+_DIGEST_LENGTH = 6
+
 
 def curve_figure(results: Results, task: str | None = None, column: str | None = None) -> Figure:
-    """Regret against the round, or another `column`. `task` is needed if there are several."""
-    tasks = {each.label: each for each in by_task(results)}
-    label = next(iter(tasks)) if len(tasks) == 1 and not task else task
-    chosen = tasks[checks.choice("task", label, tasks)]
-    column = checks.choice("column", column or chosen.measure, plotted_columns(chosen))
-    return draw_curves(chosen, [column], styles_of(list(tasks.values())))
+    """Plot each agent's mean regret, or another column, against the round.
+
+    The 95% intervals over seeds are bands, or bars if there are over three agents.
+
+    Parameters
+    ----------
+    results : DataFrame
+        Rows of `load` or `compare`. To choose agents, pass only their rows.
+    task : str, optional
+        A label from the `task` column. It is needed if there are several.
+    column : str, optional
+        What to plot, such as "simple_regret" or another diagnostic. By default it is the cumulative
+        regret, or the mean reward a round where regret is unknown.
+
+    Returns
+    -------
+    Figure
+        It is 3.3 inches wide, for one column of a paper, and embeds TrueType fonts when saved.
+
+    Raises
+    ------
+    ValueError
+        If there is no such task, or the column has no curve on it. The message lists the choices.
+
+    Examples
+    --------
+    >>> from hdbandit_bench import compare, curve_figure
+    >>> agents = ["center", "uniform"]
+    >>> results = compare("HDBandit-FewVars-v0", agents, horizon=100, seeds=3, jobs=1)
+    >>> figure = curve_figure(results)
+    >>> figure.get_suptitle(), figure.axes[0].get_ylabel(), len(figure.axes[0].lines)
+    ('FewVars: 100 rounds', 'Cumulative regret', 2)
+    """
+    tasks = by_task(results)
+    tasks_by_label = {each.label: each for each in tasks}
+    if len(tasks) == 1 and not task:
+        task = tasks[0].label
+    chosen = tasks_by_label[checks.choice("task", task, tasks_by_label)]
+    column = checks.choice("column", column or chosen.main_column, plotted_columns(chosen))
+    return draw_curves(chosen, [column], styles_of(tasks))
 
 
 def sweep_figure(results: Results, argument: str | None = None) -> Figure:
-    """Final regret against a swept argument, with the fitted exponents and their bounds."""
+    """Plot each agent's final regret against a swept argument.
+
+    The legend has the exponents of `sweep_exponents`, and those of the agents' regret bounds.
+
+    Parameters
+    ----------
+    results : DataFrame
+        Rows of `load` or `compare`. To choose tasks or agents, pass only their rows.
+    argument : str, optional
+        An argument of the environment, "horizon", or an agent's setting. It is needed if several
+        were swept.
+
+    Returns
+    -------
+    Figure
+        It is 3.3 inches wide, for one column of a paper, and embeds TrueType fonts when saved.
+
+    Raises
+    ------
+    ValueError
+        Unless the results hold exactly one such sweep.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from hdbandit_bench import compare, sweep_figure
+    >>> results = pd.concat(
+    ...     compare("HDBandit-FewVars-v0", ["uniform"], horizon=n, seeds=3, jobs=1)
+    ...     for n in (100, 1000)
+    ... )
+    >>> (axes,) = sweep_figure(results, "horizon").axes
+    >>> axes.get_xlabel(), axes.get_xticks().tolist()
+    ('Horizon n', [100, 1000])
+    """
     tasks = by_task(results)
     sweeps = find_sweeps(tasks)
     if argument is not None and sweeps:
         checks.choice("argument", argument, sorted({sweep.argument for sweep in sweeps}))
         sweeps = [sweep for sweep in sweeps if sweep.argument == argument]
     if len(sweeps) != 1:
-        found = "; ".join(sweep.title for sweep in sweeps[:8]) or "none"
+        found = "; ".join(sweep.title for sweep in sweeps[:_MOST_SWEEPS_IN_A_MESSAGE]) or "none"
         raise ValueError(f"results must hold one sweep, so pass only its rows; they hold: {found}")
     return draw_sweep(sweeps[0], styles_of(tasks))
 
 
 def profile_figure(results: Results, measure: str = "regret") -> Figure:
-    """`performance_profiles`: higher is better."""
+    """Plot the `performance_profiles`, where higher is better. Up to three agents have bands.
+
+    Parameters
+    ----------
+    results : DataFrame
+        Rows of `load` or `compare`. To choose tasks or agents, pass only their rows.
+    measure : {"regret", "simple_regret"}, default "regret"
+        Regret judges all the rounds, and simple regret only the final `recommend()`.
+
+    Returns
+    -------
+    Figure
+        It is 3.3 inches wide, for one column of a paper, and embeds TrueType fonts when saved.
+
+    Raises
+    ------
+    ValueError
+        If no task has a known optimum and regrets that are not negative.
+
+    Examples
+    --------
+    >>> from hdbandit_bench import compare, profile_figure
+    >>> agents = ["center", "uniform"]
+    >>> sweep = {"d": [5, 20]}
+    >>> results = compare("HDBandit-FewVars-v0", agents, sweep=sweep, horizon=100, seeds=3, jobs=1)
+    >>> profile_figure(results).get_suptitle()
+    'FewVars: 2 tasks'
+    """
     tasks = by_task(results)
     return draw_profiles(tasks, measure, styles_of(tasks))
 
 
 def styles_of(tasks: list[TaskResults]) -> Styles:
-    return styles(runs for task in tasks for runs in task.agents.values())
+    """Choose a style for each agent.
+
+    Parameters
+    ----------
+    tasks : list of TaskResults
+        All the tasks in whose figures an agent should look the same.
+    """
+    return choose_styles(runs for task in tasks for runs in task.agents.values())
 
 
 def plotted_columns(task: TaskResults) -> dict[str, str]:
-    """The columns that have a curve on this task, with their titles."""
+    """Return the columns that have a curve, with their axis labels. The main one comes first.
+
+    Parameters
+    ----------
+    task : TaskResults
+        The task and its runs.
+    """
+    titles = {task.main_column: _AXIS_LABELS[task.against]}
     rows = next(iter(task.agents.values())).rows
-    return {task.measure: _AXES[task.against]} | {
-        column: DIAGNOSTICS[column].title if column in DIAGNOSTICS else column
-        for column in rows.select_dtypes(float).columns.difference(_NOT_DIAGNOSTICS, sort=False)
-        if any(np.isfinite(runs.curves(column)[:, :-1]).any() for runs in task.agents.values())
-    }
+    diagnostics = rows.select_dtypes(float).columns.difference(_NOT_DIAGNOSTICS, sort=False)
+    for column in diagnostics:
+        # What is measured only at the end of a run makes no curve.
+        before_the_end = (runs.curves(column)[:, :-1] for runs in task.agents.values())
+        if any(np.isfinite(values).any() for values in before_the_end):
+            titles[column] = DIAGNOSTICS[column].title if column in DIAGNOSTICS else column
+    return titles
 
 
-def draw_curves(task: TaskResults, columns: list[str], style_of: Styles) -> Figure:
-    """A panel for each column."""
-    titles, ranking, names = plotted_columns(task), Ranking.of(task), names_of([task])
-    drawn = [
-        agent
-        for agent in ranking.finals
-        if any(np.isfinite(task.agents[agent].curves(column)).any() for column in columns)
-    ]
+def draw_curves(task: TaskResults, columns: list[str], styles: Styles) -> Figure:
+    """Draw some columns against the round, each in a panel of its own.
+
+    Parameters
+    ----------
+    task : TaskResults
+        The task and its runs.
+    columns : list of str
+        Some of its `plotted_columns`.
+    styles : dict
+        Each agent's style, from `styles_of`.
+    """
+    titles = plotted_columns(task)
+    ranking = Ranking.of(task)
+    agents = [agent for agent in ranking.finals if _has_values(task.agents[agent], columns)]
     figure, row = panels(task.title(), [("Round", titles[column]) for column in columns])
     for axes, column in zip(row, columns, strict=True):
-        for agent in drawn:
-            draw_line(axes, *_curve(task.agents[agent], column), style_of[agent], len(drawn))
+        for agent in agents:
+            rounds, curve = _mean_curve(task.agents[agent], column)
+            draw_line(axes, rounds, curve, styles[agent], lines=len(agents))
         fit_scales(axes, log_y=column not in _ON_A_LINEAR_AXIS)
-    add_legend(figure, [names[agent] + _failures(ranking.failed[agent]) for agent in drawn])
+    names = names_of([task])
+    add_legend(figure, [_with_failures(names[agent], ranking.failed[agent]) for agent in agents])
     return figure
 
 
-def draw_sweep(sweep: Sweep, style_of: Styles) -> Figure:
-    task, labels = sweep.task, []
-    axis_names = _AXES.get(sweep.argument, sweep.argument), _AXES[task.against]
-    figure, (axes,) = panels(sweep.fixed, [axis_names])
-    firsts = {agent: next(iter(line.values())) for agent, line in sweep.lines.items()}
-    names = agent_names({agent: runs["agent_name"] for agent, runs in firsts.items()})
+def _has_values(runs: Runs, columns: list[str]) -> bool:
+    return any(np.isfinite(runs.curves(column)).any() for column in columns)
+
+
+def _mean_curve(runs: Runs, column: str) -> tuple[Ints, Estimate]:
+    """Return the rounds to show, and the column's mean at each. Rewards are those of one round."""
+    rounds = runs.rounds
+    values = runs.curves(column)
+    if column == "cumulative_reward":
+        values = values / rounds
+    first_round = min(_FIRST_ROUND_SHOWN, rounds[-1] / 10)  # A short run still shows a decade.
+    is_known = np.isfinite(values)
+    is_shown = (rounds >= first_round) & is_known.any(axis=0)
+    values = values[is_known.any(axis=1)][:, is_shown]
+    seeds = fewest_seeds(values) if is_shown.any() else 0
+    return rounds[is_shown], Estimate.of(jackknife_means(values), seeds)
+
+
+def draw_sweep(sweep: Sweep, styles: Styles) -> Figure:
+    """Draw final regret, or reward a round, against a sweep's argument.
+
+    Parameters
+    ----------
+    sweep : Sweep
+        One of `find_sweeps`.
+    styles : dict
+        Each agent's style, from `styles_of`.
+    """
+    task = sweep.task
+    x_label = _AXIS_LABELS.get(sweep.argument, sweep.argument)
+    figure, (axes,) = panels(sweep.fixed, [(x_label, _AXIS_LABELS[task.against])])
+    first_points = {agent: next(iter(line.values())) for agent, line in sweep.lines.items()}
+    names = agent_names({agent: runs["agent_name"] for agent, runs in first_points.items()})
+
+    labels = []
     for agent, line in sweep.lines.items():
-        x, points = zip(*sorted(line.items()), strict=True)
-        rounds = [runs["horizon"] if task.against == "nothing" else 1 for runs in points]
-        found = [mean_of(at.finals(task.measure) / n) for at, n in zip(points, rounds, strict=True)]
-        style = style_of[firsts[agent]["agent"]]
-        draw_line(axes, x, Estimate(*np.transpose(found)), style, len(sweep.lines))
-        exponent, theorem = sweep.exponent(agent), sweep.theorem(agent)
-        fitted = "" if math.isnan(exponent.value) else f": exponent {bracketed(exponent, 2)}"
-        stated = "" if math.isnan(theorem) else f"; bound {theorem:.2g}, up to logs"
-        failed = sum(runs["failed"] or 0 for runs in points)
-        labels.append(names[agent] + _failures(failed) + fitted + stated * bool(fitted))
+        values = sorted(line)
+        means = [_final_mean(task, line[value]) for value in values]
+        style = styles[first_points[agent]["agent"]]
+        draw_line(axes, values, Estimate(*np.transpose(means)), style, lines=len(sweep.lines))
+        labels.append(_sweep_label(sweep, agent, names[agent]))
     fit_scales(axes, log_y=task.against == "optimum")
-    if len(values := sorted({x for line in sweep.lines.values() for x in line})) <= 6:
-        axes.set_xticks(values)
+    all_values = sorted({value for line in sweep.lines.values() for value in line})
+    if len(all_values) <= _MOST_VALUES_AS_TICKS:
+        axes.set_xticks(all_values)
     add_legend(figure, labels)
     return figure
 
 
-def draw_profiles(tasks: list[TaskResults], measure: str, style_of: Styles) -> Figure:
-    profiles, names, labels = performance_profiles(tasks, measure), names_of(tasks), []
+def _final_mean(task: TaskResults, runs: Runs) -> Estimate:
+    rounds = runs["horizon"] if task.against == "nothing" else 1
+    return mean_of(runs.finals(task.main_column) / rounds)
+
+
+def _sweep_label(sweep: Sweep, agent: str, name: str) -> str:
+    failed = sum(runs["failed"] or 0 for runs in sweep.lines[agent].values())
+    label = _with_failures(name, failed)
+    exponent = sweep.exponent(agent)
+    if math.isnan(exponent.value):
+        return label
+    label += f": exponent {bracketed(exponent, digits=2)}"
+    theorem = sweep.theorem_exponent(agent)
+    if not math.isnan(theorem):
+        label += f"; bound {theorem:.2g}, up to logs"
+    return label
+
+
+def draw_profiles(tasks: list[TaskResults], measure: str, styles: Styles) -> Figure:
+    """Draw each agent's performance profile. The legend lists the highest first.
+
+    Parameters
+    ----------
+    tasks : list of TaskResults
+        The tasks to take shares of.
+    measure : {"regret", "simple_regret"}
+        What the agents are compared by.
+    styles : dict
+        Each agent's style, from `styles_of`.
+    """
+    profiles = performance_profiles(tasks, measure)
     if profiles.empty:
         raise ValueError(f"a profile needs a task with a known optimum and a positive {measure}")
-    most, regret = profiles["tasks"].max(), measure.replace("_", " ").capitalize()
-    title = f"{', '.join(sorted({task.name for task in tasks}))}: {most} tasks"
-    axis_names = f"{regret} within this factor of the best", "Share of tasks"
-    figure, (axes,) = panels(title, [axis_names])
-    order = profiles.groupby("agent")["share"].mean().sort_values(ascending=False).index
-    for agent in order:
-        own = profiles[profiles["agent"] == agent]
-        share, *band = own[["share", "share_low", "share_high"]].to_numpy().T
-        # Bars would read as steps.
-        shares = Estimate(share, *(band if len(order) <= MOST_BANDS else [share, share]))
-        style = style_of[agent] | {"drawstyle": "steps-post"}
-        draw_line(axes, own["factor"], shares, style, len(order))
-        played = own["tasks"].iloc[0]
-        labels.append(names[agent] + f", on {played}" * int(played < most))
+    most_tasks = profiles["tasks"].max()
+    task_names = sorted({task.name for task in tasks})
+    title = f"{', '.join(task_names)}: {most_tasks} tasks"
+    x_label = f"{measure.replace('_', ' ').capitalize()} within this factor of the best"
+    figure, (axes,) = panels(title, [(x_label, "Share of tasks")])
+
+    names = names_of(tasks)
+    agents = profiles.groupby("agent")["share"].mean().sort_values(ascending=False).index
+    labels = []
+    for agent in agents:
+        profile = profiles[profiles["agent"] == agent]
+        share, low, high = profile[estimate_columns("share")].to_numpy().T
+        if len(agents) > MOST_BANDS:  # Bars would read as steps, so they get no height.
+            low = high = share
+        style = styles[agent] | {"drawstyle": "steps-post"}
+        draw_line(axes, profile["factor"], Estimate(share, low, high), style, lines=len(agents))
+        played = profile["tasks"].iloc[0]
+        labels.append(f"{names[agent]}, on {played}" if played < most_tasks else names[agent])
     fit_scales(axes, log_y=False)
     add_legend(figure, labels)
     return figure
 
 
-def draw_ratios(
-    title: str, ratios: pd.DataFrame, names: dict[str, str], style_of: Styles
-) -> Figure:
-    """The rows of `regret_ratios` over `default`, as points with their intervals."""
+def draw_ratios(title: str, ratios: pd.DataFrame, names: dict[str, str], styles: Styles) -> Figure:
+    """Draw ratios of regret as points with their intervals, one agent below another.
+
+    Parameters
+    ----------
+    title : str
+        It stands above the figure.
+    ratios : DataFrame
+        Rows of `regret_ratios` over `default`.
+    names : dict of str to str
+        Each agent's display name, by its label.
+    styles : dict
+        Each agent's style, from `styles_of`.
+    """
     figure, (axes,) = panels(title, [("Regret over Default's, geometric mean", "")])
-    figure.set_figheight(0.9 + 0.17 * len(ratios))
-    for place, row in enumerate(ratios.itertuples()):
-        axes.plot(row.ratio, place, markersize=4, **style_of[row.agent])
-        axes.hlines(place, row.ratio_low, row.ratio_high, color=style_of[row.agent]["color"])
-    labels = [names[row.agent] + _failures(row.failed) for row in ratios.itertuples()]
+    figure.set_figheight(_RATIO_FRAME_HEIGHT + _RATIO_ROW_HEIGHT * len(ratios))
+    labels = []
+    for position, row in enumerate(ratios.itertuples()):
+        style = styles[row.agent]
+        axes.plot(row.ratio, position, markersize=4, **style)
+        axes.hlines(position, row.ratio_low, row.ratio_high, color=style["color"])
+        labels.append(_with_failures(names[row.agent], row.failed))
     axes.set_yticks(range(len(ratios)), labels, parse_math=False)
-    axes.set_ylim(len(ratios) - 0.5, -0.5)
+    axes.set_ylim(len(ratios) - 0.5, -0.5)  # The first row is at the top.
     fit_scales(axes, log_y=False)
     return figure
 
 
 def save_plots(results: pd.DataFrame, folder: Path) -> list[Path]:
-    """An overview of each task, as a PNG."""
+    """Save an overview of each task as a PNG, and return the paths.
+
+    Parameters
+    ----------
+    results : DataFrame
+        Rows of `load` or `compare`.
+    folder : Path
+        An existing folder to write into.
+    """
     tasks = by_task(results)
-    paths, style_of = [folder / f"{file_stem(task.label)}.png" for task in tasks], styles_of(tasks)
-    for task, path in zip(tasks, paths, strict=True):
-        draw_curves(task, list(plotted_columns(task)), style_of).savefig(path, dpi=200)
+    styles = styles_of(tasks)
+    paths = []
+    for task in tasks:
+        path = folder / f"{file_stem(task.label)}.png"
+        figure = draw_curves(task, list(plotted_columns(task)), styles)
+        figure.savefig(path, dpi=200)
+        paths.append(path)
     return paths
 
 
-def file_stem(task: str) -> str:
-    """A safe file name that is still readable."""
-    return f"{re.sub('[^A-Za-z0-9]+', '-', task)[:80].strip('-')}-{digest(task, 6)}"
+def file_stem(text: str) -> str:
+    """Make a safe file name that is still readable. A digest keeps similar texts apart.
+
+    Parameters
+    ----------
+    text : str
+        What the file shows, such as a task's label.
+    """
+    readable = re.sub("[^A-Za-z0-9]+", "-", text)[:_LONGEST_STEM].strip("-")
+    return f"{readable}-{digest(text, _DIGEST_LENGTH)}"
 
 
-def _curve(runs: Runs, column: str) -> tuple[np.ndarray, Estimate]:
-    rounds, values = runs.rounds, runs.curves(column)
-    values = values / rounds if column == "cumulative_reward" else values
-    # The first few rounds are only noise.
-    shown = (rounds >= min(10, rounds[-1] / 10)) & np.isfinite(values).any(axis=0)
-    values = values[np.isfinite(values).any(axis=1)][:, shown]
-    return rounds[shown], Estimate.of(means(values), fewest_seeds(values) if shown.any() else 0)
-
-
-def _failures(count: int) -> str:
-    return f" ({count} failed)" if count else ""
+def _with_failures(name: str, failed: int) -> str:
+    return f"{name} ({failed} failed)" if failed else name

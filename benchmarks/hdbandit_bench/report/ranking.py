@@ -1,111 +1,213 @@
-"""The agents on one task in order, and which of them cannot be told from the best."""
+"""Put the agents on one task in order, and find those that cannot be told from the best."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from hdbandit_bench.report.intervals import mean_of, means
+from hdbandit_bench.report.intervals import jackknife_means, mean_of
 from hdbandit_bench.report.tasks import Results, TaskResults, by_task
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
 MEASURES = ("regret", "simple_regret")
+"""Regret judges all the rounds, and simple regret only the final recommendation."""
+
+# What stands in for each measure where the optimum is unknown.
 _GAINS = {
     "regret": "gain a round over Default",
     "simple_regret": "recommendation's gain over Default",
 }
+_ROUNDING_ERROR = 1e-9  # A regret of zero may come out this far below it.
 
 
 @dataclass(frozen=True)
 class Ranking:
+    """The agents on one task, from the best to the worst. `Ranking.of` builds it.
+
+    Attributes
+    ----------
+    task : TaskResults
+        The task that they played.
+    quantity : str
+        What the values are, in words.
+    higher_is_better : bool
+        True for rewards and gains, and False for regrets.
+    finals : dict of str to ndarray of shape (n_seeds,)
+        Each agent's final values, with NaN for a gap. The keys are labels, in order of rank.
+    failed : dict of str to int
+        How many of each agent's runs raised, or gave no number.
+    """
+
     task: TaskResults
     quantity: str
-    """What the values are, in words."""
     higher_is_better: bool
     finals: dict[str, Floats]
-    """Each agent's values by seed, with NaN for a gap. The agents are in order."""
     failed: dict[str, int]
-    """Each agent's runs that raised, or that gave no number."""
 
     @classmethod
     def of(cls, task: TaskResults, measure: str = "regret") -> "Ranking":
-        """By regret. Where the optimum is unknown, by the gain over `default`, if that played."""
-        known, by_regret = task.against == "optimum", measure == "regret"
-        if checks.choice("measure", measure, MEASURES) == "regret":
-            column, rounds = task.measure, task["horizon"]
-        else:
-            column, rounds = "simple_regret" if known else "recommended_reward", 1
-        finals = {agent: runs.finals(column) for agent, runs in task.agents.items()}
-        finals = {agent: own for agent, own in finals.items() if by_regret or _count(own)}
-        failed = {
-            agent: int(runs.played.sum() - _count(finals[agent]) + (runs["failed"] or 0))
-            for agent, runs in task.agents.items()
-            if agent in finals
-        }
+        """Rank a task's agents by their regret.
+
+        Where the optimum is unknown they rank by their gain over `default`. If that has not played,
+        they rank by reward, or by regret against the environment's reference.
+
+        Parameters
+        ----------
+        task : TaskResults
+            The task and its runs.
+        measure : {"regret", "simple_regret"}, default "regret"
+            What to rank by. Simple regret leaves out the agents that recommend nothing.
+        """
+        checks.choice("measure", measure, MEASURES)
+        column = _column_of(task, measure)
+        finals = {}
+        failed = {}
+        for agent, runs in task.agents.items():
+            values = runs.finals(column)
+            if measure == "regret" or _count_finite(values):
+                finals[agent] = values
+                without_a_number = runs.played.sum() - _count_finite(values)
+                failed[agent] = int(without_a_number + (runs["failed"] or 0))
+
         quantity = column.removeprefix("cumulative_").replace("_", " ")
-        higher, default = column.endswith("reward"), task.playing("default")
-        if not known and default in finals and _count(finals[default]):
-            scale = (1 if higher else -1) / rounds
-            finals = {agent: (own - finals[default]) * scale for agent, own in finals.items()}
-            quantity, higher = _GAINS[measure], True
-        elif not known and not higher:
-            quantity += " against the reference"
-        order = _in_order({at: -own if higher else own for at, own in finals.items()}, failed)
-        return cls(task, quantity, higher, {agent: finals[agent] for agent in order}, failed)
+        higher_is_better = column.endswith("reward")
+        if task.against != "optimum":
+            default = task.label_of("default")
+            if default in finals and _count_finite(finals[default]):
+                sign = 1 if higher_is_better else -1
+                rounds = task["horizon"] if measure == "regret" else 1
+                finals = _gains(finals, over=finals[default], scale=sign / rounds)
+                quantity = _GAINS[measure]
+                higher_is_better = True
+            elif not higher_is_better:
+                quantity += " against the reference"
+
+        losses = finals
+        if higher_is_better:
+            losses = {agent: -values for agent, values in finals.items()}
+        return cls(
+            task=task,
+            quantity=quantity,
+            higher_is_better=higher_is_better,
+            finals={agent: finals[agent] for agent in _best_first(losses, failed)},
+            failed=failed,
+        )
 
     @property
     def best(self) -> str | None:
-        """None while runs are still to be played, or if every agent has failed."""
+        """The first agent. None while runs are still to be played, or if every agent has failed."""
         first = next(iter(self.finals))
-        return None if self.task["unplayed"] or self.failed[first] else first
+        if self.task["unplayed"] or self.failed[first]:
+            return None
+        return first
 
     @property
     def tied(self) -> list[str]:
-        """Those that never failed, and that a paired t-test at 5% cannot tell from the best."""
+        """The agents that never failed, and that a paired t-test at 5% cannot tell from `best`."""
         if self.best is None:
             return []
         best, *others = (agent for agent in self.finals if not self.failed[agent])
-        gaps = {agent: mean_of(self.finals[agent] - self.finals[best]) for agent in others}
-        return [agent for agent, gap in gaps.items() if not (gap.low > 0 or gap.high < 0)]
+        tied = []
+        for agent in others:
+            gap = mean_of(self.finals[agent] - self.finals[best])
+            is_significant = gap.low > 0 or gap.high < 0  # False without an interval
+            if not is_significant:
+                tied.append(agent)
+        return tied
 
     @property
     def is_regret(self) -> bool:
         """Whether these are regrets whose ratios make sense. An adversary's can be negative."""
-        lowest = min(np.nan_to_num(means(own)[0]) for own in self.finals.values())
-        return self.task.against == "optimum" and bool(lowest > -1e-9)
+        means = [jackknife_means(values)[0] for values in self.finals.values()]
+        lowest = min(np.nan_to_num(mean) for mean in means)
+        return self.task.against == "optimum" and bool(lowest > -_ROUNDING_ERROR)
 
     @property
     def is_gain(self) -> bool:
+        """Whether the values are gains over `default`."""
         return self.quantity in _GAINS.values()
 
+    @property
+    def most_seeds(self) -> int:
+        """The largest number of seeds on which any agent has a value."""
+        return max(self.seeds(agent) for agent in self.finals)
+
     def seeds(self, agent: str) -> int:
-        return _count(self.finals[agent])
+        """Count the seeds on which an agent has a value.
+
+        Parameters
+        ----------
+        agent : str
+            Its label.
+        """
+        return _count_finite(self.finals[agent])
 
     def median(self, agent: str) -> float:
-        return float(np.nanmedian(self.finals[agent])) if self.seeds(agent) else np.nan
+        """Return the median of an agent's values, or NaN if it has none.
+
+        Parameters
+        ----------
+        agent : str
+            Its label.
+        """
+        if not self.seeds(agent):
+            return np.nan
+        return float(np.nanmedian(self.finals[agent]))
 
     def worst(self, agent: str) -> float:
-        return float((np.fmin if self.higher_is_better else np.fmax).reduce(self.finals[agent]))
+        """Return the worst of an agent's values, or NaN if it has none.
+
+        Parameters
+        ----------
+        agent : str
+            Its label.
+        """
+        worse_of_two = np.fmin if self.higher_is_better else np.fmax  # Both pass over NaN.
+        return float(worse_of_two.reduce(self.finals[agent]))
 
 
 def rankings(results: Results, measure: str = "regret") -> list[Ranking]:
-    """Of the tasks that have this measure."""
-    found = [Ranking.of(task, measure) for task in by_task(results)]
-    return [ranking for ranking in found if ranking.finals]
+    """Rank the agents on each task that has a measure.
+
+    Parameters
+    ----------
+    results : DataFrame or list of TaskResults
+        Rows of `load` or `compare`, or those grouped by task.
+    measure : {"regret", "simple_regret"}, default "regret"
+        What to rank by.
+    """
+    of_all_tasks = [Ranking.of(task, measure) for task in by_task(results)]
+    return [ranking for ranking in of_all_tasks if ranking.finals]
 
 
-def _count(values: Floats) -> int:
+def _column_of(task: TaskResults, measure: str) -> str:
+    if measure == "regret":
+        return task.main_column
+    return "simple_regret" if task.against == "optimum" else "recommended_reward"
+
+
+def _gains(finals: dict[str, Floats], over: Floats, scale: float) -> dict[str, Floats]:
+    return {agent: (values - over) * scale for agent, values in finals.items()}
+
+
+def _count_finite(values: Floats) -> int:
     return int(np.isfinite(values).sum())
 
 
-def _in_order(losses: dict[str, Floats], failed: dict[str, int]) -> list[str]:
-    """By failures, and then by the agents that do better on the seeds that both have played."""
-    others = [losses[agent] for agent in losses if not failed[agent]]
+def _best_first(losses: dict[str, Floats], failed: dict[str, int]) -> list[str]:
+    """Order agents by their failures, and then by how many others beat them.
 
-    def place(agent: str) -> tuple[float, ...]:
-        played, own = _count(losses[agent]), losses[agent]
-        beaten_by = sum(bool(np.nansum(own - other) > 0) for other in others)
-        share = failed[agent] / max(1, failed[agent] + played)
-        return not played, share, beaten_by, np.nansum(own) / max(1, played)
+    Two agents are compared on the seeds that both have played, since a plain mean would favor one
+    that happened to play only the easy instances.
+    """
+    rivals = [losses[agent] for agent in losses if not failed[agent]]
 
-    return sorted(losses, key=place)
+    def sort_key(agent: str) -> tuple[float, ...]:
+        own = losses[agent]
+        played = _count_finite(own)
+        failed_share = failed[agent] / max(1, failed[agent] + played)
+        beaten_by = sum(1 for rival in rivals if np.nansum(own - rival) > 0)
+        mean_loss = np.nansum(own) / max(1, played)
+        return played == 0, failed_share, beaten_by, mean_loss
+
+    return sorted(losses, key=sort_key)

@@ -1,4 +1,4 @@
-"""A color and a marker for each agent."""
+"""Choose a color, a marker and a line style for each agent."""
 
 import itertools
 from collections.abc import Iterable
@@ -13,54 +13,90 @@ from hdbandit_bench.report.names import natural_order
 from hdbandit_bench.report.tasks import Runs
 
 COLORS = (
-    *("#0077BB", "#EE7733", "#117733", "#AA4499", "#33BBEE", "#774422", "#EE3377"),
-    *("#99BB22", "#332288", "#DDAA33", "#44AA99", "#CC3311"),
+    "#0077BB",  # blue
+    "#EE7733",  # orange
+    "#117733",  # green
+    "#AA4499",  # purple
+    "#33BBEE",  # cyan
+    "#774422",  # brown
+    "#EE3377",  # magenta
+    "#99BB22",  # lime
+    "#332288",  # indigo
+    "#DDAA33",  # yellow
+    "#44AA99",  # teal
+    "#CC3311",  # red
 )
 MARKERS = "dv<>soD^PXph"
-_LINES = ("--", ":", "-.", "-")
+
+_VARIANT_LINES = ("--", ":", "-.", "-")
+_MOST_VARIANTS_IN_ONE_COLOR = 2
+_USABLE_COLOR_SCALE = 0.9  # The end of viridis is too pale on white.
+_EYE_WEIGHTS = (3, 4, 2)  # How much a difference in red, green and blue shows.
+_DISTINCT_ENOUGH = 0.6  # Of the colors that are this far from all others, the first is taken.
 
 Styles = dict[str, dict[str, Any]]
+"""By each agent's label, the keyword arguments with which Matplotlib plots its line."""
 
 
-def styles(agents: Iterable[Runs]) -> Styles:
-    """By label. An agent with a record has its style, and any other the one least like the rest.
+def choose_styles(agents: Iterable[Runs]) -> Styles:
+    """Give each agent a style that tells it from the others.
 
-    An agent's other settings have hollow markers. A few keep its color, and more run through a
-    scale of colors in their order. A color that a suite gives comes first.
+    A registered agent has the color and marker of its record, and any other those least like the
+    rest. An agent's variants, with other settings, have hollow markers. A few keep its color, and
+    more run through a scale of colors in their order. A color that a suite gives comes first.
+
+    Parameters
+    ----------
+    agents : iterable of Runs
+        The runs of all the agents that may share a figure, on any number of tasks.
     """
-    labels: dict[str, set[str]] = {}
-    given: dict[str, str] = {}
+    labels_by_name: dict[str, set[str]] = {}
+    suite_colors: dict[str, str] = {}
     for runs in agents:
-        labels.setdefault(runs["agent_name"], set()).add(runs["agent"])
-        given |= {runs["agent"]: runs["color"]} if runs["color"] else {}
-    records = {name: AGENTS[name] for name in labels if name in AGENTS}
+        labels_by_name.setdefault(runs["agent_name"], set()).add(runs["agent"])
+        if runs["color"]:
+            suite_colors[runs["agent"]] = runs["color"]
+
+    records = {name: AGENTS[name] for name in labels_by_name if name in AGENTS}
     colors = {name: record.color for name, record in records.items() if record.color}
     markers = {name: record.marker for name, record in records.items() if record.marker}
-    unused = itertools.cycle(sorted(MARKERS, key=lambda marker: marker in markers.values()))
+    unused_first = sorted(MARKERS, key=lambda marker: marker in markers.values())
+    spare_markers = itertools.cycle(unused_first)
 
-    chosen: Styles = {}
-    for name, own in sorted(labels.items()):
+    styles: Styles = {}
+    for name, labels in sorted(labels_by_name.items()):
         if name not in colors:
-            colors[name] = _least_like([*colors.values(), *given.values()])
-        color, marker = colors[name], markers.get(name) or next(unused)
-        others = sorted(own - {name}, key=natural_order) if len(own) > 1 else []
-        for label in own:
-            chosen[label] = {"color": color, "marker": marker, "linestyle": "-"}
-        for i, label in enumerate(others):
-            chosen[label] |= {"linestyle": _LINES[i % len(_LINES)], "markerfacecolor": "white"}
-            if len(others) > 2:
-                shade = mpl.colormaps["viridis"](0.9 * i / len(others))
-                chosen[label] |= {"color": shade, "marker": MARKERS[i % len(MARKERS)]}
-    for label, color in given.items():
-        chosen[label]["color"] = color
-    return chosen
+            colors[name] = _color_least_like([*colors.values(), *suite_colors.values()])
+        marker = markers.get(name) or next(spare_markers)
+        for label in labels:
+            styles[label] = {"color": colors[name], "marker": marker, "linestyle": "-"}
+        if len(labels) > 1:
+            variants = sorted(labels - {name}, key=natural_order)
+            for index, label in enumerate(variants):
+                styles[label] |= _variant_style(index, len(variants))
+    for label, color in suite_colors.items():
+        styles[label]["color"] = color
+    return styles
 
 
-def _least_like(taken: list[str]) -> str:
-    """Grays do not count, as any color stands out from them."""
+def _variant_style(index: int, count: int) -> dict[str, Any]:
+    """Return what sets one of an agent's `count` variants apart."""
+    style: dict[str, Any] = {
+        "linestyle": _VARIANT_LINES[index % len(_VARIANT_LINES)],
+        "markerfacecolor": "white",
+    }
+    if count > _MOST_VARIANTS_IN_ONE_COLOR:
+        style["color"] = mpl.colormaps["viridis"](_USABLE_COLOR_SCALE * index / count)
+        style["marker"] = MARKERS[index % len(MARKERS)]
+    return style
 
-    def distance(color: str) -> float:
-        gaps = (np.subtract(to_rgb(color), rgb) for rgb in map(to_rgb, taken) if np.ptp(rgb))
-        return min((float(gap**2 @ [3, 4, 2]) for gap in gaps), default=1)  # The eye's weights
 
-    return max(COLORS, key=lambda color: min(distance(color), 0.6))
+def _color_least_like(taken: list[str]) -> str:
+    # Grays do not count, as any color stands out from them.
+    colorful = [rgb for rgb in map(to_rgb, taken) if np.ptp(rgb) > 0]
+
+    def distinctness(color: str) -> float:
+        distances = [float(np.subtract(to_rgb(color), rgb) ** 2 @ _EYE_WEIGHTS) for rgb in colorful]
+        return min([*distances, _DISTINCT_ENOUGH])
+
+    return max(COLORS, key=distinctness)

@@ -76,7 +76,9 @@ def test_latex_compiles_and_fits_the_page_alone_or_as_an_input(tmp_path):
         runs("cab", [1, 2], args={"d": 50}),
     )
     small = [tex.latex("x" * 200, pd.DataFrame({"µs": ["[1]", "*"]}))] * 80
-    tex.write_document([tex.latex(*tables.board(rankings(results))), *small], tmp_path / "a.tex")
+    tex.write_document(
+        [tex.latex(*tables.leaderboard_table(rankings(results))), *small], tmp_path / "a.tex"
+    )
     paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{a}\typeout{AFTER}"
     (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
     assert "Overfull" not in latex_log(tmp_path / "a.tex")
@@ -93,7 +95,7 @@ def test_six_agents_fit_one_table_and_every_part_of_a_wider_one_has_a_caption():
                 for d in (1, 2)
             )
         )
-        latex = tex.latex(*tables.board(rankings(results)))
+        latex = tex.latex(*tables.leaderboard_table(rankings(results)))
         return latex.count("toprule"), latex.count("caption"), latex.count("continued")
 
     assert (parts(6), parts(12)) == ((1, 1, 0), (2, 2, 1))
