@@ -1,4 +1,9 @@
-"""`hdbandit reproduce`: experiments that check the claims of the papers."""
+"""`hdbandit reproduce`: experiments that check the claims of the papers.
+
+An experiment is a function that takes a `Lab`, plays runs with it, and returns a `Finding`: a
+figure and some claims. Its docstring, up to the parameters, is its description on the page. To add
+one, list it in `EXPERIMENTS`.
+"""
 
 import inspect
 from collections.abc import Callable, Sequence
@@ -9,7 +14,7 @@ from rich.console import Console
 from rich.progress import track
 
 from hdbandit_bench.report.page import Page, write_csv
-from hdbandit_bench.reproduce import adversaries, cab, cab_lp, contextual, linear
+from hdbandit_bench.reproduce import adversaries, alb, cab, cab_lp, clustering, contextual, gram
 from hdbandit_bench.reproduce.claims import TOLERANCE, Finding
 from hdbandit_bench.reproduce.measure import Lab
 
@@ -24,15 +29,17 @@ EXPERIMENTS: dict[str, Callable[[Lab], Finding]] = {
         cab_lp.cab_lp,
         cab_lp.subspace_recovery,
         cab_lp.conditioning,
-        linear.figure_2,
-        linear.eigenvalue_growth,
-        linear.weak_directions,
-        linear.alb,
-        linear.cluster_recovery,
-        linear.pooling,
+        gram.figure_2,
+        gram.eigenvalue_growth,
+        gram.weak_directions,
+        alb.alb,
+        clustering.cluster_recovery,
+        clustering.pooling,
         contextual.contextual_orderings,
     )
 }
+"""Each experiment, by the name that `--only` takes."""
+
 _METHOD = (
     "A claim holds if the whole 95% interval of its measurement is as needed, and the experiment "
     "could have come out otherwise. It fails if none of the interval is, which does not refute a "
@@ -45,22 +52,57 @@ _COLUMNS = ["Claim", "Setting", "Measurement", "Needed", "Verdict"]
 
 
 def run_experiments(names: Sequence[str], lab: Lab, out: Path) -> tuple[pd.DataFrame, Path]:
-    """Returns the table of claims, and the page that shows them with their figures."""
-    listed = track(names, "Experiments", console=Console(stderr=True))
-    findings = {name: EXPERIMENTS[name](lab) for name in listed}
-    page, tables = Page("The papers' claims, checked", out), []
+    """Run some experiments, and write `claims.html`, `claims.csv` and their figures.
+
+    Parameters
+    ----------
+    names : sequence of str
+        Keys of `EXPERIMENTS`, in the order to run and show them.
+    lab : Lab
+        Plays the runs, and picks the quick or the full sizes.
+    out : Path
+        The folder to write into.
+
+    Returns
+    -------
+    table : DataFrame
+        A row for each claim and remark, as in `claims.csv`.
+    page : Path
+        The page that shows them with their figures.
+    """
+    findings = {}
+    for name in track(names, "Experiments", console=Console(stderr=True)):
+        findings[name] = EXPERIMENTS[name](lab)
+
+    page = Page("The papers' claims, checked", out)
     if not lab.full:
         page.paragraph(TOO_SHORT)
     page.paragraph(_METHOD)
-    for name, (figure, claims, remarks) in findings.items():
-        rows = [(c.statement, c.setting, c.measurement, c.needed, c.verdict) for c in claims]
-        rows += [(*remark, "", "no claim") for remark in remarks]
-        tables.append(pd.DataFrame(rows, columns=_COLUMNS).assign(Experiment=name))
-        description = inspect.getdoc(EXPERIMENTS[name]) or ""
+    tables = []
+    for name, finding in findings.items():
+        description = _description(EXPERIMENTS[name])
+        table = _claims_table(finding)
         page.heading(name)
         page.paragraph(description)
-        page.figure(figure, name, description)
-        page.table(tables[-1].drop(columns="Experiment"))
-    table = pd.concat(tables, ignore_index=True)
-    write_csv(table, out / "claims.csv")
-    return table, page.write("claims.html")
+        page.figure(finding.figure, name, description)
+        page.table(table)
+        tables.append(table.assign(Experiment=name))
+    all_claims = pd.concat(tables, ignore_index=True)
+    write_csv(all_claims, out / "claims.csv")
+    return all_claims, page.write("claims.html")
+
+
+def _description(experiment: Callable[[Lab], Finding]) -> str:
+    docstring = inspect.getdoc(experiment) or ""
+    return docstring.partition("\n\nParameters\n")[0]
+
+
+def _claims_table(finding: Finding) -> pd.DataFrame:
+    rows = []
+    for claim in finding.claims:
+        rows.append(
+            (claim.statement, claim.setting, claim.measurement, claim.needed, claim.verdict)
+        )
+    for remark in finding.remarks:
+        rows.append((remark.subject, remark.setting, remark.measurement, "", "no claim"))
+    return pd.DataFrame(rows, columns=_COLUMNS)
