@@ -1,6 +1,7 @@
-"""Whether Auto's answers hold where they are easy to get wrong: python benchmarks/figures/advice.py
+"""Check whether Auto's answers hold where they are easy to get wrong.
 
-It stores its two tables for `figures.py`.
+Run it as `python benchmarks/figures/advice.py`. It writes `advice.csv` and `confirm.csv` into
+`stored/`, from which `write_tables.py` fills the manual's tables.
 """
 
 import math
@@ -20,11 +21,34 @@ from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
 
 STORED = Path(__file__).parent / "stored"
-SEEDS, CONFIRMING_SEEDS, CONFIRMING_ROUNDS = 100, 400, 600
+SEARCH_SEEDS = 100
+AB_TEST_SEEDS = 400
+AB_TEST_ROUNDS = 600
+AB_TEST_GAINS = (0.0, 0.25, 0.5)
 
 
 class System(NamedTuple):
-    """A round pays `usual`, Gaussian noise and the drift so far; and `rare` with a `chance`."""
+    """A made-up system whose knobs lie in [0, 1], with the default in the middle.
+
+    A round pays the `usual` reward, Gaussian noise and the drift so far, and sometimes `rare` too.
+
+    Attributes
+    ----------
+    d : int
+        The number of knobs.
+    rounds : int
+        How long it is tuned.
+    noise : float
+        The standard deviation of the noise.
+    usual : callable
+        The reward that a setting earns in every round. By default it is 0.
+    rare : float, default 0
+        What a rare event adds to the reward.
+    chance : callable
+        The chance of that event, given the setting. By default it is 0.
+    drift : float, default 0
+        How far all rewards rise from the first round to the last.
+    """
 
     d: int
     rounds: int
@@ -35,71 +59,154 @@ class System(NamedTuple):
     drift: float = 0.0
 
     def mean(self, x: Floats) -> float:
+        """Return a setting's mean reward, without the drift.
+
+        Parameters
+        ----------
+        x : ndarray of shape (d,)
+            The setting.
+        """
         return self.usual(x) + self.rare * self.chance(x)
 
     def draw(self, x: Floats, t: int, rng: np.random.Generator) -> float:
-        rare = self.rare * (rng.random() < self.chance(x))
-        return self.usual(x) + rare + self.noise * rng.normal() + self.drift * t / self.rounds
+        """Draw the reward of one round.
+
+        Parameters
+        ----------
+        x : ndarray of shape (d,)
+            The setting.
+        t : int
+            The round, from 0.
+        rng : Generator
+            The source of the rare event and the noise.
+        """
+        reward = self.usual(x)
+        if rng.random() < self.chance(x):
+            reward += self.rare
+        reward += self.noise * rng.normal()
+        return reward + self.drift * t / self.rounds
 
 
-def _squares(x: Floats, center: float) -> float:
+def _squared_distance(x: Floats, center: float) -> float:
     return float(np.sum((x - center) ** 2))
 
 
 SYSTEMS = {
-    "No knob matters, and rewards drift by 3": System(10, 600, 1.0, drift=3.0),
-    "Up to 15% of rounds pay 100": System(5, 600, 0.1, rare=100, chance=lambda x: 0.15 * x[0]),
-    "x₀ pays, but past ½ an outage costs 50": System(
-        5, 600, 0.1, lambda x: x[0], rare=-50, chance=lambda x: 0.08 * max(x[0] - 0.5, 0)
+    "No knob matters, and rewards drift by 3": System(d=10, rounds=600, noise=1.0, drift=3.0),
+    "Up to 15% of rounds pay 100": System(
+        d=5, rounds=600, noise=0.1, rare=100, chance=lambda x: 0.15 * x[0]
     ),
-    "A bowl": System(40, 150, 0.03, lambda x: -_squares(x, 0.7)),
-    "A bowl in one knob": System(1, 300, 0.02, lambda x: -81 * _squares(x, 2 / 3)),
+    "x₀ pays, but past ½ an outage costs 50": System(
+        d=5,
+        rounds=600,
+        noise=0.1,
+        usual=lambda x: x[0],
+        rare=-50,
+        chance=lambda x: 0.08 * max(x[0] - 0.5, 0),
+    ),
+    "A bowl": System(d=40, rounds=150, noise=0.03, usual=lambda x: -_squared_distance(x, 0.7)),
+    "A bowl in one knob": System(
+        d=1, rounds=300, noise=0.02, usual=lambda x: -81 * _squared_distance(x, 2 / 3)
+    ),
     "The default is on a peak 0.04 wide in 4 knobs, and 1.5 high": System(
-        10, 600, 1.0, lambda x: 1.5 * math.exp(-_squares(x[:4], 0.5) / (2 * 0.04**2))
+        d=10,
+        rounds=600,
+        noise=1.0,
+        usual=lambda x: 1.5 * math.exp(-_squared_distance(x[:4], 0.5) / (2 * 0.04**2)),
     ),
     "Clicks at 1% to 5%, from 2.5%": System(
-        5,
-        10_000,
-        0.0,
+        d=5,
+        rounds=10_000,
+        noise=0.0,
         rare=1,
-        chance=lambda x: 0.01 + 0.04 * math.exp(-_squares(x[:2], 0.75) / 0.1275),
+        chance=lambda x: 0.01 + 0.04 * math.exp(-_squared_distance(x[:2], 0.75) / 0.1275),
     ),
 }
 
 
-class Outcome(NamedTuple):
-    """Gains a round over the default."""
+class SearchGains(NamedTuple):
+    """What one search achieved, in true mean reward a round beyond the default's.
+
+    Attributes
+    ----------
+    advice : float
+        The gain of the final `recommend()`.
+    earned : float
+        The mean gain of the settings that were played on the way.
+    covered : bool
+        Whether the interval of `gain()` holds the gain of the advice.
+    """
 
     advice: float
     earned: float
     covered: bool
 
 
-def searched(system: System, seed: int) -> Outcome:
-    agent, rng = Auto(Problem(Cube(system.d)), seed=seed), np.random.default_rng([seed, 1])
-    default, total = system.mean(agent.problem.start), 0.0
+def searched(system: System, seed: int) -> SearchGains:
+    """Let Auto tune a system, and judge it by the true means.
+
+    Parameters
+    ----------
+    system : System
+        What to tune.
+    seed : int
+        Fixes the draws of both.
+    """
+    agent = Auto(Problem(Cube(system.d)), seed=seed)
+    rng = _noise_generator(seed)
+    default_reward = system.mean(agent.problem.start)
+    total_gain = 0.0
     for t in range(system.rounds):
-        agent.update(x := agent.act(), system.draw(x, t, rng))
-        total += system.mean(x) - default
-    truth, (_, low, high) = system.mean(agent.recommend()) - default, agent.gain()
-    return Outcome(truth, total / system.rounds, low <= truth <= high)
+        x = agent.act()
+        agent.update(x, system.draw(x, t, rng))
+        total_gain += system.mean(x) - default_reward
+    true_gain = system.mean(agent.recommend()) - default_reward
+    claimed = agent.gain()
+    return SearchGains(
+        advice=true_gain,
+        earned=total_gain / system.rounds,
+        covered=claimed.low <= true_gain <= claimed.high,
+    )
 
 
 def verdicts(gain: float, seed: int) -> set[str]:
-    """All that an A/B test said, under noise of 1 and a drift of 3."""
-    system = System(3, CONFIRMING_ROUNDS, 1.0, lambda x: gain * (x[0] > 0.6), drift=3.0)
-    agent, rng = Auto(Problem(Cube(3)), seed=seed), np.random.default_rng([seed, 1])
+    """Run Auto's A/B test under noise of 1 and a drift of 3, and return all that it ever said.
+
+    The verdict is read after every round, as an impatient user would.
+
+    Parameters
+    ----------
+    gain : float
+        The true gain a round of the tested setting over the default.
+    seed : int
+        Fixes the draws.
+    """
+    system = System(
+        d=3,
+        rounds=AB_TEST_ROUNDS,
+        noise=1.0,
+        usual=lambda x: gain if x[0] > 0.6 else 0.0,
+        drift=3.0,
+    )
+    agent = Auto(Problem(Cube(system.d)), seed=seed)
+    rng = _noise_generator(seed)
     agent.move_to([0.8, 0.5, 0.5])
     agent.confirm()
     said: set[str] = set()
     for t in range(system.rounds):
-        agent.update(x := agent.act(), system.draw(x, t, rng))
+        x = agent.act()
+        agent.update(x, system.draw(x, t, rng))
         said.add(agent.gain().verdict)
     return said
 
 
-def _searches(name: str, system: System) -> dict[str, str]:
-    runs = Parallel(-1)(delayed(searched)(system, seed) for seed in range(SEEDS))
+def _noise_generator(seed: int) -> np.random.Generator:
+    """Return a generator that shares no draws with an agent of the same seed."""
+    return np.random.default_rng([seed, 1])
+
+
+def _search_row(name: str, system: System) -> dict[str, str]:
+    runs = Parallel(n_jobs=-1)(delayed(searched)(system, seed) for seed in range(SEARCH_SEEDS))
     advice, earned, covered = np.array(runs).T
     return {
         "System": name,
@@ -112,17 +219,25 @@ def _searches(name: str, system: System) -> dict[str, str]:
     }
 
 
-def _tests(gain: float) -> dict[str, str]:
-    runs = Parallel(-1)(delayed(verdicts)(gain, seed) for seed in range(CONFIRMING_SEEDS))
-    shares = {each: np.mean([each in said for said in runs]) for each in ("better", "worse")}
-    return {"True gain": f"{gain:g}"} | {f"Ever `{v}`": f"{at:.1%}" for v, at in shares.items()}
+def _ab_test_row(gain: float) -> dict[str, str]:
+    runs = Parallel(n_jobs=-1)(delayed(verdicts)(gain, seed) for seed in range(AB_TEST_SEEDS))
+    row = {"True gain": f"{gain:g}"}
+    for verdict in ("better", "worse"):
+        share = np.mean([verdict in said for said in runs])
+        row[f"Ever `{verdict}`"] = f"{share:.1%}"
+    return row
+
+
+def main() -> None:
+    """Play, store and print both tables."""
+    tables = {
+        "advice": pd.DataFrame([_search_row(name, system) for name, system in SYSTEMS.items()]),
+        "confirm": pd.DataFrame([_ab_test_row(gain) for gain in AB_TEST_GAINS]),
+    }
+    for name, table in tables.items():
+        table.to_csv(STORED / f"{name}.csv", index=False)
+        print(table.to_string(index=False))
 
 
 if __name__ == "__main__":
-    tables = {
-        "advice": [_searches(name, system) for name, system in SYSTEMS.items()],
-        "confirm": [_tests(gain) for gain in (0.0, 0.25, 0.5)],
-    }
-    for name, rows in tables.items():
-        pd.DataFrame(rows).to_csv(STORED / f"{name}.csv", index=False)
-        print(pd.DataFrame(rows).to_string(index=False))
+    main()

@@ -1,4 +1,7 @@
-"""Noisy objectives with mixed knobs, for comparing Optuna's samplers. A reward is minus a loss."""
+"""Noisy objectives with mixed knobs, for comparing Optuna's samplers. A reward is minus a loss.
+
+These are the environments of `optuna.toml`.
+"""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,56 +16,119 @@ from sklearn.tree import DecisionTreeRegressor
 
 from hdbandit_gym import Problem
 from hdbandit_gym.support.arrays import Floats
-from knobs import Choice, Knobs, Number
+from knobs import AnyKnob, CategoricalKnob, KnobCube, NumericKnob
 
-LETTER = Choice(("a", "b", "c", "d"))
-KINDS = (
-    Number(-1.0, 1.0),
-    Number(0, 10, step=1),
-    Number(1e-5, 1.0, log=True),
-    Number(0.0, 5.0, step=0.25),
-    Number(-1.0, 1.0),
-    Number(4, 1024, step=1, log=True),
+LETTER = CategoricalKnob(("a", "b", "c", "d"))
+NUMERIC_KINDS = (
+    NumericKnob(-1.0, 1.0),
+    NumericKnob(0, 10, step=1),
+    NumericKnob(1e-5, 1.0, log=True),
+    NumericKnob(0.0, 5.0, step=0.25),
+    NumericKnob(-1.0, 1.0),
+    NumericKnob(4, 1024, step=1, log=True),
 )
+"""The numeric knobs of a made-up objective take these kinds in turn."""
+
+IDLE_NUMBERS = 34
+IDLE_CHOICES = 6
+POINTS_FOR_THE_MEDIAN = 200
 HELD_OUT_SPLITS = 100
+HELD_OUT_SEED = 2**40  # No run has this seed, so the true means share no draws with the rewards.
 
 Params = dict[str, Any]
+"""Each knob's value, by its name."""
+
 Loss = Callable[[Params], float]
 
 
 class Objective(gym.Env[Any, Floats]):
-    """It is its own instance. A subclass adds knobs, and gives `loss` and `mean_reward`."""
+    """An environment whose actions are the places of named knobs.
+
+    A subclass adds its knobs and then calls `build_problem`. It also gives `step`, and
+    `mean_reward(x)`, by which the benchmark judges a recommendation.
+
+    Parameters
+    ----------
+    instance_seed : int
+        Fixes the optimum and the default.
+    idle : bool
+        Whether to begin with 40 knobs that have no effect.
+
+    Attributes
+    ----------
+    instance : Objective
+        The environment itself. The benchmark looks there for `mean_reward` and `optimal_value`.
+    rng : Generator
+        The source of the instance. The noise comes from `np_random`.
+    knobs, only_if : dict
+        The arguments of `KnobCube`, as far as they have been added.
+    cube : KnobCube
+        The action set, once the problem is built.
+    """
 
     observation_space = gym.spaces.Discrete(1)
     optimal_value: float | None = None
 
     def __init__(self, instance_seed: int, idle: bool) -> None:
-        self.instance, self.rng = self, np.random.default_rng([instance_seed, 1])
-        self.knobs: dict[str, Number | Choice] = {}
+        self.instance = self
+        self.rng = np.random.default_rng([instance_seed, 1])
+        self.knobs: dict[str, AnyKnob] = {}
         self.only_if: dict[str, tuple[str, list[Any]]] = {}
         if idle:
-            self.add_numbers("idle", 34)
-            self.knobs |= {f"idle_choice{i}": LETTER for i in range(6)}
+            self.add_numbers("idle", IDLE_NUMBERS)
+            self.knobs |= {f"idle_choice{i}": LETTER for i in range(IDLE_CHOICES)}
 
     def add_numbers(self, prefix: str, count: int) -> Callable[[Params], Floats]:
-        """Add knobs of all kinds. The result gives their offsets from a random optimum."""
-        added = Knobs({f"{prefix}{i}": KINDS[i % len(KINDS)] for i in range(count)}, {})
-        self.knobs |= added.knobs
-        best = added.point(added.params(self.rng.uniform(0.05, 0.95, count)))
-        return lambda params: added.point(params) - best
+        """Add numeric knobs of all kinds, and draw an optimum for them.
+
+        Parameters
+        ----------
+        prefix : str
+            Their names are this, with an index.
+        count : int
+            How many to add.
+
+        Returns
+        -------
+        callable
+            From the knobs' values, it gives the offsets of their places from that optimum.
+        """
+        knobs = {f"{prefix}{i}": NUMERIC_KINDS[i % len(NUMERIC_KINDS)] for i in range(count)}
+        self.knobs |= knobs
+        cube = KnobCube(knobs, only_if={})
+        drawn = self.rng.uniform(0.05, 0.95, count)
+        optimum = cube.point(cube.params(drawn))  # rounded to values that the knobs can take
+        return lambda params: cube.point(params) - optimum
 
     def add_choice(self, name: str, costs: list[float]) -> Loss:
-        self.knobs[name] = LETTER
-        cost = dict(zip(LETTER.choices, self.rng.permutation(costs), strict=True))
-        return lambda params: float(cost[params[name]])
+        """Add a knob with four choices, and return the loss that it causes.
 
-    def finish(self, **defaults: Any) -> None:
-        """The other numbers start in the middle half of their range, and choices anywhere."""
-        self.cube = cube = Knobs(self.knobs, self.only_if)
-        reach = np.array([0.25 + 0.25 * isinstance(at, Choice) for at in self.knobs.values()])
-        start = cube.params(self.rng.uniform(0.5 - reach, 0.5 + reach)) | defaults
-        self.problem = Problem(cube, default=cube.point(start))
-        self.action_space = gym.spaces.Box(0, 1, (cube.d,), np.float64)
+        Parameters
+        ----------
+        name : str
+            The knob's name.
+        costs : list of float
+            Four losses, which go to the choices in a random order.
+        """
+        self.knobs[name] = LETTER
+        cost_of = dict(zip(LETTER.choices, self.rng.permutation(costs), strict=True))
+        return lambda params: float(cost_of[params[name]])
+
+    def build_problem(self, **defaults: Any) -> None:
+        """Set `cube`, `problem` and `action_space`, once all the knobs are there.
+
+        Parameters
+        ----------
+        **defaults
+            The default values of some knobs. Those of the others are drawn: a number's from the
+            middle half of its range, and a choice from all.
+        """
+        self.cube = KnobCube(self.knobs, self.only_if)
+        is_choice = [isinstance(knob, CategoricalKnob) for knob in self.knobs.values()]
+        reach = np.where(is_choice, 0.5, 0.25)
+        drawn = self.cube.params(self.rng.uniform(0.5 - reach, 0.5 + reach))
+        self.problem = Problem(self.cube, default=self.cube.point(drawn | defaults))
+        self.action_space = gym.spaces.Box(0, 1, (self.cube.d,), np.float64)
 
     def reset(self, *, seed: int | None = None, options: Any = None) -> tuple[int, Params]:
         super().reset(seed=seed)
@@ -70,7 +136,19 @@ class Objective(gym.Env[Any, Floats]):
 
 
 class MadeUp(Objective):
-    """The least loss is 0, and the median loss of random points 1."""
+    """A formula as the loss, scaled so that its least is 0, and its median at random points 1.
+
+    Parameters
+    ----------
+    shape : {"bowl", "wide_bowl", "small_bowl", "valley", "ripples", "branches"}
+        The method that adds the knobs and returns the loss.
+    idle : bool, default False
+        Whether to add 40 knobs that have no effect.
+    noise_std : float, default 0.1
+        The standard deviation of the Gaussian noise, in that scale.
+    instance_seed : int, default 0
+        Fixes the optimum and the default.
+    """
 
     optimal_value = 0.0
 
@@ -78,133 +156,222 @@ class MadeUp(Objective):
         self, shape: str, idle: bool = False, noise_std: float = 0.1, instance_seed: int = 0
     ) -> None:
         super().__init__(instance_seed, idle)
-        self._loss, self._noise_std = getattr(self, shape)(), noise_std
-        self.finish()
-        points = self.rng.random((200, self.cube.d))
-        self._median = np.median([self._loss(self.cube.params(x)) for x in points])
+        self._loss = getattr(self, shape)()
+        self._noise_std = noise_std
+        self.build_problem()
+        points = self.rng.random((POINTS_FOR_THE_MEDIAN, self.cube.d))
+        self._median_loss = np.median([self._loss(self.cube.params(x)) for x in points])
 
     def mean_reward(self, x: Floats) -> float:
-        return float(-self._loss(self.cube.params(x)) / self._median)
+        return float(-self._loss(self.cube.params(x)) / self._median_loss)
 
     def step(self, action: Floats) -> tuple[int, float, bool, bool, Params]:
         mean = self.mean_reward(action)
-        return 0, self.np_random.normal(mean, self._noise_std), False, False, {"regret": -mean}
+        reward = self.np_random.normal(mean, self._noise_std)
+        return 0, reward, False, False, {"regret": -mean}
 
-    def bowl(self, count: int = 6, categories: int = 2) -> Loss:
-        """Knobs of unequal weight, and categories that each cost something."""
-        offsets = self.add_numbers("x", count)
-        weights = self.rng.permutation(np.geomspace(0.2, 2, count))
-        costs = [self.add_choice(f"choice{i}", [0, 0.05, 0.1, 0.3]) for i in range(categories)]
-        return lambda at: float(weights @ offsets(at) ** 2 + sum(cost(at) for cost in costs))
+    def bowl(self) -> Loss:
+        """Add six numbers of unequal weight, and two categories whose choices cost something."""
+        return self._bowl(numbers=6, categories=2)
 
     def wide_bowl(self) -> Loss:
-        return self.bowl(18, 4)
+        """Add a bowl of 18 numbers and four categories."""
+        return self._bowl(numbers=18, categories=4)
 
     def small_bowl(self) -> Loss:
-        return self.bowl(3, 1)
+        """Add a bowl of three numbers and one category."""
+        return self._bowl(numbers=3, categories=1)
+
+    def _bowl(self, numbers: int, categories: int) -> Loss:
+        offsets = self.add_numbers("x", numbers)
+        weights = self.rng.permutation(np.geomspace(0.2, 2, numbers))
+        costs = [self.add_choice(f"choice{i}", [0, 0.05, 0.1, 0.3]) for i in range(categories)]
+
+        def loss(params: Params) -> float:
+            return float(weights @ offsets(params) ** 2 + sum(cost(params) for cost in costs))
+
+        return loss
 
     def valley(self) -> Loss:
-        """Four knobs that interact, with a kink at the optimum that a category moves."""
-        offsets, cost = self.add_numbers("x", 4), self.add_choice("choice", [0, 0.05, 0.1, 0.2])
-        axes = np.linalg.qr(self.rng.normal(size=(4, 4)))[0] * np.geomspace(0.3, 2, 4)
-        slant = np.array([1, 0, -1, 0])
-        return lambda at: float(np.linalg.norm((offsets(at) - cost(at) * slant) @ axes)) + cost(at)
+        """Add four numbers that interact, with a kink at the optimum, which a category moves."""
+        offsets = self.add_numbers("x", 4)
+        cost = self.add_choice("choice", [0, 0.05, 0.1, 0.2])
+        rotation, _ = np.linalg.qr(self.rng.normal(size=(4, 4)))
+        axes = rotation * np.geomspace(0.3, 2, 4)
+        direction_of_the_move = np.array([1, 0, -1, 0])
+
+        def loss(params: Params) -> float:
+            from_the_kink = offsets(params) - cost(params) * direction_of_the_move
+            return float(np.linalg.norm(from_the_kink @ axes)) + cost(params)
+
+        return loss
 
     def ripples(self) -> Loss:
-        """A bowl with a local minimum at every quarter of each range."""
-        offsets, cost = self.add_numbers("x", 3), self.add_choice("choice", [0, 0.05, 0.1, 0.3])
+        """Add a bowl of three numbers, with a local minimum at every quarter of each range."""
+        offsets = self.add_numbers("x", 3)
+        cost = self.add_choice("choice", [0, 0.05, 0.1, 0.3])
 
         def loss(params: Params) -> float:
             offset = offsets(params)
-            return float(np.sum(offset**2 + 0.05 * (1 - np.cos(8 * np.pi * offset)))) + cost(params)
+            ripple = 0.05 * (1 - np.cos(8 * np.pi * offset))
+            return float(np.sum(offset**2 + ripple)) + cost(params)
 
         return loss
 
     def branches(self) -> Loss:
-        """A method is chosen, and each has two knobs of its own beside the three that all share."""
-        cost, shared = self.add_choice("method", [0, 0.1, 0.2, 0.4]), self.add_numbers("x", 3)
-        own = {method: self.add_numbers(method, 2) for method in LETTER.choices}
-        self.only_if |= {f"{method}{i}": ("method", [method]) for method in own for i in (0, 1)}
-        return lambda at: (
-            cost(at) + float(np.sum(np.append(shared(at), own[at["method"]](at)) ** 2))
-        )
+        """Add a choice of methods, each with two numbers of its own beside three that all share."""
+        cost = self.add_choice("method", [0, 0.1, 0.2, 0.4])
+        shared_offsets = self.add_numbers("x", 3)
+        offsets_by_method = {}
+        for method in LETTER.choices:
+            offsets_by_method[method] = self.add_numbers(method, 2)
+            self.only_if[f"{method}0"] = ("method", [method])
+            self.only_if[f"{method}1"] = ("method", [method])
+
+        def loss(params: Params) -> float:
+            own_offsets = offsets_by_method[params["method"]]
+            offset = np.append(shared_offsets(params), own_offsets(params))
+            return cost(params) + float(np.sum(offset**2))
+
+        return loss
 
 
-class Model(Objective):
-    """Each round fits to a new split of the data."""
+class HeldOutLoss(Objective):
+    """The error of a model on held-out rows. Each round fits it to a new split of the data.
+
+    The best setting is unknown, so there is no regret. A subclass gives `loss`.
+    """
 
     regret_against = "nothing"
 
     def loss(self, params: Params, rng: np.random.Generator) -> float:
+        """Fit the model to one random split, and return its error on the other rows.
+
+        Parameters
+        ----------
+        params : dict
+            Each knob's value, by its name. The method may change this dict.
+        rng : Generator
+            The source of the split.
+        """
         raise NotImplementedError
 
     def mean_reward(self, x: Floats) -> float:
-        rng = np.random.default_rng(2**40)
-        return -float(
-            np.mean([self.loss(self.cube.params(x), rng) for _ in range(HELD_OUT_SPLITS)])
-        )
+        rng = np.random.default_rng(HELD_OUT_SEED)
+        losses = [self.loss(self.cube.params(x), rng) for _ in range(HELD_OUT_SPLITS)]
+        return -float(np.mean(losses))
 
     def step(self, action: Floats) -> tuple[int, float, bool, bool, Params]:
-        return 0, -self.loss(self.cube.params(action), self.np_random), False, False, {}
+        reward = -self.loss(self.cube.params(action), self.np_random)
+        return 0, reward, False, False, {}
 
 
-class Digits(Model):
-    """The error rate of an SVC on 150 of the digits, when fitted to 100 others."""
+class Digits(HeldOutLoss):
+    """The error rate of an SVC on 150 of the digits, when fitted to 100 others.
+
+    Parameters
+    ----------
+    instance_seed : int, default 0
+        It changes nothing, since every knob has its usual default.
+    """
+
+    _TRAINING_ROWS = 100
+    _TEST_ROWS = 150
+    _DARKEST_PIXEL = 16
+    _LEAST_SPREAD = 0.01  # Some pixels are blank in every image.
 
     def __init__(self, instance_seed: int = 0) -> None:
         super().__init__(instance_seed, idle=False)
         self.knobs |= {
-            "kernel": Choice(("rbf", "poly", "sigmoid")),
-            "C": Number(1e-2, 1e3, log=True),
-            "gamma": Number(1e-4, 1.0, log=True),
-            "degree": Number(1, 5, 1),
-            "coef0": Number(-1.0, 1.0, 0.25),
-            "class_weight": Choice((None, "balanced")),
-            "contrast": Number(0.25, 4.0, log=True),
-            "standardize": Choice((True, False)),
+            "kernel": CategoricalKnob(("rbf", "poly", "sigmoid")),
+            "C": NumericKnob(1e-2, 1e3, log=True),
+            "gamma": NumericKnob(1e-4, 1.0, log=True),
+            "degree": NumericKnob(1, 5, step=1),
+            "coef0": NumericKnob(-1.0, 1.0, step=0.25),
+            "class_weight": CategoricalKnob((None, "balanced")),
+            "contrast": NumericKnob(0.25, 4.0, log=True),
+            "standardize": CategoricalKnob((True, False)),
         }
         self.only_if = {"degree": ("kernel", ["poly"]), "coef0": ("kernel", ["poly", "sigmoid"])}
-        usual = {"kernel": "rbf", "C": 1.0, "degree": 3, "coef0": 0.0, "class_weight": None}
-        self.finish(**usual, gamma=1 / 64, contrast=1.0, standardize=True)
+        self.build_problem(
+            kernel="rbf",
+            C=1.0,
+            gamma=1 / 64,
+            degree=3,
+            coef0=0.0,
+            class_weight=None,
+            contrast=1.0,
+            standardize=True,
+        )
 
     def loss(self, params: Params, rng: np.random.Generator) -> float:
-        pixels, digits = data("digits")
-        rows = rng.choice(len(digits), 250, replace=False)
-        x, y = (pixels[rows] / 16) ** params.pop("contrast"), digits[rows]
-        if params.pop("standardize"):
-            x = (x - x[:100].mean(0)) / (x[:100].std(0) + 0.01)
-        return float(np.mean(_errors(SVC(**params), x, y, 100) != 0))
+        # These two knobs prepare the pixels, and the others are the SVC's.
+        contrast = params.pop("contrast")
+        standardize = params.pop("standardize")
+        pixels, digits = load_dataset("digits")
+        rows = rng.choice(len(digits), self._TRAINING_ROWS + self._TEST_ROWS, replace=False)
+        x = (pixels[rows] / self._DARKEST_PIXEL) ** contrast
+        if standardize:
+            training = x[: self._TRAINING_ROWS]
+            x = (x - training.mean(axis=0)) / (training.std(axis=0) + self._LEAST_SPREAD)
+        residuals = _test_residuals(SVC(**params), x, digits[rows], self._TRAINING_ROWS)
+        return float(np.mean(residuals != 0))
 
 
-class Diabetes(Model):
-    """The squared error of a regression tree, over the labels' variance."""
+class Diabetes(HeldOutLoss):
+    """The squared error of a regression tree, over the labels' variance. It has 40 idle knobs.
+
+    Parameters
+    ----------
+    instance_seed : int, default 0
+        Fixes the defaults of the idle knobs.
+    """
+
+    _TRAINING_ROWS = 300
 
     def __init__(self, instance_seed: int = 0) -> None:
         super().__init__(instance_seed, idle=True)
         self.knobs |= {
-            "criterion": Choice(("squared_error", "poisson")),
-            "splitter": Choice(("best", "random")),
-            "max_depth": Number(1, 16, 1),
-            "min_samples_leaf": Number(1, 128, 1, log=True),
-            "min_samples_split": Number(2, 256, 1, log=True),
-            "max_features": Number(0.1, 1.0, 0.1),
+            "criterion": CategoricalKnob(("squared_error", "poisson")),
+            "splitter": CategoricalKnob(("best", "random")),
+            "max_depth": NumericKnob(1, 16, step=1),
+            "min_samples_leaf": NumericKnob(1, 128, step=1, log=True),
+            "min_samples_split": NumericKnob(2, 256, step=1, log=True),
+            "max_features": NumericKnob(0.1, 1.0, step=0.1),
         }
-        usual = {"criterion": "squared_error", "splitter": "best", "max_features": 1.0}
-        self.finish(**usual, max_depth=16, min_samples_leaf=1, min_samples_split=2)
+        self.build_problem(
+            criterion="squared_error",
+            splitter="best",
+            max_depth=16,
+            min_samples_leaf=1,
+            min_samples_split=2,
+            max_features=1.0,
+        )
 
     def loss(self, params: Params, rng: np.random.Generator) -> float:
-        settings = {name: params[name] for name in params if not name.startswith("idle")}
+        settings = {name: value for name, value in params.items() if not name.startswith("idle")}
         model = DecisionTreeRegressor(**settings, random_state=int(rng.integers(2**31)))
-        x, y = data("diabetes")
+        x, y = load_dataset("diabetes")
         rows = rng.permutation(len(y))
-        return float(np.mean(_errors(model, x[rows], y[rows], 300) ** 2) / y.var())
+        residuals = _test_residuals(model, x[rows], y[rows], self._TRAINING_ROWS)
+        return float(np.mean(residuals**2) / y.var())
 
 
 @cache
-def data(name: str) -> Any:
+def load_dataset(name: str) -> Any:
+    """Return the features and labels of a data set that comes with scikit-learn.
+
+    Parameters
+    ----------
+    name : str
+        What follows `load_` in the name of its function, such as "digits".
+    """
     return getattr(datasets, f"load_{name}")(return_X_y=True)
 
 
-def _errors(model: Any, x: Floats, y: Floats, fitted: int) -> Any:
+def _test_residuals(model: Any, x: Floats, y: Floats, training_rows: int) -> Any:
+    """Fit a model to the first rows, and return its predictions minus the labels on the others."""
+    # On so few rows, scikit-learn's checks would be much of the time.
     with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
-        return model.fit(x[:fitted], y[:fitted]).predict(x[fitted:]) - y[fitted:]
+        model.fit(x[:training_rows], y[:training_rows])
+        return model.predict(x[training_rows:]) - y[training_rows:]

@@ -1,179 +1,373 @@
-"""Small real systems to tune. Rewards are shares of the attainable gain: the default has a mean
-of 0, and the best setting known a mean of 1. CMA-ES found that one on noise-free means.
+"""Small real systems to tune, as the environment of `systems.toml`.
 
-The inventory, the classifier and the ranker had no part in the design of the search.
+Rewards are shares of the attainable gain: the default has a mean of 0, and the best setting known a
+mean of 1. CMA-ES found that one on noise-free means.
+
+Each system has a function that runs one noisy trial, and a table of its knobs. The inventory, the
+classifier and the ranker had no part in the design of the search.
 """
 
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.signal import lfilter
 from scipy.spatial.distance import cdist
 
 from hdbandit_gym.support.arrays import Floats
-from knobs import Choice, Number
-from objectives import Objective, Params, data
+from knobs import AnyKnob, CategoricalKnob, NumericKnob
+from objectives import HELD_OUT_SEED, Objective, Params, load_dataset
 
-Rng = np.random.Generator
 TRIALS_FOR_A_MEAN = 400
 
+_SWITCH = CategoricalKnob((False, True))
 
-def compressor(at: Params, rng: Rng) -> float:
-    """zlib on 40 rows of a table. Bytes cost, and so do its memory and its effort."""
-    table = (data("breast_cancer")[0] * 100).astype(">u4")[rng.integers(520) :][:40]
-    table = table.T if at["by_column"] else table
+
+class _KnobSpec(NamedTuple):
+    """A knob, with its value in the default setting and in the best one known."""
+
+    knob: AnyKnob
+    default: Any
+    best: Any
+
+
+class _SystemSpec(NamedTuple):
+    """A function that runs one trial and returns its raw reward, and the knobs that it reads."""
+
+    run_trial: Callable[[Params, Generator], float]
+    knobs: dict[str, _KnobSpec]
+
+
+# The compressor
+
+_TABLE_ROWS = 40
+_FIRST_ROWS = 520  # A table starts at one of so many rows of the data.
+_BYTES_FOR_A_LEVEL = 8  # What effort costs
+_MEMORY_FOR_A_BYTE = 512  # What memory costs
+
+
+def _compressor(params: Params, rng: Generator) -> float:
+    """Pack 40 rows of a table with zlib. Bytes cost, and so do its memory and its effort."""
+    features, _ = load_dataset("breast_cancer")
+    first_row = rng.integers(_FIRST_ROWS)
+    table = (features * 100).astype(">u4")[first_row : first_row + _TABLE_ROWS]
+    if params["by_column"]:
+        table = table.T
     words = np.frombuffer(table.tobytes(), np.uint8).reshape(-1, 4)
-    raw = (words.T if at["shuffle_bytes"] else words).ravel()
-    raw = np.diff(raw, prepend=np.uint8(0)) if at["delta"] else raw
-    packer = zlib.compressobj(at["level"], wbits=at["window"], memLevel=at["memory"],
-                              strategy=at["strategy"])  # fmt: skip
-    size = sum(
-        len(
-            packer.compress(raw[start : start + at["block"]].tobytes()) + packer.flush(zlib.Z_BLOCK)
-        )
-        for start in range(0, len(raw), at["block"])
+    if params["shuffle_bytes"]:  # All the first bytes of the words, then all the second, and so on
+        words = words.T
+    raw = words.ravel()
+    if params["delta"]:
+        raw = np.diff(raw, prepend=np.uint8(0))
+
+    packer = zlib.compressobj(
+        params["level"],
+        wbits=params["window"],
+        memLevel=params["memory"],
+        strategy=params["strategy"],
     )
-    return float(-size - 8 * at["level"] - (2 ** at["window"] + 128 * 2 ** at["memory"]) / 512)
+    size = 0
+    for start in range(0, len(raw), params["block"]):
+        block = raw[start : start + params["block"]].tobytes()
+        size += len(packer.compress(block) + packer.flush(zlib.Z_BLOCK))
+    memory = 2 ** params["window"] + 128 * 2 ** params["memory"]  # in proportion to zlib's
+    return float(-size - _BYTES_FOR_A_LEVEL * params["level"] - memory / _MEMORY_FOR_A_BYTE)
 
 
-def pid(at: Params, rng: Rng) -> float:
-    """Three lags with dead time, under random loads. Too much gain makes a loop unstable."""
+_COMPRESSOR_KNOBS = {
+    "level": _KnobSpec(NumericKnob(1, 9, step=1), default=6, best=1),
+    "window": _KnobSpec(NumericKnob(9, 15, step=1), default=15, best=9),
+    "memory": _KnobSpec(NumericKnob(1, 9, step=1), default=8, best=5),
+    "strategy": _KnobSpec(CategoricalKnob((0, 1, 2, 3, 4)), default=0, best=3),
+    "block": _KnobSpec(NumericKnob(64, 8192, step=1, log=True), default=4096, best=7175),
+    "by_column": _KnobSpec(_SWITCH, default=False, best=True),
+    "shuffle_bytes": _KnobSpec(_SWITCH, default=False, best=True),
+    "delta": _KnobSpec(_SWITCH, default=False, best=True),
+}
+
+# The PID controllers
+
+_LAGS_AND_DEAD_TIMES = [(10, 2), (25, 6), (5, 4)]  # of each loop, in time steps
+_LOAD_LEVELS = 8
+_STEPS_AT_A_LEVEL = 40
+_COST_OF_INSTABILITY = 2
+
+
+def _pid(params: Params, rng: Generator) -> float:
+    """Control three lags with dead time, under random loads. Too much gain makes one unstable."""
     cost = 0.0
-    for loop, (lag, dead_time) in enumerate([(10, 2), (25, 6), (5, 4)]):
-        p, i, d = (at[f"{term}{loop}"] for term in "pid")
+    for loop, (lag, dead_time) in enumerate(_LAGS_AND_DEAD_TIMES):
+        p = params[f"p{loop}"]
+        i = params[f"i{loop}"]
+        d = params[f"d{loop}"]
+        # These are polynomials in the delay z⁻¹. The plant is `plant` / (1 − pole · z⁻¹), and the
+        # controller is `controller` / (1 − z⁻¹).
         pole = np.exp(-1 / lag)
-        plant = np.append(np.zeros(dead_time + 1), (1 - pole) * rng.uniform(0.8, 1.2))
-        closed = np.convolve(plant, [p + i + d, -p - 2 * d, d])
-        closed[:3] += [1, -1 - pole, pole]
-        load = np.repeat(rng.normal(size=8), 40) + rng.normal(0, 0.3, 320)
-        cost += min(np.abs(lfilter(np.convolve(plant, [1, -1]), closed, load)).mean(), 2)
+        plant_gain = rng.uniform(0.8, 1.2)
+        plant = np.append(np.zeros(dead_time + 1), (1 - pole) * plant_gain)
+        controller = [p + i + d, -p - 2 * d, d]
+        numerator = np.convolve(plant, [1, -1])
+        denominator = np.convolve(plant, controller)
+        denominator[:3] += [1, -1 - pole, pole]
+
+        levels = np.repeat(rng.normal(size=_LOAD_LEVELS), _STEPS_AT_A_LEVEL)
+        load = levels + rng.normal(0, 0.3, len(levels))
+        errors = lfilter(numerator, denominator, load)
+        cost += min(np.abs(errors).mean(), _COST_OF_INSTABILITY)
     return -cost
 
 
-def game(at: Params, rng: Rng) -> float:
-    """The share of 20 games of Pig won against a player who holds at 20."""
-    rolls, wins = iter(rng.integers(1, 7, 6_000).tolist()), 0
-    for first in range(20):
-        scores, player = [0, 0], first % 2
-        while max(scores) < 100:
-            ours, theirs = scores
-            hold = at["hold"] + at["behind"] * max(theirs - ours, 0) + at["late"] * ours / 100
-            hold += at["ahead"] * max(ours - theirs, 0) + 100 * (theirs >= at["all_in"])
-            hold += 100 * (ours >= at["finish"])
-            goal, turn = min(20 if player else max(hold, 1), 100 - scores[player]), 0
-            while turn < goal and (roll := next(rolls)) > 1:
-                turn += roll
-            scores[player] += turn if turn >= goal else 0
+def _pid_gain(default: float, best: float) -> _KnobSpec:
+    return _KnobSpec(NumericKnob(default / 30, default * 30, log=True), default, best)
+
+
+_PID_KNOBS = {
+    "p0": _pid_gain(default=0.6, best=3.3),
+    "i0": _pid_gain(default=0.06, best=0.82),
+    "d0": _pid_gain(default=0.3, best=3.9),
+    "p1": _pid_gain(default=0.6, best=4.3),
+    "i1": _pid_gain(default=0.06, best=0.33),
+    "d1": _pid_gain(default=0.3, best=9.0),
+    "p2": _pid_gain(default=0.6, best=1.1),
+    "i2": _pid_gain(default=0.06, best=0.25),
+    "d2": _pid_gain(default=0.3, best=2.3),
+}
+
+# The game of Pig
+
+_GAMES = 20
+_WINNING_SCORE = 100
+_OPPONENT_HOLDS_AT = 20
+_ROLLS_FOR_ALL_GAMES = 6_000
+_US = 0
+_OPPONENT = 1
+
+
+def _game(params: Params, rng: Generator) -> float:
+    """Return the share of 20 games of Pig won against a player who holds at 20."""
+    rolls = iter(rng.integers(1, 7, _ROLLS_FOR_ALL_GAMES).tolist())
+    wins = 0
+    for game in range(_GAMES):
+        scores = [0, 0]
+        player = game % 2
+        while max(scores) < _WINNING_SCORE:
+            hold_at: float = _OPPONENT_HOLDS_AT
+            if player == _US:
+                hold_at = _our_hold(params, ours=scores[_US], theirs=scores[_OPPONENT])
+            scores[player] += _play_turn(rolls, goal=min(hold_at, _WINNING_SCORE - scores[player]))
             player = 1 - player
-        wins += scores[0] >= 100
-    return wins / 20
+        if scores[_US] >= _WINNING_SCORE:
+            wins += 1
+    return wins / _GAMES
 
 
-def inventory(at: Params, rng: Rng) -> float:
-    """Twelve products, reordered up to a level when they run low. They share a truck."""
-    low, extra = (np.array([at[f"{name}{i}"] for i in range(12)]) for name in ("low", "extra"))
-    stock, ordered, cost = np.full(12, 20.0), np.zeros(12), 0.0
-    for demand in rng.poisson(np.geomspace(1, 12, 12), (30, 12)):
-        left = stock - demand
-        stock = np.maximum(left, 0) + ordered
-        ordered = (stock <= low) * (low + extra - stock)
-        cost += (0.2 * stock + 3 * np.maximum(-left, 0) + 6 * (ordered > 0)).sum()
-        cost += 0.3 * max(ordered.sum() - 90, 0)
-    return -cost / 30
+def _our_hold(params: Params, ours: int, theirs: int) -> float:
+    """Return the total of a turn at which the tuned player stops rolling."""
+    hold: float = params["hold"]
+    hold += params["behind"] * max(theirs - ours, 0)
+    hold += params["late"] * ours / _WINNING_SCORE
+    # From `all_in` or `finish` on, it rolls for the win.
+    all_in = _WINNING_SCORE if theirs >= params["all_in"] else 0
+    hold += params["ahead"] * max(ours - theirs, 0) + all_in
+    if ours >= params["finish"]:
+        hold += _WINNING_SCORE
+    return max(hold, 1)
 
 
-def classifier(at: Params, rng: Rng) -> float:
-    """The accuracy of nearest neighbors on 78 wines, given the other 100."""
-    x, y = (each[order] for order in [rng.permutation(178)] for each in data("wine"))
-    x = np.log(x) if at["logarithm"] else x
-    x = x / x[:100].std(axis=0) ** at["scaling"] * [at[f"weight{i}"] for i in range(13)]
-    distances = cdist(x[100:], x[:100], at["metric"])
-    nearest = distances.argsort(axis=1)[:, : at["neighbors"]]
-    votes = (np.take_along_axis(distances, nearest, 1) + 1e-9) ** -at["closeness"]
-    tally = (votes[..., None] * np.eye(3)[y[nearest]]).sum(axis=1)
-    return float(np.mean(tally.argmax(axis=1) == y[100:]))
+def _play_turn(rolls: Iterator[int], goal: float) -> int:
+    """Roll until the total reaches the goal, and return it. A roll of 1 loses it all."""
+    total = 0
+    while total < goal:
+        roll = next(rolls)
+        if roll == 1:
+            return 0
+        total += roll
+    return total
 
 
-def ranker(at: Params, rng: Rng) -> float:
-    """Clicks in 30 searches for similar digits, of which few end in one. Each has 20 hits."""
-    pixels, digits = data("digits")
-    query, hits = rng.integers(len(digits), size=(30, 1)), rng.integers(len(digits), size=(30, 20))
-    rows = np.abs(pixels[hits] - pixels[query]).reshape(30, 20, 8, 8).mean(axis=3)
-    scores = -rows @ [at[f"row{i}"] for i in range(8)] + at["fresh"] * hits / 100
-    scores += at["ink"] * pixels[hits].mean(axis=2)
-    shown = np.take_along_axis(hits, np.argsort(-scores, axis=1)[:, :3], 1)
-    chances = (0.02 + 0.4 * (digits[shown] == digits[query])) / [1, 2, 3]
-    return float((rng.random((30, 3)) < chances).sum())
+_GAME_KNOBS = {
+    "hold": _KnobSpec(NumericKnob(2, 50, step=1), default=12, best=19),
+    "behind": _KnobSpec(NumericKnob(-0.5, 0.5), default=0.0, best=0.3),
+    "ahead": _KnobSpec(NumericKnob(-0.5, 0.5), default=0.0, best=0.069),
+    "late": _KnobSpec(NumericKnob(-20, 20), default=0.0, best=1.3),
+    "all_in": _KnobSpec(NumericKnob(40, 100, step=1), default=100, best=72),
+    "finish": _KnobSpec(NumericKnob(40, 100, step=1), default=100, best=100),
+}
+
+# The inventory
+
+_PRODUCTS = 12
+_DAYS = 30
+_FIRST_STOCK = 20.0
+_HOLDING_COST = 0.2  # for each item and day
+_LOST_SALE_COST = 3
+_ORDER_COST = 6
+_TRUCK_CAPACITY = 90
+_OVERLOAD_COST = 0.3  # for each item beyond that capacity
 
 
-class Task(NamedTuple):
-    trial: Callable[[Params, Rng], float]
-    knobs: dict[str, tuple[Number | Choice, Any]]
-    """Each with its default."""
-    best: list[Any]
+def _inventory(params: Params, rng: Generator) -> float:
+    """Reorder twelve products up to a level when they run low. They share a truck."""
+    reorder_points = np.array([params[f"low{i}"] for i in range(_PRODUCTS)])
+    extras = np.array([params[f"extra{i}"] for i in range(_PRODUCTS)])
+    mean_demands = np.geomspace(1, 12, _PRODUCTS)
+    stock = np.full(_PRODUCTS, _FIRST_STOCK)
+    ordered = np.zeros(_PRODUCTS)
+    cost = 0.0
+    for demand in rng.poisson(mean_demands, (_DAYS, _PRODUCTS)):
+        lost_sales = np.maximum(demand - stock, 0)
+        stock = np.maximum(stock - demand, 0) + ordered  # Yesterday's order arrives.
+        ordered = np.where(stock <= reorder_points, reorder_points + extras - stock, 0)
+        order_costs = np.where(ordered > 0, _ORDER_COST, 0)
+        cost += (_HOLDING_COST * stock + _LOST_SALE_COST * lost_sales + order_costs).sum()
+        cost += _OVERLOAD_COST * max(ordered.sum() - _TRUCK_CAPACITY, 0)
+    return -cost / _DAYS
 
 
-SWITCH = Choice((False, True))
-TASKS = {
-    "compressor": Task(compressor, {
-        "level": (Number(1, 9, 1), 6), "window": (Number(9, 15, 1), 15),
-        "memory": (Number(1, 9, 1), 8), "strategy": (Choice((0, 1, 2, 3, 4)), 0),
-        "block": (Number(64, 8192, 1, log=True), 4096), "by_column": (SWITCH, False),
-        "shuffle_bytes": (SWITCH, False), "delta": (SWITCH, False),
-    }, [1, 9, 5, 3, 7175, True, True, True]),
-    "pid": Task(pid, {
-        f"{term}{loop}": (Number(usual / 30, usual * 30, log=True), usual)
-        for loop in range(3) for term, usual in zip("pid", (0.6, 0.06, 0.3), strict=True)
-    }, [3.3, 0.82, 3.9, 4.3, 0.33, 9.0, 1.1, 0.25, 2.3]),
-    "game": Task(game, {
-        "hold": (Number(2, 50, 1), 12), "behind": (Number(-0.5, 0.5), 0.0),
-        "ahead": (Number(-0.5, 0.5), 0.0), "late": (Number(-20, 20), 0.0),
-        "all_in": (Number(40, 100, 1), 100), "finish": (Number(40, 100, 1), 100),
-    }, [19, 0.3, 0.069, 1.3, 72, 100]),
-    "inventory": Task(inventory, {
-        f"{name}{i}": (Number(low, 60, 1), usual)
-        for name, low, usual in [("low", 0, 15), ("extra", 1, 20)] for i in range(12)
-    }, [1, 0, 2, 3, 4, 5, 7, 9, 11, 15, 18, 24, 7, 9, 9, 10, 12, 13, 15, 16, 18, 19, 21, 18]),
-    "classifier": Task(classifier, {
-        "neighbors": (Number(1, 50, 1, log=True), 5), "closeness": (Number(0, 4), 0.0),
-        "metric": (Choice(("euclidean", "cityblock", "chebyshev", "cosine")), "euclidean"),
-        "scaling": (Number(0, 1.5), 0.0), "logarithm": (SWITCH, False),
-        **{f"weight{i}": (Number(0.1, 10, log=True), 1.0) for i in range(13)},
-    }, [1, 0.89, "cityblock", 0.36, True,
-        9.9, 0.84, 3.1, 0.41, 1.1, 0.11, 2.2, 0.22, 0.29, 1.9, 5.9, 2.4, 6.3]),
-    "ranker": Task(ranker, {
-        "fresh": (Number(-2, 2), 1.0), "ink": (Number(-10, 10), 0.0),
-        **{f"row{i}": (Number(-1, 3), 0.5) for i in range(8)},
-    }, [-0.015, 0.56, 1.5, 0.72, 2.9, 2.6, 2.2, 2.3, 1.7, 1.6]),
-}  # fmt: skip
+def _row_of_knobs(
+    prefix: str, knob: AnyKnob, default: Any, best: list[Any]
+) -> dict[str, _KnobSpec]:
+    """Return numbered knobs that differ only in their best values."""
+    return {f"{prefix}{i}": _KnobSpec(knob, default, value) for i, value in enumerate(best)}
+
+
+_BEST_REORDER_POINTS = [1, 0, 2, 3, 4, 5, 7, 9, 11, 15, 18, 24]
+_BEST_EXTRAS = [7, 9, 9, 10, 12, 13, 15, 16, 18, 19, 21, 18]
+_INVENTORY_KNOBS = {
+    **_row_of_knobs("low", NumericKnob(0, 60, step=1), default=15, best=_BEST_REORDER_POINTS),
+    **_row_of_knobs("extra", NumericKnob(1, 60, step=1), default=20, best=_BEST_EXTRAS),
+}
+
+# The classifier
+
+_KNOWN_WINES = 100
+_CULTIVARS = 3
+_LEAST_DISTANCE = 1e-9  # A neighbor at no distance would get an infinite vote.
+
+
+def _classifier(params: Params, rng: Generator) -> float:
+    """Return the accuracy of nearest neighbors on 78 wines, given the other 100."""
+    features, labels = load_dataset("wine")
+    order = rng.permutation(len(labels))
+    x = features[order]
+    y = labels[order]
+    if params["logarithm"]:
+        x = np.log(x)
+    weights = [params[f"weight{i}"] for i in range(x.shape[1])]
+    x = x / x[:_KNOWN_WINES].std(axis=0) ** params["scaling"] * weights
+
+    distances = cdist(x[_KNOWN_WINES:], x[:_KNOWN_WINES], params["metric"])
+    nearest = distances.argsort(axis=1)[:, : params["neighbors"]]
+    nearest_distances = np.take_along_axis(distances, nearest, axis=1)
+    votes = (nearest_distances + _LEAST_DISTANCE) ** -params["closeness"]
+    one_hot_labels = np.eye(_CULTIVARS)[y[nearest]]
+    tally = (votes[..., None] * one_hot_labels).sum(axis=1)
+    return float(np.mean(tally.argmax(axis=1) == y[_KNOWN_WINES:]))
+
+
+_METRIC = CategoricalKnob(("euclidean", "cityblock", "chebyshev", "cosine"))
+_BEST_WEIGHTS = [9.9, 0.84, 3.1, 0.41, 1.1, 0.11, 2.2, 0.22, 0.29, 1.9, 5.9, 2.4, 6.3]
+_CLASSIFIER_KNOBS = {
+    "neighbors": _KnobSpec(NumericKnob(1, 50, step=1, log=True), default=5, best=1),
+    "closeness": _KnobSpec(NumericKnob(0, 4), default=0.0, best=0.89),
+    "metric": _KnobSpec(_METRIC, default="euclidean", best="cityblock"),
+    "scaling": _KnobSpec(NumericKnob(0, 1.5), default=0.0, best=0.36),
+    "logarithm": _KnobSpec(_SWITCH, default=False, best=True),
+    **_row_of_knobs("weight", NumericKnob(0.1, 10, log=True), default=1.0, best=_BEST_WEIGHTS),
+}
+
+# The ranker
+
+_SEARCHES = 30
+_HITS = 20
+_SHOWN_HITS = 3
+_IMAGE_SIDE = 8
+_CHANCE_OF_ANY_CLICK = 0.02
+_CHANCE_ADDED_BY_A_MATCH = 0.4
+
+
+def _ranker(params: Params, rng: Generator) -> float:
+    """Count the clicks in 30 searches for similar digits. Each shows the best 3 of its 20 hits."""
+    pixels, digits = load_dataset("digits")
+    queries = rng.integers(len(digits), size=(_SEARCHES, 1))
+    hits = rng.integers(len(digits), size=(_SEARCHES, _HITS))
+    differences = np.abs(pixels[hits] - pixels[queries])
+    row_differences = differences.reshape(_SEARCHES, _HITS, _IMAGE_SIDE, _IMAGE_SIDE).mean(axis=3)
+    row_weights = [params[f"row{i}"] for i in range(_IMAGE_SIDE)]
+    scores = -row_differences @ row_weights
+    scores += params["fresh"] * hits / 100  # An image's index stands for its date.
+    scores += params["ink"] * pixels[hits].mean(axis=2)
+
+    best_first = np.argsort(-scores, axis=1)
+    shown = np.take_along_axis(hits, best_first[:, :_SHOWN_HITS], axis=1)
+    bonus = np.where(digits[shown] == digits[queries], _CHANCE_ADDED_BY_A_MATCH, 0)
+    positions = np.arange(1, _SHOWN_HITS + 1)
+    chances = (_CHANCE_OF_ANY_CLICK + bonus) / positions
+    clicks = rng.random(chances.shape) < chances
+    return float(clicks.sum())
+
+
+_BEST_ROW_WEIGHTS = [1.5, 0.72, 2.9, 2.6, 2.2, 2.3, 1.7, 1.6]
+_RANKER_KNOBS = {
+    "fresh": _KnobSpec(NumericKnob(-2, 2), default=1.0, best=-0.015),
+    "ink": _KnobSpec(NumericKnob(-10, 10), default=0.0, best=0.56),
+    **_row_of_knobs("row", NumericKnob(-1, 3), default=0.5, best=_BEST_ROW_WEIGHTS),
+}
+
+# The environment
+
+_SYSTEMS = {
+    "compressor": _SystemSpec(_compressor, _COMPRESSOR_KNOBS),
+    "pid": _SystemSpec(_pid, _PID_KNOBS),
+    "game": _SystemSpec(_game, _GAME_KNOBS),
+    "inventory": _SystemSpec(_inventory, _INVENTORY_KNOBS),
+    "classifier": _SystemSpec(_classifier, _CLASSIFIER_KNOBS),
+    "ranker": _SystemSpec(_ranker, _RANKER_KNOBS),
+}
 
 
 @cache
-def mean(task: str, values: tuple[Any, ...]) -> float:
-    trial, knobs, _ = TASKS[task]
-    at, rng = dict(zip(knobs, values, strict=True)), np.random.default_rng(2**40)
-    return float(np.mean([trial(at, each) for each in rng.spawn(TRIALS_FOR_A_MEAN)]))
+def _raw_mean(task: str, values: tuple[Any, ...]) -> float:
+    """Return a setting's mean raw reward, over trials that are the same for every setting."""
+    system = _SYSTEMS[task]
+    params = dict(zip(system.knobs, values, strict=True))
+    generators = np.random.default_rng(HELD_OUT_SEED).spawn(TRIALS_FOR_A_MEAN)
+    return float(np.mean([system.run_trial(params, rng) for rng in generators]))
 
 
 class System(Objective):
+    """One of the six systems. A round is one trial, and pays its share of the attainable gain.
+
+    Parameters
+    ----------
+    task : {"compressor", "pid", "game", "inventory", "classifier", "ranker"}
+        Which system to tune.
+    instance_seed : int, default 0
+        It changes nothing, since every knob has its usual default.
+    """
+
     regret_against = "nothing"
 
     def __init__(self, task: str, instance_seed: int = 0) -> None:
         super().__init__(instance_seed, idle=False)
-        self._task, (self._trial, knobs, best) = task, TASKS[task]
-        defaults = {name: usual for name, (_, usual) in knobs.items()}
-        self.knobs |= {name: knob for name, (knob, _) in knobs.items()}
-        self.finish(**defaults)
-        self._zero = mean(task, tuple(defaults.values()))
-        self._attainable = mean(task, tuple(best)) - self._zero
+        self._task = task
+        specs = _SYSTEMS[task].knobs
+        self.knobs |= {name: spec.knob for name, spec in specs.items()}
+        self.build_problem(**{name: spec.default for name, spec in specs.items()})
+        self._default_mean = _raw_mean(task, tuple(spec.default for spec in specs.values()))
+        best_mean = _raw_mean(task, tuple(spec.best for spec in specs.values()))
+        self._attainable = best_mean - self._default_mean
 
     def mean_reward(self, x: Floats) -> float:
         values = tuple(self.cube.params(x).values())
-        return (mean(self._task, values) - self._zero) / self._attainable
+        return self._share_of_the_gain(_raw_mean(self._task, values))
 
     def step(self, action: Floats) -> tuple[int, float, bool, bool, Params]:
-        reward = self._trial(self.cube.params(action), self.np_random)
-        return 0, (reward - self._zero) / self._attainable, False, False, {}
+        raw_reward = _SYSTEMS[self._task].run_trial(self.cube.params(action), self.np_random)
+        return 0, self._share_of_the_gain(raw_reward), False, False, {}
+
+    def _share_of_the_gain(self, raw_reward: float) -> float:
+        return (raw_reward - self._default_mean) / self._attainable
