@@ -11,16 +11,24 @@ rng = np.random.default_rng(0)
 
 
 def throughput(knobs: Floats) -> float:
-    """Stands for your system. It is best at knobs[3] = 48 and knobs[17] = 0.3."""
+    """Stands for your system. It is best at knobs[3] = 48 and knobs[17] = 0.3.
+
+    Parameters
+    ----------
+    knobs : ndarray of shape (40,)
+        The setting to measure.
+    """
     if knobs[17] > 0.97:
         raise MemoryError
-    return float(
-        900 - 0.1 * (knobs[3] - 48) ** 2 - 400 * (knobs[17] - 0.3) ** 2 + rng.normal(0, 20)
-    )
+    mean = 900 - 0.1 * (knobs[3] - 48) ** 2 - 400 * (knobs[17] - 0.3) ** 2
+    return float(mean + rng.normal(0, 20))
 
 
-low, high = np.zeros(40), np.ones(40)
-low[3], high[3] = 1, 128
+# Knob 3 goes from 1 to 128, and the others from 0 to 1.
+low = np.zeros(40)
+low[3] = 1
+high = np.ones(40)
+high[3] = 128
 today = np.full(40, 0.8)
 today[3] = 16
 agent = Auto(Problem(Cube(40, low, high), default=today), seed=0)
@@ -35,4 +43,5 @@ for _ in range(1_000):
 matter = np.flatnonzero(agent.importance() > 0.05)
 print("knobs that matter:", matter)
 print("their best values:", agent.recommend()[matter].round(2))
-print("gain over today: {:.0f}, or from {:.0f} to {:.0f} at 95%".format(*agent.gain()))
+gain, least, most = agent.gain()
+print(f"gain over today: {gain:.0f}, or from {least:.0f} to {most:.0f} at 95%")

@@ -9,6 +9,15 @@ import numpy as np
 def make_env(
     env_id: str = "hdbandit_gym:HDBandit-FewVars-v0", horizon: int = 200
 ) -> gym.Env[Any, Any]:
+    """Make one environment, with all the wrappers.
+
+    Parameters
+    ----------
+    env_id : str, optional
+        Any bandit with continuous actions.
+    horizon : int, default 200
+        The rounds of an episode.
+    """
     env: gym.Env[Any, Any] = gym.make(env_id, horizon=horizon)
     env = gym.wrappers.FlattenObservation(env)
     env = gym.wrappers.RecordEpisodeStatistics(env)

@@ -24,17 +24,34 @@ STEPS = 300_000
 
 
 class WithProducts(BaseFeaturesExtractor):  # type: ignore[misc]
-    """Adds reward × action to the history. An LSTM is quick to learn sums, and slow at products."""
+    """Adds reward × action to the history. An LSTM is quick to learn sums, and slow at products.
+
+    Parameters
+    ----------
+    space : Box
+        That of the history: the last reward, the last action and the time.
+    """
 
     def __init__(self, space: Any) -> None:
-        super().__init__(space, features_dim=2 * space.shape[0] - 2)
+        d = space.shape[0] - 2
+        super().__init__(space, features_dim=space.shape[0] + d)
 
     def forward(self, history: Any) -> Any:
-        reward, action = history[:, :1], history[:, 1:-1]
+        reward = history[:, :1]
+        action = history[:, 1:-1]
         return torch.cat([history, reward * action], dim=1)
 
 
 def train(steps: int = STEPS, **changes: Any) -> Any:
+    """Train RecurrentPPO on a new instance in every episode, and return the model.
+
+    Parameters
+    ----------
+    steps : int, default 300,000
+        How long to train, over all 64 environments.
+    **changes
+        Arguments of the environment, in place of those in `TASK`.
+    """
     meta = {"resample_instance": True, "observe_history": True, "render_mode": None}
     return RecurrentPPO(
         "MlpLstmPolicy",
@@ -58,13 +75,24 @@ def train(steps: int = STEPS, **changes: Any) -> Any:
 
 
 def regrets(agent: Callable[..., Any], instances: int = 200, **changes: Any) -> Any:
-    """On the instances from seed 0. Training draws its own, from seed 1000 on."""
-    envs = (gym.make(ENV_ID, instance_seed=seed, **TASK | changes) for seed in range(instances))
-    traces = (
-        rollout(env, agent(env.get_wrapper_attr("problem"), seed=seed), seed, compiled=False)
-        for seed, env in enumerate(envs)
-    )
-    return np.array([trace.cumulative_regret[-1] for trace in traces])
+    """Return an agent's regret on each instance from seed 0. Training draws others, from 1000 on.
+
+    Parameters
+    ----------
+    agent : callable
+        Builds the agent, as `agent(problem, seed=seed)`.
+    instances : int, default 200
+        How many to play.
+    **changes
+        Arguments of the environment, in place of those in `TASK`.
+    """
+    finals = []
+    for seed in range(instances):
+        env = gym.make(ENV_ID, instance_seed=seed, **TASK | changes)
+        player = agent(env.get_wrapper_attr("problem"), seed=seed)
+        trace = rollout(env, player, seed, compiled=False)
+        finals.append(trace.cumulative_regret[-1])
+    return np.array(finals)
 
 
 if __name__ == "__main__":
@@ -75,4 +103,5 @@ if __name__ == "__main__":
     trained: Any = partial(SavedPolicy, path="model.zip")
     for name, agent in {"Trained": trained, "LinTS": LinTS, "Uniform": Uniform}.items():
         losses = regrets(agent)
-        print(f"{name}: {losses.mean():.2f} ± {1.96 * losses.std() / len(losses) ** 0.5:.2f}")
+        margin = 1.96 * losses.std() / len(losses) ** 0.5  # of a 95% interval
+        print(f"{name}: {losses.mean():.2f} ± {margin:.2f}")

@@ -14,11 +14,30 @@ from hdbandit_bench import rollout
 
 
 def rescaled(env: gym.Env[Any, Any]) -> gym.Env[Any, Any]:
-    """An untrained policy outputs 0, which should be the middle of the action space."""
+    """Put the middle of the action space at 0, which is what an untrained policy outputs.
+
+    Parameters
+    ----------
+    env : gym.Env
+        A bandit with bounded actions.
+    """
     return gym.wrappers.RescaleAction(env, np.float32(-1), np.float32(1))
 
 
 def training_envs(env_id: str, n_envs: int, seed: int, subprocesses: bool = False) -> Any:
+    """Make several copies of one instance, as a vector environment.
+
+    Parameters
+    ----------
+    env_id : str
+        The bandit's ID.
+    n_envs : int
+        The number of copies.
+    seed : int
+        Fixes the instance and the noise.
+    subprocesses : bool, default False
+        Whether each copy runs in a process of its own.
+    """
     return make_vec_env(
         f"hdbandit_gym:{env_id}",  # In this form, a subprocess imports the package by itself.
         n_envs,
@@ -30,11 +49,21 @@ def training_envs(env_id: str, n_envs: int, seed: int, subprocesses: bool = Fals
 
 
 def ppo(env_id: str, seed: int = 0, subprocesses: bool = False) -> Any:
-    """An action affects no later round, so γ = 0. There is no state, so no hidden layers."""
+    """Set up PPO, with no hidden layers, as there is no state.
+
+    Parameters
+    ----------
+    env_id : str
+        The bandit's ID.
+    seed : int, default 0
+        Fixes the instance and the training.
+    subprocesses : bool, default False
+        Whether each environment runs in a process of its own.
+    """
     return PPO(
         "MlpPolicy",
         training_envs(env_id, 8, seed, subprocesses),
-        gamma=0.0,
+        gamma=0.0,  # An action affects no later round.
         n_steps=64,
         batch_size=256,
         n_epochs=4,
@@ -46,6 +75,15 @@ def ppo(env_id: str, seed: int = 0, subprocesses: bool = False) -> Any:
 
 
 def sac(env_id: str, seed: int = 0) -> Any:
+    """Set up SAC.
+
+    Parameters
+    ----------
+    env_id : str
+        The bandit's ID.
+    seed : int, default 0
+        Fixes the instance and the training.
+    """
     return SAC(
         "MlpPolicy",
         training_envs(env_id, 8, seed),
@@ -60,7 +98,17 @@ def sac(env_id: str, seed: int = 0) -> Any:
 
 
 def losses(model: Any, env_id: str, seed: int) -> tuple[float, float]:
-    """The regret a round of the deterministic policy, and of the better of the two baselines."""
+    """Return the regret a round of the deterministic policy, and of the better of two baselines.
+
+    Parameters
+    ----------
+    model : BaseAlgorithm
+        The trained model.
+    env_id : str
+        The bandit's ID.
+    seed : int
+        The seed that it was trained with.
+    """
     env = gym.make(env_id, instance_seed=seed, horizon=1_000)
     problem = env.get_wrapper_attr("problem")
     agents = (

@@ -17,6 +17,15 @@ ENV_ID = "HDBandit-FewVars-v0"
 
 
 def regret_while_training(model: Any, steps: int) -> Floats:
+    """Train a model, and return its cumulative regret after each step.
+
+    Parameters
+    ----------
+    model : BaseAlgorithm
+        An untrained model of Stable-Baselines3.
+    steps : int
+        How long to train, over all its environments.
+    """
     regrets: list[float] = []
 
     def record(variables: dict[str, Any], _: dict[str, Any]) -> bool:
@@ -28,14 +37,20 @@ def regret_while_training(model: Any, steps: int) -> Floats:
 
 
 def plot(steps: int) -> Figure:
+    """Plot the regret of PPO and SAC beside that of two bandit agents.
+
+    Parameters
+    ----------
+    steps : int
+        The rounds that each plays.
+    """
     figure = Figure(figsize=(7, 4.4), layout="constrained")
     axes = figure.add_subplot(
         xscale="log", yscale="log", xlabel="Round", ylabel="Cumulative regret"
     )
     for name, model, color in (("PPO", ppo(ENV_ID), "#EE7733"), ("SAC", sac(ENV_ID), "#0077BB")):
-        axes.plot(
-            np.arange(steps) + 1, regret_while_training(model, steps), "--", color=color, label=name
-        )
+        regret = regret_while_training(model, steps)
+        axes.plot(np.arange(steps) + 1, regret, "--", color=color, label=name)
     env = gym.make(ENV_ID, horizon=steps)
     for agent, color in ((CAB, "#332288"), (SparseZoom, "#CC6677")):
         trace = rollout(env, agent(env.get_wrapper_attr("problem"), seed=0))
@@ -47,5 +62,6 @@ def plot(steps: int) -> Figure:
 
 if __name__ == "__main__":
     torch.set_num_threads(1)
-    plot(int(sys.argv[1]) if sys.argv[1:] else 30_000).savefig("training_regret.png", dpi=110)
+    steps = int(sys.argv[1]) if len(sys.argv) > 1 else 30_000
+    plot(steps).savefig("training_regret.png", dpi=110)
     print("Plot: training_regret.png")
