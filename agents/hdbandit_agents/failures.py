@@ -8,7 +8,7 @@ import numpy as np
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.support.arrays import Floats
 
-LOST = 4
+WRITE_OFFS_BEFORE_RETREAT = 4
 """Proposals given up in a row, after which a local search has nothing to steer by."""
 
 _PRIOR_FLUKE_RATE = 0.01  # It weighs as much as one round.
@@ -43,7 +43,7 @@ class Failures:
     written_off: int = 0
     last_success: Floats | None = None
 
-    def hopeless(self, successes: int) -> bool:
+    def is_hopeless(self, successes: int) -> bool:
         """Return whether the streak is too long to be flukes, so that the proposal is at fault.
 
         Parameters
@@ -61,7 +61,7 @@ class Failures:
         successes : int
             The number of rounds that it had learnt from before.
         """
-        if self.streak and not self.hopeless(successes):
+        if self.streak and not self.is_hopeless(successes):
             self.flukes += self.streak
         self.streak = 0
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.failures import LOST, Failures
+from hdbandit_agents.failures import WRITE_OFFS_BEFORE_RETREAT, Failures
 from hdbandit_agents.restarts import Restartable
 from hdbandit_agents.wild_values.rewards import RewardScreen
 from hdbandit_gym import Problem
@@ -179,11 +179,11 @@ class Agent(BaseAgent, Restartable):
         failures = self._failures
         failures.streak += 1
         has_a_worst_reward = self._lowest_reward < math.inf
-        is_hopeless = failures.hopeless(self.rounds) and has_a_worst_reward
+        is_hopeless = failures.is_hopeless(self.rounds) and has_a_worst_reward
         if self.learns_from_any_action or not is_hopeless:
             return
         failures.written_off += 1
-        if failures.written_off == LOST and failures.last_success is not None:
+        if failures.written_off == WRITE_OFFS_BEFORE_RETREAT and failures.last_success is not None:
             self._retreat(failures.last_success)
         self._learn(self._proposal, self._lowest_reward, self._lowest_reward)
 

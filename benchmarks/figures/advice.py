@@ -27,7 +27,7 @@ AB_TEST_ROUNDS = 600
 AB_TEST_GAINS = (0.0, 0.25, 0.5)
 
 
-class System(NamedTuple):
+class NoisySystem(NamedTuple):
     """A made-up system whose knobs lie in [0, 1], with the default in the middle.
 
     A round pays the `usual` reward, Gaussian noise and the drift so far, and sometimes `rare` too.
@@ -92,11 +92,11 @@ def _squared_distance(x: Floats, center: float) -> float:
 
 
 SYSTEMS = {
-    "No knob matters, and rewards drift by 3": System(d=10, rounds=600, noise=1.0, drift=3.0),
-    "Up to 15% of rounds pay 100": System(
+    "No knob matters, and rewards drift by 3": NoisySystem(d=10, rounds=600, noise=1.0, drift=3.0),
+    "Up to 15% of rounds pay 100": NoisySystem(
         d=5, rounds=600, noise=0.1, rare=100, chance=lambda x: 0.15 * x[0]
     ),
-    "x₀ pays, but past ½ an outage costs 50": System(
+    "x₀ pays, but past ½ an outage costs 50": NoisySystem(
         d=5,
         rounds=600,
         noise=0.1,
@@ -104,17 +104,17 @@ SYSTEMS = {
         rare=-50,
         chance=lambda x: 0.08 * max(x[0] - 0.5, 0),
     ),
-    "A bowl": System(d=40, rounds=150, noise=0.03, usual=lambda x: -_squared_distance(x, 0.7)),
-    "A bowl in one knob": System(
+    "A bowl": NoisySystem(d=40, rounds=150, noise=0.03, usual=lambda x: -_squared_distance(x, 0.7)),
+    "A bowl in one knob": NoisySystem(
         d=1, rounds=300, noise=0.02, usual=lambda x: -81 * _squared_distance(x, 2 / 3)
     ),
-    "The default is on a peak 0.04 wide in 4 knobs, and 1.5 high": System(
+    "The default is on a peak 0.04 wide in 4 knobs, and 1.5 high": NoisySystem(
         d=10,
         rounds=600,
         noise=1.0,
         usual=lambda x: 1.5 * math.exp(-_squared_distance(x[:4], 0.5) / (2 * 0.04**2)),
     ),
-    "Clicks at 1% to 5%, from 2.5%": System(
+    "Clicks at 1% to 5%, from 2.5%": NoisySystem(
         d=5,
         rounds=10_000,
         noise=0.0,
@@ -142,12 +142,12 @@ class SearchGains(NamedTuple):
     covered: bool
 
 
-def searched(system: System, seed: int) -> SearchGains:
+def searched(system: NoisySystem, seed: int) -> SearchGains:
     """Let Auto tune a system, and judge it by the true means.
 
     Parameters
     ----------
-    system : System
+    system : NoisySystem
         What to tune.
     seed : int
         Fixes the draws of both.
@@ -181,7 +181,7 @@ def verdicts(gain: float, seed: int) -> set[str]:
     seed : int
         Fixes the draws.
     """
-    system = System(
+    system = NoisySystem(
         d=3,
         rounds=AB_TEST_ROUNDS,
         noise=1.0,
@@ -205,7 +205,7 @@ def _noise_generator(seed: int) -> np.random.Generator:
     return np.random.default_rng([seed, 1])
 
 
-def _search_row(name: str, system: System) -> dict[str, str]:
+def _search_row(name: str, system: NoisySystem) -> dict[str, str]:
     runs = Parallel(n_jobs=-1)(delayed(searched)(system, seed) for seed in range(SEARCH_SEEDS))
     advice, earned, covered = np.array(runs).T
     return {

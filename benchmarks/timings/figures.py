@@ -45,10 +45,14 @@ def speedup(
 
     Parameters
     ----------
-    what, rival : str
-        What the two timers time.
-    ours, theirs : Timer
-        The timers.
+    what : str
+        What is ours.
+    ours : Timer
+        Times that.
+    rival : str
+        What it is compared with.
+    theirs : Timer
+        Times that.
     at_least : float
         The target for the ratio.
     repeats : int, default 7
@@ -67,10 +71,14 @@ def slowdown(
 
     Parameters
     ----------
-    what, usual : str
-        What the two timers time.
-    harder, easier : Timer
-        The timers.
+    what : str
+        The harder case.
+    harder : Timer
+        Times that.
+    usual : str
+        The case that it is compared with.
+    easier : Timer
+        Times that.
     at_most : float
         The target for the ratio.
     repeats : int, default 7
@@ -87,10 +95,14 @@ def memory_growth(what: str, large: float, usual: str, small: float, *, at_most:
 
     Parameters
     ----------
-    what, usual : str
-        The two cases.
-    large, small : float
-        Their megabytes.
+    what : str
+        The larger case.
+    large : float
+        Its megabytes.
+    usual : str
+        The case that it is compared with.
+    small : float
+        Its megabytes.
     at_most : float
         The target for the ratio.
     """

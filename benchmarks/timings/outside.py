@@ -69,8 +69,11 @@ def _bare_episode(env: Any, x: Floats) -> Call:
 
     def episode() -> None:
         obs, _ = task.reset()
-        for _step in range(env.controller.steps):
-            obs = task.step(np.clip(weights @ obs, space.low, space.high))[0]
+        is_over = False
+        while not is_over:
+            action = np.clip(weights @ obs, space.low, space.high)
+            obs, _, terminated, truncated, _ = task.step(action)
+            is_over = terminated or truncated
 
     return episode
 

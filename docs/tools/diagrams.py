@@ -14,7 +14,7 @@ from hdbandit_bench.registry import AGENTS
 
 RED, BLUE, GRAY = "#CC3311", "#332288", "#888888"
 GROUP_COLORS = "#EE7733", "#0077BB"
-LANDSCAPE = {"cmap": "Greens", "levels": 12, "alpha": 0.75}
+LANDSCAPE: dict[str, Any] = {"cmap": "Greens", "levels": 12, "alpha": 0.75}
 
 
 def demo() -> Figure:

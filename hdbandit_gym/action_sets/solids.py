@@ -80,7 +80,7 @@ class Cube(ActionSet):
     def __init__(self, d: int, low: ArrayLike = 0.0, high: ArrayLike = 1.0) -> None:
         d = check_dimension(d)
         self.names = names_of(low) or names_of(high)
-        lower = _checked_bound("low", low, d)
+        lower = _checked_bound("low", in_order("low", low, self.names), d)
         upper = _checked_bound("high", in_order("high", high, self.names), d)
         is_too_narrow = upper - lower < MIN_EXTENT
         if is_too_narrow.any():

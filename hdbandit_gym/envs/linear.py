@@ -14,7 +14,6 @@ from hdbandit_gym.action_sets.own import as_action_set
 from hdbandit_gym.action_sets.surfaces import MAX_CONDITION
 from hdbandit_gym.action_sets.tables import from_table
 from hdbandit_gym.envs.linear_base import LinearArguments, LinearRewardEnv, SetBuilder
-from hdbandit_gym.envs.linear_base import scatter as scatter  # for the contextual environments
 from hdbandit_gym.envs.random_sets import DEFAULT_CONDITION_NUMBER, random_matrix, random_union
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.streams import unit_vectors

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from hdbandit_gym.action_sets import ActionSet, Ball, FiniteSet
 from hdbandit_gym.action_sets.surfaces import Surface
+from hdbandit_gym.envs.contextual.round import ARM_ROW, FEATURES_ROW, MEANS_ROW
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.rewards.trials import TrialInstance
 from hdbandit_gym.support.arrays import Floats
@@ -38,11 +39,6 @@ _LINE_COLOR = "#0072B2"
 _WHEEL_COLORS = ("#999999", _LINE_COLOR, "#009E73", "#CC79A7", _ACTION_COLOR)  # of each arm
 _WHEEL_ANGLES = (0, 270, 90, 180)  # where the quadrants of arms 1 to 4 begin, in degrees
 _STAR: dict[str, Any] = {"marker": "*", "s": 200, "edgecolors": "black", "zorder": 6}
-
-# With contexts, what a round leaves in `played` has these rows.
-_ARM_ROW = 0  # the arm played, as a one-hot vector
-_MEANS_ROW = 1  # each arm's mean reward
-_FEATURES_ROW = 2  # the first features of the context
 
 
 class _Environment(Protocol):
@@ -244,8 +240,8 @@ def _draw_users(axes: Axes, instance: Any, actions: Floats) -> None:
 
 def _draw_arms(axes: Axes, played: Floats, rounds: int) -> None:
     """Draw every arm's mean reward in the recent rounds, darker for more."""
-    arms = played[:, _ARM_ROW].argmax(axis=1)
-    means = played[:, _MEANS_ROW]
+    arms = played[:, ARM_ROW].argmax(axis=1)
+    means = played[:, MEANS_ROW]
     numbers = _round_numbers(len(played), rounds)
     bottom = -0.5
     top = means.shape[1] - 0.5
@@ -275,8 +271,8 @@ def _draw_wheel(axes: Axes, delta: float, played: Floats) -> None:
         rim = Wedge(origin, 1, angle, angle + 90, width=1 - delta, facecolor=color, alpha=0.4)
         axes.add_patch(rim)
 
-    x, y = played[:, _FEATURES_ROW, :2].T
-    arms = played[:, _ARM_ROW].argmax(axis=1)
+    x, y = played[:, FEATURES_ROW, :2].T
+    arms = played[:, ARM_ROW].argmax(axis=1)
     colors = [_WHEEL_COLORS[arm] for arm in arms]
     axes.scatter(x, y, s=24, c=colors, edgecolors="black", linewidths=0.5)
     # The legend gets a marker in no arm's color.

@@ -133,7 +133,7 @@ class NoiseProbe(LinearAgent):
     def next_phase(self) -> Phase:
         latest = self._latest
         is_complete_pair = latest is not None and self._record(latest)
-        if self._noise.freedom >= self._gaps_needed:
+        if self._noise.degrees_of_freedom >= self._gaps_needed:
             self.successor = self._build_successor()
         aims = self.rng.normal(size=(self._users, self.problem.d)) / self._units
         if latest is None or is_complete_pair:
@@ -175,7 +175,7 @@ class NoiseProbe(LinearAgent):
         if is_repeat:
             gaps = (latest.rewards - self._log[-1].rewards) / math.sqrt(2)  # each of variance σ²
             self._noise.scatter = math.hypot(self._noise.scatter, *gaps)
-            self._noise.freedom += len(gaps)
+            self._noise.degrees_of_freedom += len(gaps)
         self._log.append(latest)
         return is_repeat
 

@@ -14,7 +14,7 @@ from hdbandit_gym.support.arrays import Floats
 _KEPT_IN_A_RESTART = "_names", "_context", "pending", "_failed", "_open_rounds"
 
 
-class CompiledAgent(ContextualAgent, Restartable):
+class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
     """A contextual agent with one policy for life. A subclass ends its `__init__` with `_begin`.
 
     Its phases end after rounds 1, 4, 16 and so on. Between them `_refit` does the work that is too

@@ -110,7 +110,7 @@ class SPSA(Agent):
         if self._reward_scale is None:
             self._probes = self._draw_survey()
             return self._probes.phase
-        if self._noise.stated is None and not self._noise.freedom:
+        if self._noise.stated is None and not self._noise.degrees_of_freedom:
             self._probes = Probes.at(self._position, NOISE_REPEATS)
             return self._probes.phase
         return self._start_climb(self._reward_scale)

@@ -310,7 +310,7 @@ class GaussianProcess:
         # Raising both variances alike scales the whole matrix, which has a simple derivative.
         by_both_variances = (len(points) - weights @ self._scores) / 2
         by_signal = by_both_variances - by_noise
-        return posterior.surprise, np.append(by_lengthscales, [by_signal, by_noise])
+        return posterior.negative_log_likelihood, np.append(by_lengthscales, [by_signal, by_noise])
 
     def _posterior_under(self, parameters: Floats) -> Surrogate:
         """Condition on the rows. Points are divided by the lengthscales, which leaves one of 1."""

@@ -68,13 +68,13 @@ class NoiseMeter:
         The problem's `noise_std`.
     scatter : float
         The root of the summed squared deviations of rewards from their points' means.
-    freedom : int
-        The degrees of freedom of that sum: the number of rewards less that of points.
+    degrees_of_freedom : int
+        Those of that sum: the number of rewards less that of points.
     """
 
     stated: float | None
     scatter: float = 0.0
-    freedom: int = 0
+    degrees_of_freedom: int = 0
 
     def add(self, plays: RepeatedPlays) -> None:
         """Pool the repeats of a policy with those so far.
@@ -85,7 +85,7 @@ class NoiseMeter:
             A policy that has not been added before.
         """
         self.scatter = math.hypot(self.scatter, plays.scatter[0])
-        self.freedom += int(plays.counts.sum() - np.count_nonzero(plays.counts))
+        self.degrees_of_freedom += int(plays.counts.sum() - np.count_nonzero(plays.counts))
 
     def including(self, plays: RepeatedPlays) -> "NoiseMeter":
         """Return a copy that has pooled the repeats of a policy too.
@@ -102,7 +102,7 @@ class NoiseMeter:
     @property
     def least_repeats(self) -> int:
         """How often to play a point: twice, until the level is well known."""
-        if self.stated is None and self.freedom < _ENOUGH_FREEDOM:
+        if self.stated is None and self.degrees_of_freedom < _ENOUGH_FREEDOM:
             return 2
         return 1
 
@@ -111,14 +111,14 @@ class NoiseMeter:
         """The best guess at the standard deviation. It is 0 if there is nothing to go by."""
         if self.stated is not None:
             return self.stated
-        return self.scatter / math.sqrt(max(self.freedom, 1))
+        return self.scatter / math.sqrt(max(self.degrees_of_freedom, 1))
 
     @property
     def std(self) -> float:
         """The level to test with. From few repeats it is inflated, much as Student's t would be."""
         if self.stated is not None:
             return self.stated
-        return self.estimate * (1 + _INFLATION / max(self.freedom, 1))
+        return self.estimate * (1 + _INFLATION / max(self.degrees_of_freedom, 1))
 
 
 def std_at_any_scale(values: Floats) -> float:

@@ -172,7 +172,7 @@ class Surrogate:
         As given.
     covariance : Matern
         As given.
-    surprise : float
+    negative_log_likelihood : float
         The negative log marginal likelihood of the data, less a constant. A better prior has less.
     """
 
@@ -190,7 +190,7 @@ class Surrogate:
 
         half_log_determinant = np.log(self._cholesky.diagonal()).sum()
         misfit = self._whitened_means @ self._whitened_means / 2
-        self.surprise = float(misfit + half_log_determinant)
+        self.negative_log_likelihood = float(misfit + half_log_determinant)
 
     def refined(self, typical: Matern) -> "Surrogate":
         """Return a posterior for which each parameter of the prior has taken a step, if that helps.
@@ -203,7 +203,7 @@ class Surrogate:
 
         def cost(surrogate: Surrogate) -> float:
             deviations = np.log(np.divide(surrogate.covariance, typical)) / _PRIOR_WIDTHS
-            return surrogate.surprise + float(deviations @ deviations) / 2
+            return surrogate.negative_log_likelihood + float(deviations @ deviations) / 2
 
         best = self
         for factors in 1 + np.diag(_STEP_SHARES):  # Each row changes one parameter.

@@ -134,7 +134,9 @@ def _compare(
 @app.command("run")
 def _run(
     context: typer.Context,
-    suite: Annotated[str, Argument(help="quick, standard, outside, stress, or a TOML file.")],
+    suite: Annotated[
+        str, Argument(help="A TOML file, or quick, standard, outside, stress or contextual.")
+    ],
     agent: Agents = None,
     seeds: Annotated[
         int | None, Option(help="Runs of each agent.", show_default="the suite's")

@@ -93,7 +93,7 @@ class Peer(AskAndTell):
             return
         self._failures.streak += 1
         has_a_worst_reward = self.rounds > 0
-        if self._failures.hopeless(self.rounds) and has_a_worst_reward:
+        if self._failures.is_hopeless(self.rounds) and has_a_worst_reward:
             self._finish_round(self._lowest_reward)
 
     def own_global_random_state(self) -> AbstractContextManager[None]:

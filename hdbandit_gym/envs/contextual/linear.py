@@ -12,7 +12,7 @@ from hdbandit_gym.envs.contextual.base import ContextInstance, ContextualBanditE
 from hdbandit_gym.envs.contextual.features import LAWS, FeatureLaw
 from hdbandit_gym.envs.contextual.presets import PRESETS, ContextualPreset
 from hdbandit_gym.envs.contextual.round import ComingRound
-from hdbandit_gym.envs.linear import scatter
+from hdbandit_gym.envs.linear_base import scatter
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot, sigmoid
@@ -191,7 +191,9 @@ class ContextualEnv(ContextualBanditEnv):
             cause = "preset='ariu-hard'"
             refuse_resampling(common, cause)
             n_arms = checks.implied("n_arms", n_arms, setting.n_arms, cause)
-            k = checks.implied("k", _stated_k(k), setting.k, cause)
+            if k is None:
+                raise ValueError(f"k=None, for a dense θ, conflicts with {cause}")
+            k = checks.implied("k", None if k == "auto" else k, setting.k, cause)
             if not shared_model:
                 raise ValueError(f"shared_model=False conflicts with {cause}")
         if logistic:
@@ -340,13 +342,6 @@ def _fill_means(means: Floats, weights: Floats, context: Floats, logistic: bool)
         x = context[min(arm, len(context) - 1)]
         value = dot(theta, x)
         means[arm] = sigmoid(value) if logistic else value
-
-
-def _stated_k(k: int | str | None) -> int | str | None:
-    """Return k for `checks.implied`, to which None means that the user has left it open."""
-    if k == "auto":
-        return None
-    return k or 0  # A k of None asks for a dense θ, which agrees with no implied k.
 
 
 def _overridden(setting: ContextualPreset, **arguments: Any) -> ContextualPreset:

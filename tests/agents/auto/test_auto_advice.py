@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import allowed_misses, ask_and_tell
 
-from figures.advice import SYSTEMS, System, searched, verdicts
+from figures.advice import SYSTEMS, NoisySystem, searched, verdicts
 from hdbandit_agents import Auto
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
@@ -104,7 +104,9 @@ def test_old_evidence_goes_when_the_system_changes(changed, attainable, noise):
 
 
 def test_a_rare_outage_is_noise_though_all_else_is_exact():
-    outage = System(5, 600, 0.0, lambda x: x[0], rare=-50, chance=lambda x: 0.05 * (x[0] > 0.5))
+    outage = NoisySystem(
+        5, 600, 0.0, lambda x: x[0], rare=-50, chance=lambda x: 0.05 * (x[0] > 0.5)
+    )
     advice, _, covered = np.array([searched(outage, seed) for seed in range(40)]).T
     assert 40 - covered.sum() <= allowed_misses(40)
     assert advice.mean() > -0.3  # The best single reward lies where the mean is 2 lower.

@@ -40,7 +40,9 @@ def test_the_posterior_and_the_likelihood_are_scikit_learns(fitted):
     assert model.upper_bounds(points, 2)[0] == pytest.approx(mean + 2 * deviation, abs=1e-6)
     assert model.means == pytest.approx(theirs.predict(model.points), abs=1e-6)
     constant = 25 / 2 * np.log(2 * np.pi)
-    assert -model._posterior.surprise - constant == pytest.approx(theirs.log_marginal_likelihood())
+    assert -model._posterior.negative_log_likelihood - constant == pytest.approx(
+        theirs.log_marginal_likelihood()
+    )
     assert model.lengthscales[0] < 0.5 < 1.5 < model.lengthscales[1:].min()
 
 

@@ -1,11 +1,12 @@
 import numpy as np
 import pytest
-from helpers import mean_regret, problem_of, run
+from helpers import make, mean_regret, problem_of, run
 from scipy.cluster.hierarchy import fclusterdata
 from sklearn.metrics import adjusted_rand_score
 
-from hdbandit_agents import ClusterWithoutExplore, edge_cluster
+from hdbandit_agents import CLUB, ClusterWithoutExplore, edge_cluster
 from hdbandit_agents.linear.clustering.grouping import lemma_threshold
+from hdbandit_bench import rollout
 from hdbandit_bench.play.diagnostics import cluster_agreement
 
 
@@ -142,3 +143,15 @@ def test_explore_then_cluster_pays_for_its_random_rounds_and_then_uses_them():
     assert regret[0] == pytest.approx(390, rel=0.03)
     assert regret[1] < 420
     assert agent.labels.tolist() == instance.labels.tolist()
+
+
+@pytest.mark.parametrize("kind", [ClusterWithoutExplore, CLUB])
+def test_a_wild_first_reward_leaves_nothing_behind_in_the_pools(kind):
+    env = make("Clustered", d=2, n_users=4, n_clusters=2, noise_std=0.1, horizon=300)
+    agent = kind(env.unwrapped.problem, seed=0)
+    action = agent.act(env.reset(seed=0)[0])
+    agent._learn(action, np.full(4, -1e6), -1e6)  # as if the screen had let it pass
+    agent._restart(keeping=())
+    assert agent._pools.users is agent._users
+    rollout(env, agent)
+    assert env.unwrapped.instance.mean_reward(agent.recommend()) > 0.95

@@ -10,7 +10,7 @@ from hdbandit_agents.linear.oracle.spectrum import Spectrum
 from hdbandit_bench import check_agent, rollout
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Ellipsoid, EllipsoidUnion, FiniteSet, LpSphere, Sphere
-from hdbandit_gym.envs.linear import random_matrix
+from hdbandit_gym.envs.random_sets import random_matrix
 from hdbandit_gym.kernels.streams import orthonormal_rows
 
 SETS = {

@@ -63,7 +63,7 @@ class Archive:
         ranks = sum(np.searchsorted(ordered, rewards, side) for side in ("left", "right"))
         scores = ndtri(ranks / (2 * len(rewards)))
         knobs, model = _fitted(points, scores, ranking)
-        if model.surprise + 1 + math.log(len(default)) > scores @ scores / 2:
+        if model.negative_log_likelihood + 1 + math.log(len(default)) > scores @ scores / 2:
             return None  # Noise explains them as well.
         best = np.argsort(-model.predict(points[:, knobs])[0])[:_ELITE]
         blends = points[best].cumsum(axis=0) / np.arange(1, len(best) + 1)[:, None]
@@ -85,7 +85,7 @@ def _fitted(points: Floats, scores: Floats, ranking: Ints) -> tuple[Ints, Surrog
         covariance = Matern(1.0, length * math.sqrt(data.points.shape[1]), 0.2)
         return Surrogate(data, np.zeros(len(scores)), covariance)
 
-    count = min(_KNOB_COUNTS, key=lambda count: fit(count, 0.45, 0.5).surprise)
-    noise = min(_NOISES, key=lambda noise: fit(count, 0.45, noise).surprise)
+    count = min(_KNOB_COUNTS, key=lambda count: fit(count, 0.45, 0.5).negative_log_likelihood)
+    noise = min(_NOISES, key=lambda noise: fit(count, 0.45, noise).negative_log_likelihood)
     fits = (fit(count, length, noise) for length in _LENGTHS)
-    return ranking[:count], min(fits, key=lambda model: model.surprise)
+    return ranking[:count], min(fits, key=lambda model: model.negative_log_likelihood)

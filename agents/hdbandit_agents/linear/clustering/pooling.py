@@ -39,7 +39,6 @@ class PoolingAgent(LinearAgent):
 
     _reads_user_rewards = True
     _pools: "Pools"
-    _pools_formed_from: list[Any] | None = None
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
@@ -47,6 +46,7 @@ class PoolingAgent(LinearAgent):
         n_users, d = problem.action_shape
         checks.size(f"n_users={n_users} with d={d}", table_size(problem), "lower either")
         self._n_users = n_users
+        self._pools_formed_from: list[Any] | None = None
         self._users = Evidence(gram=np.zeros((n_users, d, d)), moment=np.zeros((n_users, d)))
 
     @property
