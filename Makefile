@@ -22,6 +22,7 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 -m slow
+	$(BIN)/pytest -q -n 2 --doctest-modules hdbandit_gym agents benchmarks/hdbandit_bench
 
 test-rl: .venv/installed-rl
 	$(BIN)/pytest -q -o addopts= tests/rl

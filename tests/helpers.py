@@ -7,6 +7,7 @@ from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
+import pytest
 from scipy.stats import binom
 from show_outputs import with_outputs
 
@@ -102,3 +103,8 @@ def assert_page_runs_as_shown(page, folder):
     assert sorted(re.findall("[A-Za-z]+", printed)) == sorted(re.findall("[A-Za-z]+", shown))
     for picture in re.findall(r"pictures/tutorials/(.*?png)", shown):
         assert (folder / picture).is_file()
+
+
+def slow_but(values, *quick):
+    """Parameters of which only the `quick` ones run in make test."""
+    return [pytest.param(each, marks=[] if each in quick else pytest.mark.slow) for each in values]

@@ -78,12 +78,14 @@ def test_every_environment_has_a_page():
     )
 
 
+@pytest.mark.slow
 def test_the_tables_are_those_of_the_stored_results():
     pages = [page.read_text("utf-8") for page in figures.PAGES]
     assert [figures.filled(page) for page in pages] == pages
     assert set(re.findall(r"<!-- table: (.*) -->", "".join(pages))) == set(figures.TABLES)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "expected"),
     [

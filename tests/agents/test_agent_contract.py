@@ -57,10 +57,16 @@ MUST_REFUSE = {
     "LinearSphere": (*CUBE, "cab-lp", "cluster"),
     "Clustered": (*CUBE, "oful", "lin-ts", "alb"),
 }
-SLOW = ("LinearEllipsoid", "LinearLCH", "LinearLp")  # Each compiles every linear agent anew.
-ENVS = [
-    pytest.param(name, marks=[pytest.mark.slow] * (name in SLOW))
+QUICK = {  # Every other pair compiles anew, so the full cross product is slow.
+    "FewVars": ("auto", "cab", "sparse-zoom", "uniform"),
+    "LowRank": ("cab-lp",),
+    "LinearSphere": ("oful", "lin-ts", "dither"),
+    "Clustered": ("cluster",),
+}
+PAIRS = [
+    pytest.param(name, agent, marks=[] if agent in QUICK.get(name, ()) else pytest.mark.slow)
     for name in NAMES
+    for agent in BUILDS
     if name not in CONTEXTUAL
 ]
 
@@ -72,8 +78,7 @@ def small_env(name):
     return make(name, horizon=350 if synthetic else 8, **SMALL.get(name, {}))
 
 
-@pytest.mark.parametrize("agent_name", BUILDS)
-@pytest.mark.parametrize("name", ENVS)
+@pytest.mark.parametrize(("name", "agent_name"), PAIRS)
 def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agent_name):
     env, agent_class = small_env(name), BUILDS[agent_name]
     problem = env.unwrapped.problem
@@ -102,6 +107,7 @@ def test_an_agent_refuses_at_once_or_keeps_the_contract_in_both_loops(name, agen
     np.testing.assert_array_equal(agents[0].act(), agents[1].act())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "agent_name"),
     [
@@ -121,6 +127,7 @@ def test_the_papers_presets_keep_the_contract(name, agent_name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "agent_names"),
     [
@@ -168,6 +175,7 @@ def loss_with_rewards(agent_name, scale=1.0, wild=None, wild_at=50, hide=()):
     return instance.optimal_value - instance.mean_reward(agent.recommend())
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("agent_name", OURS)
 def test_rewards_of_any_size_are_learnt_alike(agent_name):
@@ -176,6 +184,7 @@ def test_rewards_of_any_size_are_learnt_alike(agent_name):
         assert loss_with_rewards(agent_name, scale) == pytest.approx(usual, abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize("wild_at", [0, 50])
 @pytest.mark.parametrize("wild", [-1e160, -1e4, -50, 1e4, 1e160])
@@ -186,6 +195,7 @@ def test_one_wild_reward_breaks_no_agent(agent_name, wild, wild_at):
     assert loss_with_rewards(agent_name, wild=wild, wild_at=wild_at) < usual + 0.03
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::RuntimeWarning")
 @pytest.mark.parametrize(
     "change",
@@ -204,6 +214,7 @@ def test_an_agent_that_measures_the_noise_is_not_blinded(agent_name, change):
     assert loss_with_rewards(agent_name, hide=["noise_std"], **change) < usual + 0.06
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent_name", OURS)
 def test_no_action_leaves_a_cube_by_rounding(agent_name):
     low, high = np.array([-4.59, 0.1, -0.3, 1e-7]), np.array([2.32, 0.7, 0.9, 3e5])

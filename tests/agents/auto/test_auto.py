@@ -52,6 +52,7 @@ def test_it_climbs_and_says_how_much_it_gained():
     assert estimate == pytest.approx((low + high) / 2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "std"),
     [
@@ -127,6 +128,7 @@ def test_it_learns_from_a_log_that_it_did_not_write(source):
         assert agent.importance()[ACTIVE].sum() > 0.95
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [1, 2, 4, 8])
 def test_a_uniform_log_leads_to_an_inner_peak_in_few_dimensions_too(d):
     for seed in range(3):
@@ -194,6 +196,7 @@ def test_it_leaves_a_plateau():
     assert x[1] < 0.2
 
 
+@pytest.mark.slow
 def test_restarts_get_it_past_a_decoy():
     def two_peaks(x):
         near, far = (np.sum((x[ACTIVE] - peak) ** 2) for peak in ([0.45, 0.55], [0.85, 0.15]))

@@ -9,6 +9,8 @@ from hdbandit_agents import Auto
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
+
 
 @pytest.mark.parametrize(
     ("words", "runs", "least_advice", "least_earned"),
@@ -22,7 +24,6 @@ from hdbandit_gym.action_sets import Cube, Sphere
         ("Clicks", 12, 0.01, 0.005),
     ],
 )
-@pytest.mark.slow
 def test_the_advice_is_good_and_its_interval_holds(words, runs, least_advice, least_earned):
     system = next(system for name, system in SYSTEMS.items() if words in name)
     advice, earned, covered = np.array([searched(system, seed) for seed in range(runs)]).T
@@ -90,7 +91,6 @@ def hill(x, peak=(0.8, 0.25)):
         (lambda x: 0.5, 0),
     ],
 )
-@pytest.mark.slow
 def test_old_evidence_goes_when_the_system_changes(changed, attainable, noise):
     misses, gains = 0, []
     for seed in range(20):

@@ -4,7 +4,7 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import CONTEXTUAL_LEARNERS, clone, make, problem_of, run
+from helpers import CONTEXTUAL_LEARNERS, clone, make, problem_of, run, slow_but
 
 from hdbandit_agents import (
     Auto,
@@ -50,7 +50,9 @@ def assert_both_loops_agree(env, build):
 
 
 @both_layouts
-@pytest.mark.parametrize("name", [*CONTEXTUAL_LEARNERS, "uniform", "default", "center"])
+@pytest.mark.parametrize(
+    "name", slow_but([*CONTEXTUAL_LEARNERS, "uniform", "default", "center"], "lin-ucb")
+)
 def test_the_contract_holds_in_both_loops(name, shared):
     env, build = small(shared), AGENTS[name].build
     if (name, shared) == ("dr-lasso", False):
@@ -61,6 +63,7 @@ def test_the_contract_holds_in_both_loops(name, shared):
     assert_both_loops_agree(env, build)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["Classification", "Wheel"])
 def test_both_loops_agree_on_the_other_environments(name):
     assert_both_loops_agree(make(name, horizon=300), LinUCB)
@@ -94,6 +97,7 @@ def logged(shared, n=200):
     return env.unwrapped, log
 
 
+@pytest.mark.slow
 @every_learner
 def test_a_log_teaches_as_its_rounds_do_and_recommend_changes_nothing(name):
     env, log = logged(True, 600)
@@ -264,6 +268,7 @@ def test_one_score_for_several_arms_breaks_the_contract():
         check_agent(OneScore, small(shared=False))
 
 
+@pytest.mark.slow
 def test_a_comparison_takes_the_environments_own_horizon(tmp_path):
     results = compare(
         "HDBandit-Classification-v0",

@@ -20,6 +20,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Arms
 from hdbandit_gym.envs.contextual.stress import UNITS, ContextualInUnits
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
 every_learner = pytest.mark.parametrize("name", CONTEXTUAL_LEARNERS)
 
 

@@ -78,6 +78,7 @@ def test_regret_on_the_cone(arguments, most):
     assert mean_regret("FewVars", CAB, seeds=10, horizon=100_000, **arguments) < most
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "routine"), [("FewVarsAdversarial", "exp3"), ("FewVarsSwitching", "exp3s")]
 )
@@ -90,6 +91,7 @@ def test_adversaries(name, routine):
     assert uniform > 200_000
 
 
+@pytest.mark.slow
 def test_inf_keeps_the_contract():
     check_agent(CAB, "HDBandit-FewVarsAdversarial-v0", strict=True, routine="inf")
 
@@ -114,6 +116,7 @@ def test_adversarial_routines_refuse_rewards_outside_the_unit_interval():
         rollout(env, CAB(env.unwrapped.problem, routine="exp3"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "most"),
     [

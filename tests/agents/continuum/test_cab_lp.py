@@ -25,6 +25,7 @@ def test_the_two_solvers_agree(measurements):
         solve_with_admm(sensing, y, 0.5, max_iterations=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("noise_std", "budget", "solver", "most"),
     [

@@ -133,6 +133,7 @@ def earnings(routine, rounds, stretches):
     return total
 
 
+@pytest.mark.slow
 def test_regret_bounds_hold_and_nothing_overflows_in_ten_million_rounds():
     k, n = 4, 10**7
     cases = [

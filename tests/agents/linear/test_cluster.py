@@ -55,6 +55,7 @@ def test_recovery(settings, arguments):
     assert recovered(settings, **arguments) >= 0.9
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("action_set", ["ellipsoid", "lch"])
 def test_other_surfaces(action_set):
     assert recovered(seeds=2, action_set=action_set, n_users=10, horizon=8000) == 1

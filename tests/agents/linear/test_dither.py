@@ -39,6 +39,7 @@ def test_impossible_sparse_instances_are_refused(name, arguments, message):
         make(name, **arguments)
 
 
+@pytest.mark.slow
 def test_it_buys_the_planned_information_early_and_beats_thompson_sampling():
     traces = [
         run("LinearSphere", Dither, seed=seed, d=10, horizon=10_000, noise_std=0.1)[2]
@@ -52,6 +53,7 @@ def test_it_buys_the_planned_information_early_and_beats_thompson_sampling():
         assert (found["estimation_error"] <= found["error_bound"]).all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hide", [(), ("k", "horizon", "norm_bound")])
 @pytest.mark.parametrize("d", [60, 400])
 def test_it_finds_a_sparse_theta(d, hide):
@@ -68,6 +70,7 @@ def test_it_finds_a_sparse_theta(d, hide):
     assert np.isfinite(agent.error_bound()) == (d == 60)
 
 
+@pytest.mark.slow
 def test_without_noise_the_sketch_does_not_run_away():
     arguments = {"d": 400, "k": 5, "noise_std": 0, "horizon": 600}
     assert mean_regret("LinearSphere", Dither, seeds=5, **arguments) < 60
@@ -138,6 +141,7 @@ def regret_in_units(agent_class, rewards, actions, slack, **settings):
     return np.sum(1 - played @ theta / actions)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("slack", [1, 1e6])
 @pytest.mark.parametrize(
     ("agent_class", "settings"),
@@ -166,6 +170,7 @@ def test_without_a_gram_matrix_it_keeps_the_contract():
     check_agent(Dither, make("LinearSphere", horizon=100), strict=True, keep_gram=False)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [("LinearSphere", {}, "Dither"), ("LinearFinite", {}, "LinTS"), ("Clustered", {}, "Cluster")],

@@ -46,6 +46,7 @@ def test_ids_pays_for_an_arm_that_is_never_best_but_tells_much():
         ) == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["LinearFinite", "LinearSphere"])
 def test_ids_keeps_the_contract_and_learns(name):
     check_agent(IDS, make(name, d=3, horizon=20), strict=True, samples=50)

@@ -63,6 +63,7 @@ def test_no_search_beats_the_optimistic_action(kind, case, seed, d):
     assert value(action) >= searched_best(value, actions, rng) - 1e-9
 
 
+@pytest.mark.slow
 def test_ascent_on_the_lp_sphere_is_close():
     agent = run("LinearLp", OFUL, horizon=200)[0]
     value = optimistic_value(agent)
@@ -124,6 +125,7 @@ def test_thompson_sampling_draws_from_the_posterior():
     assert np.cov(drawn.T) == pytest.approx(np.cov(expected.T), abs=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("noise_std", [1.0, 0.0])
 def test_a_million_rounds_lose_no_accuracy(noise_std):
     agent = run("LinearSphere", OFUL, horizon=10**6, noise_std=noise_std)[0]
@@ -197,6 +199,7 @@ def test_the_first_action_favors_no_axis():
     assert np.mean(firsts**2, axis=0) == pytest.approx([1 / 3] * 3, abs=0.08)
 
 
+@pytest.mark.slow
 def test_off_center_ellipsoids_and_a_single_arm():
     check_agent(OFUL, make("LinearEllipsoid", center=[0.5, 2, 0], horizon=100), strict=True)
     env = make("LinearFinite", n_arms=1, horizon=10)

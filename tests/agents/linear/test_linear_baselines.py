@@ -78,6 +78,7 @@ def test_estc_needs_no_long_search_for_an_ellipsoids_design():
     assert best_design(actions, np.ones(500), e_optimal=True).least_eigenvalue > 0.98 * best
 
 
+@pytest.mark.slow
 def test_club_as_it_comes_keeps_clusters_together():
     agent, _, _ = run("Clustered", CLUB, d=2, n_users=12, n_clusters=2, horizon=5000)
     assert 2 <= agent.labels.max() + 1 <= 4

@@ -8,6 +8,7 @@ from hdbandit_agents import ALB, CLUB, ESTC, OFUL, Auto, ClusterWithoutExplore, 
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import FiniteSet, Sphere
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
 SINGLE = LinTS, OFUL, ALB, Dither, ESTC, Auto
 THETA = np.array([0.8, 0.6, 0.0])
 ARMS = np.vstack([THETA, np.eye(3), -np.eye(3)])

@@ -11,6 +11,7 @@ from hdbandit_agents import ALB, CLUB, ESTC, OFUL, Auto, ClusterWithoutExplore, 
 from hdbandit_bench import rollout
 from hdbandit_gym.envs.stress import UNITS, LinearStressEnv
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
 AGENTS = LinTS, OFUL, ALB, Dither, ESTC, Auto, ClusterWithoutExplore, CLUB
 
 
@@ -23,13 +24,11 @@ def play(agent_class, seed=0, hide=(), **arguments):
 
 @pytest.mark.parametrize("agent_class", AGENTS)
 @pytest.mark.parametrize("family", [("sphere", "ellipsoid", "off-center"), ("arms", "few-arms")])
-@pytest.mark.slow
 def test_late_rounds_lose_little_in_any_units(agent_class, family):
     check_cells(agent_class, family)
 
 
 @pytest.mark.parametrize("agent_class", [LinTS, Dither, ESTC])
-@pytest.mark.slow
 def test_late_rounds_lose_little_on_the_other_sets(agent_class):
     check_cells(agent_class, ("l1-ball", "cube"))
 

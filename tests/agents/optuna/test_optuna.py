@@ -275,6 +275,7 @@ def test_a_new_parameter_joins_without_loss_of_progress():
     assert HDBanditSampler().recommend(study) == best(study)
 
 
+@pytest.mark.slow
 def test_a_resumed_study_goes_on_from_where_it_stopped(tmp_path):
     storage = f"sqlite:///{tmp_path}/study.db"
     stopped = run(noisy, 40, storage=storage, defaults=DEFAULTS)
@@ -313,6 +314,7 @@ def test_threads():
     assert HDBanditSampler().recommend(study) == best(study)
 
 
+@pytest.mark.slow
 def test_a_kill_loses_only_the_running_trial(tmp_path):
     storage = f"sqlite:///{tmp_path}/study.db"
     script = f"""

@@ -14,6 +14,7 @@ from optuna.trial import FixedTrial
 
 from hdbandit_agents.optuna import HDBanditSampler
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
 optuna.logging.set_verbosity(logging.WARNING)
 SEEDS = range(10)
 

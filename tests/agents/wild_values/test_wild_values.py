@@ -45,6 +45,7 @@ def late_regret(name, rows=False, feature=None, reward=None, rounds=()):
     return np.mean(regrets[-400:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rounds", [[0, 3], [2], range(100, 130), range(7, 800, 100)], ids=str)
 @pytest.mark.parametrize(
     "wild", [{"feature": 9999}, {"feature": -99}, {"reward": -1e4}, {"reward": 1e9}], ids=str
@@ -128,6 +129,7 @@ def test_a_feature_with_a_real_heavy_tail_is_soon_believed(kind):
     assert regret < 10  # To take no notice of the tail costs 200.
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [LinTS, Dither, SparseZoom])
 def test_a_code_that_keeps_coming_is_never_believed(kind):
     env = make("FewVars" if kind is SparseZoom else "LinearSphere", horizon=2000)
@@ -176,6 +178,7 @@ def test_the_only_row_of_a_log_that_tells_anything_is_not_wild(repeats, facts):
     assert agent.theta_hat == pytest.approx(theta, abs=0.005)
 
 
+@pytest.mark.slow
 def test_a_norm_bound_that_is_far_too_low_does_not_shut_out_the_rewards():
     agent = OFUL(Problem(Ball(2), structure="linear", noise_std=0.01, norm_bound=0.01), seed=0)
     ask_and_tell(agent, lambda x: x[0], 300)
@@ -187,6 +190,7 @@ def spike(u):
     return 1e4 * float(u[0] < 0.2) + u[0] - 1e9 * float(0.49 < u[0] < 0.51)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", [CAB, SparseZoom])
 def test_an_extreme_that_a_second_try_confirms_is_believed_in_both_loops(kind):
     env = make("FewVars", d=2, reward=spike, best=[0.2 - 1e-12], noise_std=0.01, horizon=600)
@@ -220,6 +224,7 @@ def test_a_reward_outside_the_stated_range_is_refused(kind):
     assert agent.rounds == 1
 
 
+@pytest.mark.slow
 def test_update_refuses_a_reward_that_could_be_for_either_of_two_contexts():
     agent, (first, second, third) = Auto(ONE_CONTEXT, seed=0), np.eye(3)
     arms = [agent.act(first), agent.act(second)]

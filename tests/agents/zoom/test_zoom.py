@@ -33,6 +33,7 @@ def test_probes_grow_with_the_logarithm_of_d():
     assert agent.active.tolist() == instance.active.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("hide", [(), UNTOLD])
 def test_subspace_zoom_sees_past_the_decoy_that_fools_spsa(hide):
     agent, instance, trace = run(
@@ -47,6 +48,7 @@ def test_subspace_zoom_sees_past_the_decoy_that_fools_spsa(hide):
     assert mean_regret("LowRank", SPSA, hide=hide, reward="bump", horizon=100_000) < 300
 
 
+@pytest.mark.slow
 def test_subspace_zoom_finds_a_narrow_peak_soon():
     def regret(seed):
         instance = instance_of("LowRank", instance_seed=seed)
@@ -74,6 +76,7 @@ def test_subspace_zoom_on_a_stretched_cube():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent_class", "name", "actions"),
     [
@@ -157,6 +160,7 @@ def test_a_coordinate_twenty_times_weaker_is_found_late():
     assert np.mean([1 - function(x) for x in actions[-10_000:]]) < 0.01
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("agent_class", [SparseZoom, SubspaceZoom])
 def test_when_every_coordinate_matters_they_still_beat_the_center(agent_class):
     ours, center = (

@@ -66,6 +66,7 @@ def test_each_episode_is_the_loop_by_hand_with_its_seed(name, agent, arguments, 
     assert data.relevant.sum(axis=1).tolist() == [relevant] * 10
 
 
+@pytest.mark.slow
 def test_workers_and_the_number_of_episodes_change_nothing_even_for_a_careless_agent():
     class Careless:
         def __init__(self, problem):
@@ -91,6 +92,7 @@ def test_no_instance_is_a_benchmarks_or_another_seeds():
     assert len(np.unique(labels.round(4), axis=0)) == 120
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "arguments"),
     [

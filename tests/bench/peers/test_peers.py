@@ -40,6 +40,7 @@ def sphere(**arguments):
     return gym.make("HDBandit-LinearSphere-v0", noise_std=0.1, **arguments)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("d", [1, 2])
 @pytest.mark.parametrize("peer", OPTIMIZERS)
 def test_peers_find_the_peak(peer, d):
@@ -100,6 +101,7 @@ def test_peers_leave_a_region_that_fails(peer):
     assert agent.recommend()[0] > 0.65
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("diagonal", "rounds"), [(False, 15_000), (True, 3_000)])
 def test_cma_es_outlasts_its_convergence(diagonal, rounds):
     agent = CMAES(Problem(Cube(2)), seed=0, diagonal=diagonal)

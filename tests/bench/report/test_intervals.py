@@ -7,6 +7,7 @@ from made_up import runs, together
 from hdbandit_bench import regret_ratios, scores, summarize, sweep_exponents
 from hdbandit_bench.report.intervals import exponent_of, mean_of, paired, ratio_of
 
+pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
 X = np.array([1, 4, 16, 64])
 STATISTICS = {
     "mean": (10, lambda normal: mean_of(normal(10, 5))),

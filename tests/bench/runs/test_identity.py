@@ -322,6 +322,7 @@ class ARMS(FiniteSet):
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("file", READERS)
 def test_data_that_a_users_module_reads_by_itself_count(played, file):
     imports = "import numpy as np, pandas as pd\nfrom pathlib import Path\n"
@@ -367,6 +368,7 @@ def test_a_file_that_runs_write_to_is_no_data(played):
     assert len(played) == 2
 
 
+@pytest.mark.slow
 def test_a_table_as_an_argument_is_not_stored_in_every_row():
     def stored(seed):
         rng = np.random.default_rng(seed)

@@ -57,6 +57,7 @@ def test_a_damaged_file_is_named(folder):
         load("results")
 
 
+@pytest.mark.slow
 def test_runs_of_changed_code_are_neither_reused_silently_nor_deleted(folder):
     flags = ["compare", "--agent", "mine:Flat", "--horizon", "20", "--seeds", "2", "--jobs", "1"]
     hdbandit(*flags)
@@ -69,6 +70,7 @@ def test_runs_of_changed_code_are_neither_reused_silently_nor_deleted(folder):
     assert (load("results")["cumulative_regret"] != old["cumulative_regret"]).all()
 
 
+@pytest.mark.slow
 def test_an_agent_that_raises_dies_or_hangs_costs_only_its_own_run(folder):
     done = hdbandit(
         "compare",
@@ -132,6 +134,7 @@ def test_an_interrupted_command_resumes_to_the_same_result_even_beside_another(f
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("blow", "status"), [(signal.SIGTERM, 143), (signal.SIGKILL, -9)])
 def test_no_worker_outlives_its_command(folder, blow, status):
     flags = ["compare", "--agent", "mine:Flat,fate=hang", "--first-seed", "1", "--seeds", "1"]
@@ -160,6 +163,7 @@ def test_a_full_disk_leaves_nothing_half_written(folder, played, monkeypatch):
     assert set(load("results")["seed"]) == {0}
 
 
+@pytest.mark.slow
 def test_a_dask_cluster_gives_the_same_results_and_blames_only_the_run_that_died(
     folder, monkeypatch, tmp_path_factory
 ):

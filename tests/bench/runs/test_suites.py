@@ -73,6 +73,7 @@ def test_our_suites_are_fair(path):
     assert path.stem == "quick" or min(len(cell.seeds) for cell in listed) >= 10
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("arguments", "suggestion"),
     [

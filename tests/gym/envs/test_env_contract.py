@@ -136,6 +136,7 @@ def test_the_spec_survives_json(name):
     assert rewards(env) == rewards(rebuilt)
 
 
+@pytest.mark.slow
 @every_env
 def test_pictures_show_the_actions(name):
     env = make(name, render_mode="rgb_array")

@@ -157,6 +157,7 @@ def test_bad_arguments_are_named(name, arguments, message):
         make(name, **arguments)
 
 
+@pytest.mark.slow
 def test_both_play_in_a_suite_file(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("own_parts.py").write_text("from helpers import Simplex, needle\n")

@@ -5,7 +5,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import data_equivalence
 from gymnasium.vector import AutoresetMode
 from gymnasium.wrappers import vector as wrappers
-from helpers import CONTEXTUAL, NATIVE, clone, instance_of
+from helpers import CONTEXTUAL, NATIVE, clone, instance_of, slow_but
 from pettingzoo.test import parallel_api_test, parallel_seed_test
 
 from hdbandit_gym.envs.parallel import parallel_env
@@ -35,7 +35,7 @@ def assert_step_alike(envs, steps):
         assert_alike(envs, lambda env, actions=actions: env.step(actions))
 
 
-@pytest.mark.parametrize("name", NATIVE)
+@pytest.mark.parametrize("name", slow_but(NATIVE, "FewVars", "LinearSphere", "Contextual"))
 @pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
 @pytest.mark.parametrize("meta", [False, True])
 def test_native_returns_exactly_what_sync_does(name, mode, meta):

@@ -21,6 +21,7 @@ def printed_by(code, folder=None, **environment):
     return subprocess.check_output(command, cwd=folder, env=os.environ | environment, text=True)
 
 
+@pytest.mark.slow
 def test_only_an_edit_that_a_kernel_can_reach_recompiles_it(tmp_path):
     package = tmp_path / "hdbandit_gym"
     shutil.copytree(

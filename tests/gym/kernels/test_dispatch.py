@@ -61,6 +61,7 @@ def cell(played=0.25, slope=1.0, top=1.0):
     return env, Player(env.problem)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("compiled", [True, False])
 def test_an_edited_policy_reward_or_action_set_is_the_one_that_runs(compiled):
     edits = {}, {"played": 0.75}, {"slope": 2.0}, {"top": 0.125}
@@ -68,6 +69,7 @@ def test_an_edited_policy_reward_or_action_set_is_the_one_that_runs(compiled):
     assert earned == [0.25, 0.75, 0.5, 0.125]
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_module_and_the_cached_original_keep_their_own_code(tmp_path):
     from hdbandit_gym.action_sets import solids
 

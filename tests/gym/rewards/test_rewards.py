@@ -14,6 +14,7 @@ from hdbandit_gym.rewards.few_variables import FAMILIES
 from hdbandit_gym.rewards.low_rank import SHAPES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("reward", FAMILIES)
 def test_few_variable_rewards_span_the_unit_interval_at_most(reward):
     instance = instance_of("FewVars", d=8, reward=reward)
@@ -105,6 +106,7 @@ def totals(instance, points, rounds):
     return np.array([sum(instance.reward.mean(x, t) for t in rounds) for x in points])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("adversary", ["drift", "trap"])
 @pytest.mark.parametrize(("hardness", "alpha"), [(1, 1.0), (4, 0.5), (7, 1.0)])
 def test_no_fixed_action_beats_the_adversarys_optimum(adversary, hardness, alpha):
