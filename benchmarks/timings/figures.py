@@ -11,6 +11,7 @@ Timer = Callable[[], float]
 """Does some work, and returns the seconds that one unit of it took."""
 
 _TIME_UNITS = {"s": 1.0, "ms": 1e-3, "µs": 1e-6}
+_NOISE = 0.05  # A ratio this close to 1 shows no difference.
 
 
 class Figure(NamedTuple):
@@ -60,7 +61,7 @@ def speedup(
     """
     their_seconds, our_seconds = _in_turns(theirs, ours, repeats)
     ratio = their_seconds / our_seconds
-    comparison = f"{_rounded(ratio)} times as fast as {rival} ({duration(their_seconds)})"
+    comparison = f"{_times(ratio)} as fast as {rival} ({duration(their_seconds)})"
     return Figure(what, duration(our_seconds), comparison, ratio, at_least=at_least)
 
 
@@ -86,7 +87,7 @@ def slowdown(
     """
     hard_seconds, easy_seconds = _in_turns(harder, easier, repeats)
     ratio = hard_seconds / easy_seconds
-    comparison = f"{_rounded(ratio)} times as long as {usual} ({duration(easy_seconds)})"
+    comparison = f"{_times(ratio)} as long as {usual} ({duration(easy_seconds)})"
     return Figure(what, duration(hard_seconds), comparison, ratio, at_most=at_most)
 
 
@@ -106,7 +107,7 @@ def memory_growth(what: str, large: float, usual: str, small: float, *, at_most:
     at_most : float
         The target for the ratio.
     """
-    comparison = f"{_rounded(large / small)} times as much as {usual}"
+    comparison = f"{_times(large / small)} as much as {usual}"
     return Figure(what, f"{_rounded(large)} MB", comparison, large / small, at_most=at_most)
 
 
@@ -152,6 +153,10 @@ def duration(seconds: float) -> str:
     """
     unit = next((name for name, size in _TIME_UNITS.items() if seconds >= size), "µs")
     return f"{_rounded(seconds / _TIME_UNITS[unit])} {unit}"
+
+
+def _times(ratio: float) -> str:
+    return "about" if abs(ratio - 1) < _NOISE else f"{_rounded(ratio)} times"
 
 
 def _rounded(value: float) -> str:
