@@ -55,7 +55,7 @@ class FunctionEnv(BlackBoxEnv):
 
     The reward is `function(x)`, and no noise is added to it. With `optimal_value`, `info["regret"]`
     is that value minus the reward, the function's own noise included. Without it, `info` has no
-    regret.
+    regret. The function's mean is unknown either way, so the benchmark scores no recommendation.
 
     If the function raises an error or gives no finite number, `step` raises
     `hdbandit_gym.envs.EvaluationError` with the round's number, and the round is not used up.
@@ -132,7 +132,7 @@ class FunctionEnv(BlackBoxEnv):
     ) -> None:
         function = _as_callable(function)
         if optimal_value is None:
-            self.regret_against = "nothing"
+            self.regret_against = "nothing"  # So `info` has no regret.
         else:
             optimal_value = checks.real("optimal_value", optimal_value)
         self.instance = FunctionInstance(function, optimal_value)
@@ -156,6 +156,7 @@ class FunctionEnv(BlackBoxEnv):
         self._calls = 0
 
     def _evaluate(self, point: Floats) -> tuple[float, float]:
+        """Return the function's value, and the optimal value or NaN."""
         function = self.instance.mean_reward
         self._calls += 1
         # The function may make a generator when it first needs one, so look again as calls double.
@@ -163,7 +164,8 @@ class FunctionEnv(BlackBoxEnv):
         if self._generators is None or is_power_of_two:
             self._generators = generators_behind(function)
 
-        rng = np.random.default_rng(int(self.stream.bits()))
+        seed = int(self.stream.bits())  # from the episode's noise, which `reset` seeds
+        rng = np.random.default_rng(seed)
         with seeded(rng, self._generators):
             value = function(point, rng=rng) if self._takes_rng else function(point)
         best = self.instance.optimal_value

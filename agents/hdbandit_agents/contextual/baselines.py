@@ -1,4 +1,8 @@
-"""What plays for `Uniform`, `Center` and `Default` where there are contexts."""
+"""What plays for `Uniform`, `Center` and `Default` where there are contexts.
+
+`RandomArm` plays for the first, and `DefaultArm` for the other two. The one policy draws from a
+range of arms, which for `DefaultArm` holds a single arm.
+"""
 
 from typing import NamedTuple
 
@@ -12,7 +16,7 @@ from hdbandit_gym.support.arrays import Floats
 
 
 class RandomArm(CompiledAgent):
-    """Play at random, and recommend the arm with the highest mean reward.
+    """Play at random. An arm's score, by which `recommend` chooses, is its mean reward.
 
     Parameters
     ----------
@@ -26,6 +30,7 @@ class RandomArm(CompiledAgent):
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
+        # The policy updates these two in place.
         self._plays = np.zeros(problem.n_arms)
         self._mean_rewards = np.zeros(problem.n_arms)
         arms = self._arms_to_play()

@@ -16,7 +16,7 @@ _RANK = 6  # the rows that stand for the means of all closed batches
 _OPEN = _RANK  # the index of one more row, for the mean of the open batch
 _SLACK = 1.0  # Noise added to each row, as a share of its variance. Exact rows make beliefs swing.
 _MISFIT_MEMORY = 8  # rounds
-_USUAL_MISFIT = 2.5  # Chance alone seldom takes it so far above 1.
+_USUAL_MISFIT = 2.5  # Chance alone seldom takes `Sketch.misfit` so far above 1.
 _MAX_MISFIT = 1e12  # It keeps the running mean finite.
 _MAX_NOISE_GROWTH = 1e3  # between two batches. It keeps the rescaled information finite.
 _LEAST_VARIANCE_SHARE = 1e-12  # Rounding must not take a variance to zero or below.
@@ -25,16 +25,19 @@ _LEAST_VARIANCE_SHARE = 1e-12  # Rounding must not take a variance to zero or be
 class Sketch(NamedTuple):
     """The Gram matrix as a diagonal plus a few rows.
 
-    A batch of rounds splits exactly into its mean and independent contrasts (Helmert's). Random
-    signs make a contrast's coordinates uncorrelated, so a diagonal loses little of it. The means
-    all lie close to the best action, so a few rows lose little of them.
+    A batch of rounds splits exactly into its mean and independent *contrasts*: each round less the
+    mean of those before it, suitably weighted. `Dither` probes with a random sign in each
+    coordinate, so a contrast's coordinates are uncorrelated, and a diagonal loses little of it. The
+    means all lie close to the best action, so a few rows lose little of them.
 
-    Each coordinate of the actions counts in its own unit. Rewards keep theirs.
+    Each coordinate of the actions counts in its own unit. Rewards keep theirs. A number that
+    changes is an array of one entry, so that a kernel can write to it.
 
     Attributes
     ----------
     diagonal : Factors
-        What the contrasts say of each coordinate: its precision, and its shift in rewards' units.
+        What the contrasts say of each coordinate: its precision, and its *shift*, which is the
+        precision times the mean, in the rewards' units.
     rows : ndarray of shape (7, d)
         Six combinations of past batches' mean actions, and last the open batch's mean action.
     targets : ndarray of shape (7,)
@@ -53,8 +56,8 @@ class Sketch(NamedTuple):
         The variance of each entry of `estimate`, in units of σ².
     contrast : ndarray of shape (d,)
         Room for the latest contrast.
-    gain : ndarray of shape (d,)
-        Room for `variance` times a contrast.
+    kalman_gain : ndarray of shape (d,)
+        Room for `variance` times a contrast: the Kalman gain, but for its denominator.
     units : ndarray of shape (d,)
         The unit of each coordinate of the actions.
     """
@@ -69,7 +72,7 @@ class Sketch(NamedTuple):
     estimate: Floats
     variance: Floats
     contrast: Floats
-    gain: Floats
+    kalman_gain: Floats
     units: Floats
 
     @classmethod
@@ -93,7 +96,7 @@ class Sketch(NamedTuple):
             estimate=np.zeros(d),
             variance=np.zeros(d),
             contrast=np.zeros(d),
-            gain=np.zeros(d),
+            kalman_gain=np.zeros(d),
             units=units,
         )
 
@@ -129,12 +132,12 @@ class Sketch(NamedTuple):
         """Credit each coordinate with a round, in which the others' errors count as noise."""
         estimate = self.estimate
         variance = self.variance
-        gain = self.gain
+        kalman_gain = self.kalman_gain
         precision, shift = self.diagonal
         for i in range(len(x)):
-            gain[i] = variance[i] * x[i]
+            kalman_gain[i] = variance[i] * x[i]
         residual = reward - dot(estimate, x)
-        residual_variance = 1 + dot(gain, x)
+        residual_variance = 1 + dot(kalman_gain, x)
 
         # Where the noise is small, errors that the variances miss would pass for information.
         misfit = min((residual / self.noise_std[0]) ** 2 / residual_variance, _MAX_MISFIT)
@@ -143,7 +146,7 @@ class Sketch(NamedTuple):
 
         squared_weights = 0.0
         for i in range(len(x)):
-            variance_of_the_rest = max(residual_variance - gain[i] * x[i], 1.0)
+            variance_of_the_rest = max(residual_variance - kalman_gain[i] * x[i], 1.0)
             weight = trust * x[i] / variance_of_the_rest
             precision[i] += weight * x[i]
             shift[i] += weight * (residual + x[i] * estimate[i])
@@ -154,8 +157,8 @@ class Sketch(NamedTuple):
         step = residual / residual_variance
         shrinkage = trust / residual_variance
         for i in range(len(x)):
-            estimate[i] += gain[i] * step
-            variance[i] -= gain[i] * gain[i] * shrinkage
+            estimate[i] += kalman_gain[i] * step
+            variance[i] -= kalman_gain[i] * kalman_gain[i] * shrinkage
 
     def next_batch(self, normal: Normal, noise_std: float) -> None:
         """Close the open batch, and begin another.
@@ -183,13 +186,14 @@ class Sketch(NamedTuple):
         strongest_first = combinations.T[::-1]
         self.rows[:] = strongest_first @ rows
         self.targets[:] = strongest_first @ targets
-        self._add_to_diagonal(self.rows[_OPEN], self.targets[_OPEN])
+        weakest = _OPEN  # It has landed in the slot that the next batch needs.
+        self._add_to_diagonal(self.rows[weakest], self.targets[weakest])
 
         self.rows[_OPEN] = 0.0
         self.targets[_OPEN] = 0.0
         self.rounds[0] = 0.0
 
-    def posterior(self, prior: Factors, noise_std: float, log: Floats) -> Normal:
+    def posterior(self, prior: Factors, noise_std: float, exact_rows: Floats) -> Normal:
         """Return the posterior of θ in units of the noise, without its correlations.
 
         Parameters
@@ -198,7 +202,7 @@ class Sketch(NamedTuple):
             A Gaussian prior, in units of the noise.
         noise_std : float
             σ. It must be positive.
-        log : ndarray of shape (n, d + 1)
+        exact_rows : ndarray of shape (n, d + 1)
             More rounds, which count exactly, from `KeptRows.rows`.
         """
         # First the prior and the diagonal, under which the coordinates are independent.
@@ -206,19 +210,21 @@ class Sketch(NamedTuple):
         variance = 1 / (precision + prior.precision)
         mean = variance * (shift / noise_std + prior.shift)
 
-        # Then the sketch's rows and the log's, as observations with these levels of noise.
+        # Then the sketch's rows and the exact ones, as observations with these levels of noise.
         rows, targets = self._weighted_rows()
-        noise_variances = np.append(1 + _SLACK * rows**2 @ variance, np.ones(len(log)))
-        rows = np.vstack([rows, log[:, :-1]])
-        targets = np.append(targets, log[:, -1])
+        noise_variances = np.append(1 + (_SLACK * rows**2) @ variance, np.ones(len(exact_rows)))
+        rows = np.vstack([rows, exact_rows[:, :-1]])
+        targets = np.append(targets, exact_rows[:, -1])
 
         # Woodbury's identity. The covariance of the targets is rootᵀ · root.
-        spreads = np.vstack([(rows * np.sqrt(variance)).T, np.diag(np.sqrt(noise_variances))])
-        root = np.linalg.qr(spreads, mode="r")
+        square_root_factors = np.vstack(
+            [(rows * np.sqrt(variance)).T, np.diag(np.sqrt(noise_variances))]
+        )
+        root = np.linalg.qr(square_root_factors, mode="r")
         whiten = solve_triangular(root, np.eye(len(rows))).T
-        gains = whiten @ rows * variance
+        gains = (whiten @ rows) * variance  # of shape (rows, d)
         residuals = targets / noise_std - rows @ mean
-        mean += whiten @ residuals @ gains
+        mean += (whiten @ residuals) @ gains
         explained = np.sum(gains**2, axis=0)
         variance = np.maximum(variance - explained, _LEAST_VARIANCE_SHARE * variance)
         return Normal(mean, variance, correlation=None)
@@ -227,12 +233,12 @@ class Sketch(NamedTuple):
         """Return no more information than its scatter bears out: the sandwich estimator."""
         precision, shift = self.diagonal
         claimed_scatter = noise_std**2 * precision.sum()
-        borne_out = claimed_scatter / self.scatter[0] if self.scatter[0] else 1
-        factor = min(self._rescaling(noise_std), borne_out)
+        supported_share = claimed_scatter / self.scatter[0] if self.scatter[0] else 1
+        factor = min(self._rescaling(noise_std), supported_share)
         return Factors(factor * precision, factor * shift)
 
     def _rescaling(self, noise_std: float) -> float:
-        """Return the factor on information, which is relative to a σ that may have changed."""
+        """Precisions count in units of 1/σ². So if σ has grown, old rounds are worth more."""
         return min(noise_std / float(self.noise_std[0]), _MAX_NOISE_GROWTH) ** 2
 
     def _weighted_rows(self) -> tuple[Floats, Floats]:
@@ -256,7 +262,7 @@ class KeptRows:
         self._count = 0
 
     def add(self, actions: Floats, rewards: Floats) -> None:
-        """Keep more rounds, unless they would take too much memory.
+        """Keep more rounds, or raise a `ValueError` if they would take too much memory.
 
         Parameters
         ----------

@@ -258,7 +258,10 @@ def _expect_in_set(problem: Problem, action: Any, source: str) -> None:
     member_shape = shape[-1:]  # With many users an action holds a member of the set for each.
     members = np.reshape(action, (-1, *member_shape))
     if not all(map(problem.action_set.contains, members)):
-        raise _breach(f"{source} gave {checks.brief(action)}, which is not in {problem.action_set}")
+        raise _breach(
+            f"{source} gave {checks.brief(action)}, which is not in {problem.action_set} "
+            "(raise CannotPlay in __init__ to refuse a set)"
+        )
 
 
 @contextmanager
