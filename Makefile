@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The CPU build is enough. Where pip would fetch a CUDA build, point PIP_EXTRA_INDEX_URL at PyTorch's CPU wheels.
 TORCH ?= torch==2.13.0
 
-DOCUMENTED := $(shell find hdbandit_gym agents benchmarks -name '*.py' -not -path '*/auto/search/*')
+DOCUMENTED := $(shell find hdbandit_gym agents benchmarks -name '*.py')
 SUITES ?= standard outside stress contextual $(basename $(notdir $(wildcard benchmarks/figures/suites/*.toml)))
 
 .PHONY: demo test test-slow test-rl speed figures claims docs

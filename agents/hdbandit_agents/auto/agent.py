@@ -17,10 +17,10 @@ from hdbandit_gym.support.arrays import Floats
 class Auto(Delegator):
     """The agent to start with. It plays every environment, and needs only the bounds.
 
-    On a cube or a ball, it climbs from the problem's default, and probes farther off as far as that
-    pays. It takes a reward for any action at any time, and a log resumes it. It recommends the
-    default until there is evidence for something better. This search is a heuristic, with no
-    regret bound.
+    On a cube or a ball, it plays by Thompson sampling on a Gaussian process whose prior mean is a
+    bowl around the problem's default. It takes a reward for any action at any time, and a log
+    resumes it. It recommends the default until there is evidence for something better. This search
+    is a heuristic, with no regret bound.
 
     A linear, clustered, adversarial or contextual problem goes to the specialist that did best on
     its kind. Then `step`, `gain`, `confirm` and `move_to` are refused.
@@ -32,8 +32,8 @@ class Auto(Delegator):
     seed : int, optional
         Fixes the proposals.
     step : float or array_like of shape (d,), optional
-        The size of the first probes, in the knobs' own units. Without it they start small, and
-        grow while that costs nothing.
+        The size of the first probes, in the knobs' own units. By default it is 6% of each
+        range. Later steps follow the model.
 
     Attributes
     ----------
@@ -71,7 +71,12 @@ class Auto(Delegator):
             raise self._lacks("step")
 
     def update_batch(
-        self, actions: ArrayLike, rewards: ArrayLike, *, contexts: ArrayLike | None = None
+        self,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        contexts: ArrayLike | None = None,
+        failed: ArrayLike | None = None,
     ) -> None:
         """Learn from a log, which may be anyone's. Put the oldest row first, if that is known.
 
@@ -83,8 +88,14 @@ class Auto(Delegator):
             What it earned.
         contexts : array_like, optional
             Each round's context, if the problem has contexts.
+        failed : array_like of bool of shape (n,), optional
+            On a cube or a ball, the rounds that were skipped. Their rewards may be NaN.
         """
-        if contexts is None:
+        if failed is not None:
+            if contexts is not None or not isinstance(self.delegate, KnobTuner):
+                raise self._lacks("failed")
+            self.delegate.update_batch(actions, rewards, failed)
+        elif contexts is None:
             self._offered("update_batch")(actions, rewards)
         else:
             agent = self._delegate_for_contexts("contexts")

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.auto.search.constants import Constants
-from hdbandit_agents.auto.search.points import LEAST_STEP, SAME_PLACE, Box, Layout
+from hdbandit_agents.auto.search.constants import FIRST_STEP, Constants
+from hdbandit_agents.auto.search.layout import LEAST_STEP, SAME_PLACE, Box, Layout
 from hdbandit_agents.auto.search.search import Search
 from hdbandit_agents.auto.search.statistics import Gain
 from hdbandit_agents.base import BaseAgent
@@ -17,7 +17,6 @@ from hdbandit_gym.kernels import Bound
 from hdbandit_gym.support.arrays import Floats
 
 MAX_DIMENSION = 100_000
-_EXTRA_NORMALS = 2  # `Search.propose` takes a normal draw for each knob, and this many more.
 _JITTER = SAME_PLACE / 10
 """Proposals that are out at once differ by this share, yet count as the same place."""
 
@@ -68,16 +67,18 @@ class KnobTuner(BaseAgent):
         self._default = problem.start
         self._start = self._to_units(problem.start)
 
-        steps = _checked_steps(step, widths) / self._unit
-        self._search = Search(Layout(self._unit_set, self._start, steps), constants)
+        steps = (
+            np.full(d, FIRST_STEP) if step is None else _checked_steps(step, widths) / self._unit
+        )
+        layout = Layout(self._unit_set, self._start, steps, nearest=self._unit_set.project)
+        self._search = Search(layout, constants)
         self._mirrored: Floats | None = None  # the draws of the next probe, if it mirrors the last
         self._unanswered = 0  # how many proposals are out
 
     def act(self, obs: object = None) -> Floats:
-        comparison = self._search.comparison
-        is_first = not (comparison.rows or self._unanswered)
+        is_first = not (self._search.rows or self._unanswered)
         point = self._start if is_first else self._search.propose(self._next_normals(), self.rng)
-        if self._unanswered and not comparison.test:
+        if self._unanswered and not self._search.duels.tested:
             point = point + _JITTER * (self._unit_set.sample(self.rng) - point)
         self._unanswered += 1
         self.pending = self._from_units(point)
@@ -89,8 +90,13 @@ class KnobTuner(BaseAgent):
         if self.pending is not None and played.tobytes() == self.pending.tobytes():
             self.pending = None
 
-    def update_batch(self, actions: ArrayLike, rewards: ArrayLike) -> None:
-        rows, outcomes = self._checked_log(actions, rewards)
+    def update_batch(
+        self, actions: ArrayLike, rewards: ArrayLike, failed: ArrayLike | None = None
+    ) -> None:
+        if failed is None:
+            rows, outcomes = self._checked_log(actions, rewards)
+        else:
+            rows, outcomes = self._checked_log_with_failures(actions, rewards, failed)
         self._remember_names(actions)
         for row, reward in zip(rows, outcomes, strict=True):
             self._learn(row, float(reward))
@@ -108,9 +114,9 @@ class KnobTuner(BaseAgent):
         return self._search.gain()
 
     def confirm(self, on: bool) -> None:
-        comparison = self._search.comparison
-        if checks.flag("on", on) != bool(comparison.test):
-            comparison.confirm(on)
+        duels = self._search.duels
+        if checks.flag("on", on) != bool(duels.tested):
+            duels.confirm(on)
             self._mirrored = None
 
     def move_to(self, action: ArrayLike) -> None:
@@ -119,13 +125,26 @@ class KnobTuner(BaseAgent):
     def importance(self) -> Floats:
         return self._search.importance()
 
+    def _checked_log_with_failures(
+        self, actions: ArrayLike, rewards: ArrayLike, failed: ArrayLike
+    ) -> tuple[Floats, Floats]:
+        """Return the actions, and the rewards with NaN for each failure."""
+        checks.same_row_order(actions=actions, rewards=rewards, failed=failed)
+        given = checks.numbers("rewards", rewards, (None,))
+        flags = checks.array("failed", failed, given.shape)
+        if not np.isin(flags, [0, 1]).all():
+            raise ValueError(f"failed must hold True or False, got {checks.brief(failed)}")
+        stand_in = min(max(0.0, self.reward_limits[0]), self.reward_limits[1])
+        rows, outcomes = self._checked_log(actions, np.where(flags, stand_in, given))
+        return rows, np.where(flags, math.nan, outcomes)
+
     def _next_normals(self) -> Floats:
         """Probes come in mirrored pairs, whose difference cancels all but the slope."""
         if self._mirrored is not None:
             normals = self._mirrored
             self._mirrored = None
             return normals
-        normals = self.rng.standard_normal(self.problem.d + _EXTRA_NORMALS)
+        normals = self.rng.standard_normal(self._search.normals_needed)
         self._mirrored = -normals
         return normals
 
@@ -135,7 +154,7 @@ class KnobTuner(BaseAgent):
             self.rounds += 1
         self._unanswered = max(self._unanswered - 1, 0)
         point = self._to_units(action)
-        self._search.learn(Box(point, point), reward)
+        self._search.learn(point, Box(point, point), reward)
 
     def _to_units(self, action: Floats) -> Floats:
         """An action outside the set counts as its projection."""
@@ -150,10 +169,8 @@ class KnobTuner(BaseAgent):
         return action
 
 
-def _checked_steps(step: ArrayLike | None, widths: Floats) -> Floats:
-    """Return a step for each knob. NaN leaves it to the search."""
-    if step is None:
-        return np.full(len(widths), math.nan)
+def _checked_steps(step: ArrayLike, widths: Floats) -> Floats:
+    """Return a step for each knob."""
     steps = checks.array("step", step)
     if steps.ndim:
         checks.array("step", steps, widths.shape)

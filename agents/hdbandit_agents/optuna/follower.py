@@ -117,4 +117,4 @@ class StudyFollower:
             is_after_the_test = next_trial.number > self._last_trial_of_test[self.test]
             if is_after_the_test:
                 self.test = None
-        self.learner.search.comparison.confirm(self.test is not None)
+        self.learner.search.duels.confirm(self.test is not None)

@@ -9,9 +9,9 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from hdbandit_agents import Auto
-from hdbandit_agents.auto.search.comparison import Arm
+from hdbandit_agents.auto.search.duels import Arm
 from hdbandit_agents.auto.search.search import Search
-from hdbandit_agents.auto.search.statistics import Gain, Moments, clip, unbounded
+from hdbandit_agents.auto.search.statistics import Gain, Moments, unbounded
 from hdbandit_agents.optuna.ranges import SearchRange, single_valued
 from hdbandit_agents.optuna.space import Space
 from hdbandit_agents.optuna.trial_attributes import FIXED
@@ -77,10 +77,10 @@ class Learner:
         if trial.state == TrialState.COMPLETE:
             self._learn_from_reports(trial)
         elif trial.state == TrialState.PRUNED:
-            arms = self.search.comparison.arms
+            arms = self.search.duels.arms
             self._pruned_arms |= {arm for arm in arms if box.holds(arm.point)}
         reward, violation = self._reward_and_violation(trial)
-        self.search.learn(box, reward, violation)
+        self.search.learn(self.space.point(trial.params), box, reward, violation)
 
     def params(self, arm: Arm) -> dict[str, Any]:
         """Return a value for every parameter, for one of the settings that the search compares.
@@ -103,7 +103,7 @@ class Learner:
     def gain(self) -> Gain:
         """Return the search's gain. It has no interval if it rests on a pruned trial's guess."""
         recommended = self.search.recommended()
-        default = self.search.comparison.default
+        default = self.search.duels.default
         gain = self.search.gain()
         was_pruned = recommended in self._pruned_arms or default in self._pruned_arms
         if recommended is not default and was_pruned:
@@ -148,7 +148,7 @@ class Learner:
             return math.nan, 0.0  # Such a violation does not show the way out.
         if violation or not math.isfinite(value):
             return math.nan, violation
-        return self._sign * clip(value, _LARGEST_VALUE), violation
+        return self._sign * min(max(value, -_LARGEST_VALUE), _LARGEST_VALUE), violation
 
     def _value(self, trial: Any) -> float:
         """Return a trial's value, a guess of it if the trial was pruned, or else NaN."""

@@ -14,7 +14,6 @@ from hdbandit_agents.optuna.knobs import NumericKnob
 
 _FIRST_STEP = 0.03  # of a number's range: how far from its start it is drawn, without a step
 _MAX_ATTEMPTS = 20  # to propose a setting that no other trial is running
-_EXTRA_NORMALS = 2  # The search takes these, and one for each number.
 
 # The last part of a generator's key. That of a pair's normals has one part fewer.
 _FOR_A_TEST = 0
@@ -38,10 +37,16 @@ def propose(follower: StudyFollower, number: int) -> dict[str, Any]:
     space = follower.learner.space
     search = follower.learner.search
     pair, is_second = divmod(number + 1, 2)
-    running = [trial.params for trial in follower.unfinished if trial.number != number]
+    # A trial that a later one has overtaken may belong to a dead worker, and would block for ever.
+    overtaken = follower.learner.trials[-1].number if follower.learner.trials else -1
+    running = [
+        trial.params
+        for trial in follower.unfinished
+        if trial.number > overtaken and trial.number != number
+    ]
     for attempt in range(_MAX_ATTEMPTS):
         pair_rng = _generator(follower, pair, attempt)
-        normals = pair_rng.normal(size=space.layout.numbers.d + _EXTRA_NORMALS)
+        normals = pair_rng.normal(size=search.normals_needed)
         if is_second:
             normals = -normals
         trial_rng = _generator(follower, number, attempt, _FOR_ONE_TRIAL)

@@ -32,7 +32,7 @@ _logger = optuna.logging.get_logger(f"optuna.{__name__}")  # It follows Optuna's
 class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
     """`Auto` as an Optuna sampler, for many parameters under noise where every trial's cost counts.
 
-    The first trial is the start. From there the search climbs by small probes, and now and then
+    The first trial is the start. From there it climbs by Thompson sampling, and now and then
     compares its best setting with the start. It is a heuristic, with no regret guarantee. TPE does
     better in a short study in which no setting is very costly, or from a start that is far from any
     good setting among many parameters.
@@ -60,8 +60,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
 
     Notes
     -----
-    - Floats, integers, steps and log scales take one coordinate of the search each. Categories are
-      chosen by Thompson sampling, and their order means nothing.
+    - Floats, integers, steps and log scales take one coordinate of the search each. A category
+      takes one for each choice, so their order means nothing. Every choice is tried.
     - A conditional parameter counts as idle in trials that do not ask for it. If a range depends on
       another parameter, the union is searched.
     - A parameter that a `PartialFixedSampler` holds has that one value, for the start too.
@@ -208,7 +208,7 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
             _require_success(study, follower)
             learner = follower.learner
             recommended = learner.params(learner.search.recommended())
-            start = learner.params(learner.search.comparison.default)
+            start = learner.params(learner.search.duels.default)
             test = len(learner.trials) if follower.test is None else follower.test
             schedule = draw_test_order(follower, recommended, start, n_trials)
         for params in schedule:

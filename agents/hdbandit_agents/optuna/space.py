@@ -1,18 +1,18 @@
 """The search space that a study's trials have revealed, laid out as one cube."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from hdbandit_agents.auto.search.points import Box, Layout, Relabeling
+from hdbandit_agents.auto.search.constants import FIRST_STEP
+from hdbandit_agents.auto.search.layout import Box, Layout, Relabeling
 from hdbandit_agents.optuna.knobs import NO_VALUE, Knob, NumericKnob, knob_for
 from hdbandit_agents.optuna.ranges import are_on_one_scale
 from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.support.arrays import Floats
 
-_NO_STEP = math.nan  # The search then chooses the size of the first probes.
+_LEAST_CELLS = 0.6  # The first probes of a knob on a coarse grid are so many of its steps wide.
 
 
 class Space:
@@ -67,12 +67,11 @@ class Space:
 
         self._start_point: list[float] = []
         first_steps = [
-            knob.step_width(self.start[name], steps.get(name, _NO_STEP))
-            for name, knob in numbers.items()
+            _first_step(knob, self.start[name], steps.get(name)) for name, knob in numbers.items()
         ]
         if not numbers:  # A cube needs a coordinate, so it gets an idle one.
             self._start_point.append(0.5)
-            first_steps.append(_NO_STEP)
+            first_steps.append(FIRST_STEP)
 
         self.slices: dict[str, slice] = {}
         for name, knob in self._knobs.items():
@@ -84,7 +83,8 @@ class Space:
             numbers=Cube(len(first_steps)),
             default=np.array(self._start_point),
             steps=np.array(first_steps),
-            categories=[knob.size for knob in categories.values()],
+            nearest=self._nearest,
+            categories=[self.slices[name] for name in categories],
         )
 
     def decode(self, point: Floats) -> dict[str, Any]:
@@ -102,6 +102,23 @@ class Space:
             if coordinates[where] != self._start_point[where]:
                 params[name] = self._knobs[name].decode(coordinates[where])
         return params
+
+    def point(self, params: Mapping[str, Any]) -> Floats:
+        """Return the point for some values. A parameter that they leave out is at its start.
+
+        Parameters
+        ----------
+        params : mapping
+            Values by name.
+        """
+        coordinates = self._start_point.copy()
+        for name in params.keys() & self.slices.keys():
+            knob = self._knobs[name]
+            coordinates[self.slices[name]] = knob.encode(knob.nearest(params[name]))
+        return np.array(coordinates)
+
+    def _nearest(self, point: Floats) -> Floats:
+        return self.point(self.decode(point))
 
     def box(self, trial: Any) -> Box:
         """Return all the points that a trial may stand for.
@@ -146,6 +163,13 @@ class Space:
             slopes[where], offsets[where] = line
             source[where] = range(old.slices[name].start, old.slices[name].stop)
         return Relabeling(source, slopes, offsets)
+
+
+def _first_step(knob: NumericKnob, start: Any, stated: float | None) -> float:
+    if stated is not None:
+        return knob.step_width(start, stated)
+    cell = knob.step_width(start, knob.distribution.step or 0)
+    return max(FIRST_STEP, _LEAST_CELLS * cell)
 
 
 def _slope_and_offset(old: Knob, new: Knob) -> tuple[float, float] | None:

@@ -4,6 +4,7 @@ These are the agents of `conditions.toml` and `ablations.toml`.
 """
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -165,9 +166,7 @@ class Ablated(Auto):
         Other values for fields of `Auto.constants`.
     """
 
-    def __init__(
-        self, problem: Problem, seed: int, mirrored: bool = True, **changed: float
-    ) -> None:
+    def __init__(self, problem: Problem, seed: int, mirrored: bool = True, **changed: Any) -> None:
         self.constants = Auto.constants._replace(**changed)
         self._mirrors = mirrored
         super().__init__(problem, seed=seed)

@@ -147,6 +147,47 @@ def test_a_log_from_an_earlier_release_goes_on():
     assert 0 < agent.gain().low < hill(agent.recommend()) - hill(agent.problem.start)
 
 
+def test_a_log_with_its_failures_restores_it_exactly():
+    first, system, log = fresh(), noisy(hill), []
+    for _ in range(200):
+        x = first.act()
+        log.append((x, math.nan if x[2] > 0.75 else system(x)))
+        first.skip(x) if x[2] > 0.75 else first.update(*log[-1])
+    actions, rewards = zip(*log, strict=True)
+    (second := fresh(seed=5)).update_batch(actions, rewards, failed=np.isnan(rewards))
+    assert np.isnan(rewards).any()
+    np.testing.assert_array_equal(second.recommend(), first.recommend())
+    assert (second.gain(), second.rounds) == (first.gain(), first.rounds)
+    with pytest.raises(ValueError, match="rewards must be finite"):
+        second.update_batch(actions, rewards, failed=[False] * 200)
+    with pytest.raises(ValueError, match="failed must hold True or False"):
+        second.update_batch(actions, rewards, failed=[2] * 200)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("drift", [lambda t: t / 30, lambda t: 5 * math.sin(t / 50)])
+def test_a_drift_is_no_knobs_doing(drift):
+    named = 0
+    for seed in range(20):
+        agent = fresh(seed=seed)
+        ask_and_tell(agent, noisy(lambda x, agent=agent: drift(agent.rounds), seed, std=1), 300)
+        named += agent.importance().any()
+    assert named <= allowed_misses(20)
+
+
+@pytest.mark.slow
+def test_switches_that_hide_in_a_cube_are_all_set():
+    for seed in range(5):
+        rng = np.random.default_rng(seed)
+        wanted, worth = rng.random(10) < 0.5, rng.uniform(0.05, 0.5, 10)
+
+        def system(x, wanted=wanted, worth=worth):
+            return worth @ ((x[:10] > 0.5) == wanted) - np.sum((x[10:] - 0.7) ** 2)
+
+        ask_and_tell(agent := fresh(15, seed, default=[0.25] * 15), system, 1000)
+        assert ((agent.recommend()[:10] > 0.5) == wanted).all()
+
+
 def test_a_bad_log_is_refused_whole():
     agent = fresh(d=2)
     with pytest.raises(ValueError, match=r"rewards must be finite, got nan at index \[1\]"):
@@ -197,13 +238,13 @@ def test_it_leaves_a_plateau():
 
 
 @pytest.mark.slow
-def test_restarts_get_it_past_a_decoy():
+def test_far_probes_get_it_past_a_decoy():
     def two_peaks(x):
         near, far = (np.sum((x[ACTIVE] - peak) ** 2) for peak in ([0.45, 0.55], [0.85, 0.15]))
         return max(0.6 * math.exp(-near / 0.05), math.exp(-far / 0.03))
 
     class Homebound(Auto):
-        constants = Auto.constants._replace(stalled=math.inf)
+        constants = Auto.constants._replace(far_share=0)
 
     def escapes(kind):
         agents = [kind(Problem(Cube(12)), seed=seed) for seed in range(4)]

@@ -121,3 +121,46 @@ def test_steps_grow_back_after_a_lucky_default():
 
     ask_and_tell(agent, system, 2_500)
     assert hill(agent.recommend()) > 0.95
+
+
+@pytest.mark.parametrize("noise", [0, 0.05])
+def test_a_rare_sale_that_no_knob_affects_is_no_gain(noise):
+    shop = NoisySystem(
+        5, 300, noise, lambda x: -np.sum((x - 0.5) ** 2), rare=100, chance=lambda x: 0.03
+    )
+    covered = [searched(shop, seed).covered for seed in range(30)]
+    assert 30 - sum(covered) <= allowed_misses(30)
+
+
+def play_with_failures(agent, chance, rounds, rng):
+    for _ in range(rounds):
+        x = agent.act()
+        if rng.random() < chance(x):
+            agent.skip(x)
+        else:
+            agent.update(x, x[0] + 0.05 * rng.normal())
+
+
+def risky(x):
+    return 1.2 * max(x[0] - 0.5, 0)
+
+
+def test_the_advice_does_not_buy_a_little_reward_with_many_failures():
+    chances = []
+    for seed in range(20):
+        agent = Auto(Problem(Cube(3)), seed=seed)
+        play_with_failures(agent, risky, 400, np.random.default_rng([seed, 1]))
+        chances.append(risky(agent.recommend()))
+    assert np.mean(chances) < 0.1
+
+
+@pytest.mark.parametrize(("chance", "least", "most"), [(risky, 0, 0), (lambda x: 0.1, 7, 10)])
+def test_a_setting_is_better_only_if_it_fails_no_more_than_the_default(chance, least, most):
+    better = 0
+    for seed in range(10):
+        agent = Auto(Problem(Cube(3)), seed=seed)
+        agent.move_to([0.9, 0.5, 0.5])
+        agent.confirm()
+        play_with_failures(agent, chance, 100, np.random.default_rng([seed, 1]))
+        better += agent.gain().verdict == "better"
+    assert least <= better <= most

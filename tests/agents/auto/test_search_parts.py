@@ -5,8 +5,19 @@ import pytest
 from helpers import allowed_misses
 from scipy.stats import ttest_1samp
 
-from hdbandit_agents.auto.search.importance import shares
-from hdbandit_agents.auto.search.statistics import Gain, Moments, Recent, interval
+from hdbandit_agents import Auto
+from hdbandit_agents.auto.search.history import History
+from hdbandit_agents.auto.search.layout import Row
+from hdbandit_agents.auto.search.scores import Warp
+from hdbandit_agents.auto.search.statistics import Gain, Moments, interval
+from hdbandit_gym import Problem
+from hdbandit_gym.action_sets import Cube
+
+
+def shares(points, rewards):
+    agent = Auto(Problem(Cube(points.shape[1])))
+    agent.update_batch(points, rewards)
+    return agent.importance()
 
 
 def moments(values, weights=None):
@@ -14,13 +25,6 @@ def moments(values, weights=None):
     for value, weight in zip(values, weights or [1] * len(values), strict=True):
         result.add(value, weight)
     return result
-
-
-def test_the_baseline_and_spread_are_trimmed_means():
-    rewards, recent = np.random.default_rng(0).normal(5, 2, 4_000), Recent()
-    advantages = [recent.advantage(reward) for reward in rewards]
-    assert recent.baseline == pytest.approx(np.sort(rewards[-11:-1])[2:-2].mean())
-    assert np.std(advantages[50:]) == pytest.approx(1, abs=0.1)
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
@@ -33,16 +37,14 @@ def test_weighted_moments_are_numpys_at_any_scale(scale):
 
 def test_without_a_prior_the_interval_is_students():
     gaps = np.random.default_rng(0).normal(size=9)
-    found = interval(moments(gaps), 0, 0, anytime=False, exact=False)
+    found = interval(moments(gaps), 0, 0, anytime=False)
     assert found[1:] == pytest.approx(ttest_1samp(gaps, 0).confidence_interval())
 
 
 def test_the_confidence_sequence_holds_at_every_look_and_students_does_not():
     def ever_wrong(gaps, anytime):
         seen = Moments()
-        looks = (
-            seen.add(gap) or interval(seen, 1, 1, anytime=anytime, exact=False) for gap in gaps
-        )
+        looks = (seen.add(gap) or interval(seen, 1, 1, anytime=anytime) for gap in gaps)
         return any(look.verdict != "undecided" for look in looks)
 
     runs = np.random.default_rng(0).normal(size=(200, 300)).tolist()
@@ -68,3 +70,27 @@ def test_importance_takes_a_few_settings_played_again_and_again():
     points = np.random.default_rng(0).integers(0, 6, (300, 3)) / 5
     for found in (shares(points, points[:, 1] + 1e-12 * i * np.arange(300)) for i in (0, 1)):
         assert found == pytest.approx([0, 1, 0], abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1, 1e200])
+def test_scores_rise_with_rewards_and_lead_back_to_them(scale):
+    rewards = scale * np.sort(np.random.default_rng(0).standard_t(2, 64))
+    warp = Warp(rewards, np.zeros(64), spreads=1.3)
+    scores = warp.scores(rewards, np.zeros(64))
+    assert (np.diff(scores) > 0).all()
+    assert [warp.reward(score) / scale for score in scores] == pytest.approx(
+        rewards / scale, abs=1e-4
+    )
+    failure, violation = warp.scores(np.full(2, math.nan), np.array([0.0, 1.0]))
+    assert violation < failure < scores[0]
+
+
+def test_a_full_history_keeps_the_latest_rows_and_those_that_told_most():
+    history = History(1)
+    for number in range(10_000):
+        history.add(Row(number, np.zeros(1), 0.0), is_default=False)
+        if number == 5:
+            history.rows["ticket"][-1] = 0
+        history.make_room()
+    assert len(history.rows) <= 4_096
+    assert {5, *range(8_000, 10_000)} <= set(history.rows["number"])

@@ -266,3 +266,28 @@ def test_a_cliff_is_not_taken_for_noise():
     for seed in SEEDS:
         study = studied(loss, 120, seed)
         assert advice(study) == pytest.approx(study.best_params)
+
+
+def test_a_dead_workers_trial_does_not_block_the_best_setting():
+    def loss(trial):
+        return abs(trial.suggest_int("n", 0, 3) - 2) + (
+            trial.suggest_categorical("c", "abc") != "b"
+        )
+
+    shares = []
+    for seed in SEEDS:
+        study = studied(loss, 60, seed, noise=0.1)
+        study.enqueue_trial({"n": 2, "c": "b"})
+        loss(study.ask())  # Nobody will tell its value.
+        later = studied(loss, 60, seed, noise=0.1, study=study).trials[61:]
+        shares.append(np.mean([trial.params == {"n": 2, "c": "b"} for trial in later]))
+    assert np.mean(shares) > 0.7
+
+
+def test_ten_switches_are_all_set():
+    def loss(trial):
+        wrong = [trial.suggest_int(f"switch{i}", 0, 1) != i % 2 for i in range(10)]
+        return np.linspace(0.05, 0.5, 10) @ wrong + np.sum((floats(trial, 5) - 0.7) ** 2)
+
+    for seed in range(5):
+        assert advised(loss, studied(loss, 300, seed)) < 0.05

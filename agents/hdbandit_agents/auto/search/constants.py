@@ -1,45 +1,83 @@
-"""The constants of the search that trade one thing off against another.
+"""The numbers of the search that were tuned, and what each trades off.
 
-Lengths are shares of a knob's range. Rewards are in spreads: the standard deviation of the rewards
-near the center. τ is the effective iteration count.
+Lengths are shares of a knob's range, unless the user has stated a step. Scores have a variance of
+1. The tuning took instances from seed 1000, of COCO's functions and of this library's rewards, and
+the systems of the suite `systems`.
 """
 
 from typing import NamedTuple
 
+from hdbandit_agents.models.concave.basis import Scales
+from hdbandit_agents.models.concave.evidence import Prior
+
+FIRST_STEP = 0.06
+"""The standard deviation of the first probes in each knob."""
+
+_PRIOR = Prior(
+    medians=Scales(
+        curvature=50, distance=0.11, roughness=0.06, sharpness=30, noise=0.5, drift=0.03, misfit=0.1
+    ),
+    log_stds=Scales(
+        curvature=1.3, distance=0.5, roughness=1, sharpness=1.4, noise=1.5, drift=1.5, misfit=1
+    ),
+    relevance_std=1.4,
+)
+
 
 class Constants(NamedTuple):
-    # The evolution strategy
-    full_step: float = 0.165  # at d = 20: an early climb against the cost near a good default
-    first_caution: float = 4.3  # by which the first steps are smaller than that
-    first_iterations: float = 7.0  # τ at the start: larger damps the first moves
-    learning_rate: float = 1.85  # how far the center follows one probe, times √τ
-    inertia: float = 0.4  # added to that τ for each knob, since many add up to a long move
-    memory: float = 8.0  # the evolution path and the averaged center remember τ over this
-    fair_cost: float = 0.65  # what probes may cost a round, times √τ: knowledge against regret
-    cost_rate: float = 0.16  # how fast all steps follow that cost: recovery against noise
-    knob_rate: float = 0.2  # the same, for each knob's share of the cost
-    widening: float = 0.12  # how much a lasting slope widens the steps
-    shrinking: float = 0.28  # the power of τ by which steps shrink, all else being equal
-    largest_advantage: float = 1.6  # safety from outliers against bias where rewards are skewed
-    change: float = 1.6  # a change of the reward that cuts τ: tracking against false alarms
-    cut: float = 0.055  # the share of τ that each such round takes
+    """The tuned constants.
 
-    # The comparison with the default. Leads are in standard errors.
-    checks: float = 0.1  # the share of the pairs that replay known settings while in doubt
-    urgent_checks: float = 0.25  # the same, while duels are missing or the search seems behind
-    duels: float = 0.2  # how many a challenger gets, over √rounds
-    precision: float = 4.0  # the lead from which fewer will do
-    tenure: float = 1.1  # a challenger comes every τ times this
-    short_tenure: float = 0.35  # or this, while the search makes progress
-    evidence: float = 1.3  # the lead from which another setting than the default is recommended
-    hesitation: float = 1.2  # the deficit at which the first steps stop growing
-    retreat: float = 2.6  # the deficit at which the search goes back: safety against false alarms
+    Attributes
+    ----------
+    prior : Prior
+        That of the model's hyperparameters.
+    leaps : int
+        How many knobs may leap to a large share in one fit.
+    warp : float
+        Rewards this many spreads below the median begin to count logarithmically. Less keeps steep
+        walls from blurring the peak, and more keeps the search off them.
+    outlier : float
+        A row that falls short of its prediction by more standard errors than this counts for less.
+    temperature : float
+        The width of the draws, as a share of the posterior's. Wide ones teach and cost more.
+    reach : float
+        How far a draw's peak may lie from the center, in any knob.
+    step_cost : float
+        Steps widen until the bowl says that they cost this much, in units of the noise.
+    far_share : float
+        The largest share of the rounds that look for another peak.
+    sidestep_budget, survey_budget : float
+        Each kind stops when far probes have lost this share of what the center gains in all rounds.
+    far_onset : float
+        The round by which they have half of those budgets.
+    optimism : float
+        A survey's probe must be able to beat the center by its mean, plus so many standard errors.
+    duel_share : float
+        The share of the rounds that are duels, while some are missing.
+    duels : float
+        The most duels that a challenger gets beyond its first, over √rounds.
+    tenure : float
+        The next challenger comes when the rounds have grown by this factor.
+    evidence : float
+        The lead over the default, in standard errors, from which a setting is recommended.
+    retreat : float
+        The deficit, in standard errors, at which the search begins again with smaller steps.
+    """
 
-    # Restarts. A prize is what another peak might add a round.
-    stalled: float = 50.0  # the τ from which they begin; before, a round is better spent climbing
-    noise_allowance: float = 0.1  # they may lose this times √τ, a share of what noise forces anyway
-    patience: float = 0.01  # and this many prizes times τ^¾, so that no lower peak holds for ever
-    prize_rounds: float = 75.0  # and this many times ln(1 + (τ/onset)²), if they look promising
-    onset: float = 700.0
-    risk: float = 2.9  # they do not if bad places lose more than this many prizes
-    optimism: float = 1.6  # or unless a good probe, improved by this factor, matches the center
+    prior: Prior = _PRIOR
+    leaps: int = 2
+    warp: float = 1.3
+    outlier: float = 2.5
+    temperature: float = 0.5
+    reach: float = 0.16
+    step_cost: float = 1.4
+    far_share: float = 0.15
+    sidestep_budget: float = 0.02
+    survey_budget: float = 0.25
+    far_onset: float = 300
+    optimism: float = 3.0
+    duel_share: float = 0.3
+    duels: float = 0.08
+    tenure: float = 1.7
+    evidence: float = 1.8
+    retreat: float = 3.0

@@ -1,238 +1,294 @@
-"""What to play next, and which part learns from each row."""
+"""What to play next, and what to make of each row.
+
+The model proposes, and names its peak as a challenger. Duels with the default check that advice.
+The model begins again where the evidence is against it: when the system has changed, when its
+probes surely earn less than doing nothing, and when an exact replay beats its peak from afar.
+"""
 
 import math
 
 import numpy as np
 
-from hdbandit_agents.auto.search.archive import Archive
-from hdbandit_agents.auto.search.comparison import Arm, Comparison
+from hdbandit_agents.auto.search import importance, proposals
+from hdbandit_agents.auto.search.belief import Belief
 from hdbandit_agents.auto.search.constants import Constants
-from hdbandit_agents.auto.search.exploration import Exploration
-from hdbandit_agents.auto.search.points import Box, Layout, Relabeling, Row
-from hdbandit_agents.auto.search.statistics import Gain, unbounded
-from hdbandit_agents.auto.search.strategy import Strategy
+from hdbandit_agents.auto.search.duels import Arm, Duels
+from hdbandit_agents.auto.search.far_probes import far_probe
+from hdbandit_agents.auto.search.history import History
+from hdbandit_agents.auto.search.layout import (
+    LEAST_STEP,
+    Box,
+    Layout,
+    Relabeling,
+    Row,
+    in_unit_cube,
+)
+from hdbandit_agents.auto.search.replays import Replays, is_a_small_step_up
+from hdbandit_agents.auto.search.statistics import Gain, standard_score, unbounded
 from hdbandit_gym.support.arrays import Floats
 
-_LONGEST_DELAY = 48  # rounds, from a proposal to its reward
+_FIRST_CHALLENGE = 17  # rows
+_WORTH_A_DUEL = 0.04  # A challenger must promise so much more than the incumbent's gain.
+_IGNORED_AFTER = 40  # rows in which a challenger has not been played
+_FIRST_RETREAT = 24  # rows
+_RETREAT_WIDTH = 1 / 3
 
 
 class Search:
-    """Only `learn` changes what is known, so the same rows lead to the same state."""
+    """The whole search. Only `learn` changes what is known, so the same rows give the same state.
+
+    Parameters
+    ----------
+    layout : Layout
+        The settings that there are.
+    constants : Constants
+        The tuned constants.
+
+    Attributes
+    ----------
+    rows : int
+        How many rows it has been given.
+    best : Row or None
+        The row with the highest reward.
+    only_played : bool
+        Whether a setting that has not been played might be impossible.
+    duels : Duels
+        The check on the model's advice.
+    """
+
+    best: Row | None
+    duels: Duels
+    _history: History
+    _belief: Belief
+    _replays: Replays
 
     def __init__(self, layout: Layout, constants: Constants) -> None:
-        self._layout, self._constants = layout, constants
-        self.best: Row | None = None
+        self.rows = 0
         self.only_played = False
-        """Whether a setting that has not been played might be impossible."""
-        self._begin(layout.default, 0)
+        self._layout = layout
+        self._constants = constants
+        self._forget(layout.default)
 
-    def _begin(self, start: Floats, rows: int) -> None:
-        self._strategy = Strategy(self._layout._replace(default=start), self._constants)
-        self.comparison = Comparison(self._layout.default, self._constants, rows)
-        self._archive, self._exploration = Archive(), Exploration(self._strategy, self._constants)
-        self._unlike_probes, self._next_guess = 0.0, 0
-        self._guessed: tuple[Arm, float] | None = None
-        self._central: tuple[float, Row] | None = None
-        self._reviewed, self._waited, self._nominated_level = 0, 0, 0.0
+    @property
+    def normals_needed(self) -> int:
+        """How many standard normals `propose` takes."""
+        return 1 + proposals.normals_needed(self._layout)
 
     def propose(self, normals: Floats, rng: np.random.Generator) -> Floats:
-        """Proposals come in pairs: the second takes the negatives of the first's d + 2 normals."""
-        comparison, exploration = self.comparison, self._exploration
-        turn, length = (math.erf(abs(each) / math.sqrt(2)) for each in normals[:2].tolist())
-        lost = self._strategy.lost
-        if (comparison.test or not lost) and (arms := comparison.check(turn)):
-            return arms[int(normals[0] > 0)].point
-        if turn > 0.4 and normals[0] > 0 and exploration.rival is not None:
-            return exploration.rival
-        if lost or (turn > 0.6 and exploration.is_open):
-            return exploration.propose(normals[2:], rng)
-        return self._strategy.probe(normals[2:], length, rng)
+        """Return a point to play.
 
-    def learn(self, box: Box, reward: float, violation: float = 0.0) -> None:
-        """A reward of NaN stands for a failure, such as the `violation` of a constraint."""
-        comparison = self.comparison
-        row = Row(comparison.rows, self._strategy.likely_point(box), reward)
+        Parameters
+        ----------
+        normals : ndarray of shape (normals_needed,)
+            Proposals come in pairs, and the second takes the negatives of the first's normals. That
+            makes a duel in random order, or two probes whose difference shows the slope.
+        rng : numpy.random.Generator
+            The source of all other chance.
+        """
+        turn = math.erf(abs(normals[0]) / math.sqrt(2))  # It is uniform, and the same for a pair.
+        side = int(normals[0] > 0)
+        duels = self.duels
+        if duels.suspect and not duels.tested and side:
+            return duels.suspect.point
+        if (duels.tested or turn < self._constants.duel_share) and (arms := duels.wanted()):
+            return arms[side].point
+        if turn > 1 - self._constants.far_share:
+            far = far_probe(self._belief, rng)
+            if far is not None:
+                return far
+        return proposals.probe(self._belief, normals[1:], rng)
+
+    def learn(self, point: Floats, box: Box, reward: float, violation: float = 0.0) -> None:
+        """Learn from a round, whoever chose it.
+
+        Parameters
+        ----------
+        point : ndarray
+            What was played.
+        box : Box
+            All the points that would have been played as that one.
+        reward : float
+            What it earned, or NaN if it failed.
+        violation : float, default 0
+            By how much it broke a constraint, if that is why it failed.
+        """
+        row = Row(self.rows, point, reward, violation)
+        self.rows += 1
         if math.isnan(reward):
             self.only_played = True
         elif self.best is None or reward > self.best.reward:
             self.best = row
-        arm = comparison.record(box, reward)
-        if not (arm and comparison.test):
-            self._route(row, box, arm, violation)
-        due = arm or row is self.best or row.number % min(1 + row.number // 100, 8) == 0
-        if due and not comparison.test:
+        is_nearby = not self._belief.is_far(point)
+        arm = self.duels.record(row, box, is_nearby)
+        self._history.add(row, is_default=arm is self.duels.default)
+        has_learnt = self._belief.catch_up()
+        if self.duels.tested:
+            return
+
+        if self.best:
+            self._replays.review(self.duels, self._belief, row, arm, self.best)
+        if self._is_outdone():
+            outdone = self._belief
+            self._begin(self.duels.incumbent.point, self.rows, outdone.width)
+            self._belief.head_start = outdone.gain
+        elif has_learnt:
             self._review()
+        self.duels.decide()
 
     def recommended(self) -> Arm:
-        arm = self.comparison.recommended
-        unproven = arm.fails or (self.only_played and arm.row is None and not arm.trusted)
-        return Arm(self.best.point, row=self.best.number) if self.best and unproven else arm
+        """Return the setting to use."""
+        arm = self.duels.recommended
+        if self.best is None or self.duels.tested or arm.trusted:
+            return arm
+        if is_a_small_step_up(self.best, self.duels):
+            return Arm(self.best.point, self.best.number, self.best.reward)
+        if self.only_played and arm.row is None:
+            arm = self.duels.default
+        if arm.is_broken or (self.only_played and arm.row is None):
+            return Arm(self.best.point, self.best.number)
+        return arm
 
     def gain(self) -> Gain:
-        arm, comparison = self.recommended(), self.comparison
-        if self._guessed and self._guessed[0] is arm and not (arm.duels.count or comparison.test):
-            return unbounded(self._guessed[1])
-        return comparison.gain() if arm is comparison.recommended else unbounded(0.0)
+        """Return what the recommendation pays over the default."""
+        arm = self.recommended()
+        if arm is self.duels.recommended:
+            return self.duels.gain()
+        if arm is self.duels.default:
+            return Gain(0.0, 0.0, 0.0)
+        if math.isnan(arm.latest):
+            return unbounded(self._belief.forecast(arm.point, self._layout.default).gain)
+        replayed = self.duels.gain()
+        step_up = arm.latest - self.duels.recommended.latest
+        return Gain(replayed.estimate + step_up, replayed.low, replayed.high + step_up)
 
     def importance(self) -> Floats:
-        return self._archive.importance(len(self._layout.default))
+        """Return each coordinate's share of the variance that the knobs explain."""
+        fit = self._belief.fit
+        likeliest = np.zeros(0, int)
+        if fit:
+            likeliest = fit.modeled[np.argsort(-fit.posterior.basis.shares)]
+        return importance.shares(self._history.rows, self._layout, self._constants.prior, likeliest)
 
     def move_to(self, point: Floats) -> None:
-        self._restart(point)
-        if not self.comparison.test:
-            self.comparison.incumbent = Arm(point, trusted=True)
+        """Recommend a point, and search on from there.
+
+        Parameters
+        ----------
+        point : ndarray
+            One that the user vouches for.
+        """
+        self._begin(point, self.rows, self._belief.width)
+        if not self.duels.tested:
+            self.duels.incumbent = Arm(point, trusted=True)
 
     def reshape(self, layout: Layout, carried: Relabeling) -> None:
-        """Go on in another cube, with all that still applies there."""
+        """Go on in another cube, with all that still applies there.
 
-        def kept(rows: list[Row]) -> list[Row]:
-            moved = (row._replace(point=carried(row.point)) for row in rows)
-            return [row for row in moved if _inside(row.point)]
-
-        self._layout = layout
-        self._strategy.reshape(layout, carried)
-        self._exploration, self._central = Exploration(self._strategy, self._constants), None
-        self._archive.near, self._archive.far = kept(self._archive.near), kept(self._archive.far)
-        self.best = next(iter(kept([self.best] if self.best else [])), None)
-        old = self.comparison
-        for arm in set(old.arms):
-            arm.point, arm.box = carried(arm.point), None
-        inside = all(_inside(arm.point) for arm in old.arms)
-        if not (inside and np.allclose(old.default.point, layout.default)):
-            self.comparison = Comparison(layout.default, self._constants, old.rows)
-            self._reviewed = 0
-            if old.recommended is not old.default:
-                self.comparison.incumbent = Arm(old.recommended.point.clip(0, 1), trusted=True)
-        self.comparison.default.point = layout.default
-        if not carried.slopes.all():  # A new knob needs the long moves of a small τ.
-            self._restart(self._strategy.candidate())
-
-    def _route(self, row: Row, box: Box, arm: Arm | None, violation: float) -> None:
-        comparison, strategy, rival = self.comparison, self._strategy, self._exploration.rival
-        (z, size), worked = strategy.locate(row.point), not math.isnan(row.reward)
-        chosen = row.point[len(z) :]
-        if worked and arm in (None, comparison.default):
-            self._archive.add(row, math.isinf(size) or self._is_foreign)
-        if arm is None:
-            self._unlike_probes += ((size > 2) - self._unlike_probes) / min(comparison.rows + 2, 24)
-        typical = worked and (not len(chosen) or (chosen == strategy.categories.best()).all())
-        if arm is comparison.default:
-            if size < 0.5:
-                strategy.learn(z, chosen, row.reward, violation)
-        elif arm:
-            strategy.learn(0 * z, chosen, row.reward, violation)
-            if typical:
-                self._record_nearby(row)
-        elif self._is_foreign:
-            self._learn_foreign(row)
-        elif rival is not None and box.holds(rival):
-            if self._exploration.replayed(self._level - row.reward) and not self._is_rising:
-                self._restart(rival)
-        elif size < math.inf:
-            strategy.learn(z, chosen, row.reward, violation)
-            self._waited += row.reward != strategy.rewards.baseline
-            if typical:
-                if self._central is None or size <= self._central[0]:
-                    self._central = size, row
-                self._record_nearby(row)
-        elif strategy.failing > 0.85 and worked:
-            self._restart(row.point)
-        elif comparison.nearby.count > 4:
-            self._exploration.learn(row.point, self._level - row.reward)
-
-    @property
-    def _is_foreign(self) -> bool:
-        """Whether most recent rows were unlike probes, as in a log that someone else wrote.
-
-        Such rows show the slope at their own middle, and the strategy would follow it for ever.
+        Parameters
+        ----------
+        layout : Layout
+            The new settings.
+        carried : Relabeling
+            The map from the old points to the new.
         """
-        unchecked = self.comparison.default.plays < 2 and self.comparison.age > 24
-        return (unchecked or self._unlike_probes > 0.65) and not self._strategy.lost
+        self._layout = layout
+        self._history = self._history.relabeled(carried)
+        if self.best:
+            moved = self.best._replace(point=carried(self.best.point))
+            self.best = moved if in_unit_cube(moved.point) else None
 
-    def _learn_foreign(self, row: Row) -> None:
-        if self.comparison.test or (row.number < self._next_guess and row is not self.best):
-            return
-        self._next_guess = row.number + 1 + row.number // 8
-        if guess := self._archive.guess(self.comparison.default.point):
-            self.move_to(self._strategy.snapped(guess.point))
-            steps = self._strategy.steps
-            np.minimum(steps, guess.steps[: len(steps)], out=steps)
-            if self.only_played:
-                self.comparison.incumbent = Arm(guess.row.point, guess.row.number, trusted=True)
-            self._guessed = self.comparison.incumbent, guess.gain
+        old = self.duels
+        for arm in old.arms:
+            arm.point = carried(arm.point)
+        all_inside = all(in_unit_cube(arm.point) for arm in old.arms)
+        if not (all_inside and np.allclose(old.default.point, layout.default)):
+            self.duels = Duels(layout.default, self._constants)
+            if old.recommended is not old.default:
+                self.duels.incumbent = Arm(layout.nearest(old.recommended.point), trusted=True)
+        self.duels.default.point = layout.default
 
-    @property
-    def _level(self) -> float:
-        """What the center pays."""
-        own, level = self.comparison.incumbent.rewards, self.comparison.nearby.mean
-        spread = self._strategy.rewards.spread
-        return max(level, own.mean - own.error(spread, 2)) if own.count else level
+        belief = self._belief
+        self._begin(layout.nearest(carried(belief.chart.origin)), belief.first_row, belief.width)
+        self._belief.center = layout.nearest(carried(belief.center))
 
-    def _record_nearby(self, row: Row) -> None:
-        """If the rewards have left their level for good, the system has changed: begin anew."""
-        comparison, strategy = self.comparison, self._strategy
-        if (
-            abs(strategy.shift) < 8
-            or comparison.incumbent is comparison.default
-            or abs(row.reward - strategy.level) < comparison.first_spread
-            or -comparison.gained / 4 <= row.reward - comparison.nearby.mean <= comparison.gained
-        ):
-            comparison.record_nearby(row, strategy.rewards.spread)
-        else:
-            self._begin(strategy.candidate(), comparison.rows)
-            self.best, self.comparison.incumbent = row, Arm(comparison.incumbent.point)
+    def _forget(self, origin: Floats) -> None:
+        self.best = None
+        self.duels = Duels(self._layout.default, self._constants)
+        self._history = History(len(origin))
+        self._replays = Replays()
+        self._begin(origin, self.rows, width=1.0)
 
-    @property
-    def _is_rising(self) -> bool:
-        """If all rewards have just risen, whatever is played next seems to beat the center."""
-        return self._strategy.shift > 0
+    def _begin(self, origin: Floats, first_row: int, width: float) -> None:
+        layout = self._layout
+        self._belief = Belief(layout, self._history, self._constants, origin, first_row, width)
+        self._challenged_at = 0  # the belief's age
+        self.duels.challenger = None
 
     def _review(self) -> None:
-        comparison, strategy, constants = self.comparison, self._strategy, self._constants
-        comparison.review(strategy.rewards.spread)
-        behind = comparison.lead < -constants.retreat and comparison.nearby.count > 2.5
-        if behind and not self._is_rising:
-            strategy.rescale(1 / 3)
-            proven = comparison.own_lead(comparison.incumbent) > 2
-            self._restart((comparison.incumbent if proven else comparison.default).point)
-        elif strategy.caution > 1 and comparison.lead > -constants.hesitation:
-            strategy.rescale(((comparison.age + 3) / (self._reviewed + 3)) ** 2)
-        self._reviewed, noise_free = comparison.age, comparison.noise_free
-        if self.best and noise_free:
-            comparison.take(self.best)
+        """Act on what the model has just learnt."""
+        belief = self._belief
+        duels = self.duels
+        has_gained = duels.recommended is not duels.default
+        if belief.has_changed and has_gained:
+            self._forget(belief.center)
+            self._belief.head_start = belief.gain
+        elif not has_gained and self._is_behind():
+            self._begin(self._layout.default, self.rows, belief.width * _RETREAT_WIDTH)
         else:
-            comparison.decide()
-            self._nominate()
-        default = comparison.default
-        strategy.flukes = 0 if default.fails else default.failures / (default.plays or 1)
-        caution, ties = (1, comparison.ties) if noise_free else (strategy.caution, 0)
-        self._exploration.review(strategy.tau + comparison.ties, comparison.gained, caution, ties)
+            self._challenge()
+        if duels.challenger and not has_gained:
+            duels.challenger.forecast = belief.forecast(duels.challenger.point, duels.default.point)
 
-    def _nominate(self) -> None:
-        """Freeze a new challenger, the sooner if the search has moved on since the last one."""
-        comparison, strategy, constants = self.comparison, self._strategy, self._constants
-        if self._waited < max(8, strategy.tau * constants.short_tenure):
+    def _challenge(self) -> None:
+        """Freeze the model's peak as the challenger, if it is time and it promises enough."""
+        belief = self._belief
+        duels = self.duels
+        is_ignored = (
+            duels.challenger is not None
+            and not duels.challenger.plays
+            and belief.age - self._challenged_at > _IGNORED_AFTER
+        )
+        is_due = belief.age >= max(_FIRST_CHALLENGE, self._constants.tenure * self._challenged_at)
+        if not (is_due or is_ignored):
             return
-        progress = abs(comparison.nearby.mean - self._nominated_level)
-        settled = progress < max(0.08 * comparison.gained, strategy.rewards.spread / 10)
-        settled = settled and comparison.is_supported(comparison.incumbent)
-        ignored = comparison.challenger and not comparison.challenger.plays
-        tenure = _LONGEST_DELAY if ignored else strategy.tau * constants.tenure
-        if (settled or comparison.challenger) and self._waited < tenure:
+        default = self._layout.default
+        duels.incumbent.forecast = belief.forecast(duels.incumbent.point, default)
+        candidate = Arm(belief.center)
+        if is_ignored and self.only_played and (record := belief.best_played()) is not None:
+            candidate = Arm(record["point"].copy(), row=int(record["number"]))
+        candidate.forecast = belief.forecast(candidate.point, default)
+
+        to_beat = max(duels.recommended.forecast.gain, 0) * (1 + _WORTH_A_DUEL)
+        if candidate.forecast.gain <= to_beat:
             return
-        if ignored and self._central:
-            # Someone else chooses or rounds the rows, so one of theirs must do.
-            comparison.incumbent = Arm(self._central[1].point, row=self._central[1].number)
-        point = strategy.candidate()
-        known = comparison.default.box, comparison.incumbent.box
-        comparison.challenger = None if any(b and b.holds(point) for b in known) else Arm(point)
-        self._waited, self._central, self._nominated_level = 0, None, comparison.nearby.mean
+        if is_ignored and duels.is_supported(candidate):
+            duels.incumbent = candidate  # Someone else chooses the rows, so no duel will come.
+        else:
+            duels.challenger = candidate
+        self._challenged_at = belief.age
 
-    def _restart(self, point: Floats) -> None:
-        self._strategy.restart(point)
-        self.comparison.leave()
-        self._waited, self._central = 0, None
+    def _is_outdone(self) -> bool:
+        """Whether a replay has just shown that a far setting beats the model's peak, exactly."""
+        incumbent = self.duels.incumbent
+        belief = self._belief
+        if not (incumbent.row == self.rows - 1 and self.duels.repeats.are_exact and belief.fit):
+            return False
+        return incumbent.latest > belief.top_reward and bool(belief.is_far(incumbent.point))
 
-
-def _inside(point: Floats) -> bool:
-    return bool(np.abs(point - 0.5).max() < 0.5 + 1e-9)
+    def _is_behind(self) -> bool:
+        """Whether the later probes have surely earned less than the default, and could narrow."""
+        belief = self._belief
+        narrowest = belief.width * self._layout.steps.max()
+        if belief.fit is None or belief.age < _FIRST_RETREAT or narrowest < LEAST_STEP:
+            return False
+        records = belief.records
+        records = records[len(records) // 3 :]
+        scores = belief.fit.warp.scores(records["reward"], records["violation"])
+        defaults = scores[records["is_default"]]
+        probes = scores[~records["is_default"]]
+        if len(defaults) < 2 or len(probes) < 2:
+            return False
+        # So few plays of the default may agree by chance, so the probes lend them some variance.
+        default_variance = defaults.var() + probes.var() / len(defaults)
+        error = math.sqrt(probes.var() / len(probes) + default_variance / len(defaults))
+        return standard_score(defaults.mean() - probes.mean(), error) > self._constants.retreat

@@ -1,16 +1,17 @@
 """Running means, and intervals for a mean difference. No reward is squared, so any scale works."""
 
 import math
-from collections import deque
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from scipy.special import ndtr, stdtrit
 
+ERROR_CODE = 1e6
+"""A reward that misses by this many times the usual differences is no measurement."""
+
 _ALPHA = 0.05
 _TIGHTEST_AT = 100  # pairs
 _FEWEST_PAIRS = 8  # Fewer wins and losses may all agree by chance.
-_GAUSSIAN_SPREAD = 1.55  # an sd, over the mean absolute deviation without its largest eighth
 
 
 class Gain(NamedTuple):
@@ -29,7 +30,8 @@ class Gain(NamedTuple):
         The estimated gain in one round. It is exactly 0 while the default is recommended.
     low, high : float
         The ends of the interval. They are infinite where there are too few duels, as after learning
-        from someone else's log.
+        from someone else's log. The estimate is then the model's. `low` is −∞ too if the
+        recommendation fails more often than the default.
 
     Examples
     --------
@@ -51,82 +53,109 @@ class Gain(NamedTuple):
 
 
 def unbounded(estimate: float) -> Gain:
+    """Return a gain of which nothing is sure.
+
+    Parameters
+    ----------
+    estimate : float
+        The best guess.
+    """
     return Gain(estimate, -math.inf, math.inf)
 
 
 @dataclass(slots=True)
 class Moments:
-    """A weighted mean and standard deviation, by West's update."""
+    """A weighted mean and standard deviation, by West's update.
+
+    Attributes
+    ----------
+    mean : float
+        The weighted mean.
+    count : float
+        The effective sample size.
+    """
 
     mean: float = 0.0
     count: float = 0.0
-    """The effective sample size."""
     _weight: float = 0.0
     _scatter: float = 0.0  # the standard deviation without Bessel's correction
 
     def add(self, value: float, weight: float = 1.0) -> None:
+        """Take one more value into account.
+
+        Parameters
+        ----------
+        value : float
+            The value.
+        weight : float, default 1
+            Weights that grow make it forget the older values.
+        """
         self._weight += weight
-        share, deviation = weight / self._weight, value - self.mean
+        share = weight / self._weight
+        deviation = value - self.mean
         self.count = 1 / ((1 - share) ** 2 / (self.count or 1) + share**2)
         self.mean += share * deviation
         self._scatter = math.sqrt(1 - share) * math.hypot(self._scatter, share**0.5 * deviation)
 
     @property
     def std(self) -> float:
+        """The standard deviation, or 0 while there is only one value."""
         return self._scatter / math.sqrt(1 - 1 / self.count) if self.count > 1 else 0.0
 
     def error(self, prior_std: float, prior_count: float) -> float:
-        """The standard error. A small sample may lack the rare values that `prior_std` knows of."""
+        """Return the mean's standard error. A prior may raise it, but never lowers it.
+
+        Parameters
+        ----------
+        prior_std : float
+            The standard deviation by other data, which may know of rare values that these lack.
+        prior_count : float
+            How many values that is worth.
+        """
         share = prior_count / (self.count - 1 + prior_count)
         pooled = math.hypot(self.std * math.sqrt(1 - share), prior_std * math.sqrt(share))
         return max(self.std, pooled) / math.sqrt(self.count)
 
 
-class Recent:
-    """Trimmed means of the last few rewards, so few that they follow progress and slow noise."""
-
-    def __init__(self) -> None:
-        self._rewards, self._deviations = deque[float](maxlen=10), deque[float](maxlen=24)
-        self.baseline = self.spread = 0.0
-
-    def advantage(self, reward: float) -> float:
-        """Take note of a reward, and return by how many spreads it beats the baseline."""
-        before = sorted(self._rewards)
-        self._rewards.append(reward)
-        trimmed = (len(before) + 2) // 5
-        middle = before[trimmed : len(before) - trimmed] or [reward]
-        self.baseline = min(max(sum(middle) / len(middle), middle[0]), middle[-1])  # exact for ties
-        if not (deviation := reward - self.baseline):
-            return 0.0  # Ties, as among rare clicks, say nothing of the scale.
-        self._deviations.append(abs(deviation))
-        kept = len(self._deviations) - len(self._deviations) // 8
-        self.spread = _GAUSSIAN_SPREAD * sum(sorted(self._deviations)[:kept]) / kept
-        return deviation / self.spread
-
-
-def clip(value: float, largest: float) -> float:
-    return min(max(value, -largest), largest)
-
-
 def standard_score(gap: float, error: float) -> float:
-    return gap / error if error else gap and math.copysign(math.inf, gap)
+    """Return a gap in standard errors. It is infinite if there is a gap, but no error.
+
+    Parameters
+    ----------
+    gap, error : float
+        An estimate, and its standard error.
+    """
+    if error:
+        return gap / error
+    return math.copysign(math.inf, gap) if gap else 0.0
 
 
-def interval(
-    differences: Moments, prior_std: float, prior_count: float, *, anytime: bool, exact: bool
-) -> Gain:
-    """Student's interval, or with `anytime` a confidence sequence, which holds at all n at once.
+def interval(differences: Moments, prior_std: float, prior_count: float, *, anytime: bool) -> Gain:
+    """Return Student's interval for a mean difference, or a confidence sequence.
 
     The sequence is the Gaussian mixture of Waudby-Smith, Arbour, Sinha, Kennedy and Ramdas (2024),
     Theorem 2.2, with Student's quantile in place of the normal one.
+
+    Parameters
+    ----------
+    differences : Moments
+        At least one difference.
+    prior_std, prior_count : float
+        As for `Moments.error`.
+    anytime : bool
+        Whether to return the sequence, which holds for all numbers of differences at once.
     """
-    n, mean, tail = differences.count, differences.mean, _ALPHA / 2
-    error = differences.error(prior_std, prior_count) if n else 0.0
-    if n < (_FEWEST_PAIRS if anytime else 1) or not (error or exact or (mean and anytime)):
-        return unbounded(mean)
+    n = differences.count
+    mean = differences.mean
+    error = differences.error(prior_std, prior_count)
+    tail = _ALPHA / 2
     if anytime:
+        if n < _FEWEST_PAIRS or not (error or mean):
+            return unbounded(mean)
         evidence = -2 * math.log(_ALPHA)
         time = n * (evidence + math.log1p(evidence)) / _TIGHTEST_AT
         tail = ndtr(-math.sqrt((1 + 1 / time) * (math.log1p(time) + evidence)))
+    elif not error:
+        return unbounded(mean)  # A few rewards that all tie do not show that there is no noise.
     margin = -error * float(stdtrit(n - 1 + prior_count, tail))
     return Gain(mean, mean - margin, mean + margin)
