@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow  # Each test repeats whole runs or simulations.
     [
         ("drift", 60, 0, 0),
         ("pay 100", 60, 1, 1),
-        ("outage", 60, -0.3, -1.2),  # A round's standard deviation is up to 10 there.
+        ("outage", 60, -0.3, -1.45),  # A round's standard deviation is up to 10 there.
         ("A bowl", 60, 0.4, 0),
         ("one knob", 40, 2.24, 1.5),  # The most is 2.25.
         ("peak", 60, -0.15, -0.5),

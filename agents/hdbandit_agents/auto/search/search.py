@@ -29,6 +29,7 @@ from hdbandit_gym.support.arrays import Floats
 
 _FIRST_CHALLENGE = 17  # rows
 _WORTH_A_DUEL = 0.04  # A challenger must promise so much more than the incumbent's gain.
+_WORTH_A_GUESS = 0.15  # And a setting that nobody has played, so much more than the best row's.
 _IGNORED_AFTER = 40  # rows in which a challenger has not been played
 _FIRST_RETREAT = 24  # rows
 _RETREAT_WIDTH = 1 / 3
@@ -253,19 +254,28 @@ class Search:
             return
         default = self._layout.default
         duels.incumbent.forecast = belief.forecast(duels.incumbent.point, default)
-        candidate = Arm(belief.center)
-        if is_ignored and self.only_played and (record := belief.best_played()) is not None:
-            candidate = Arm(record["point"].copy(), row=int(record["number"]))
-        candidate.forecast = belief.forecast(candidate.point, default)
+        candidate = Arm(belief.center, forecast=belief.forecast(belief.center, default))
+        if is_ignored:
+            candidate = self._safest(candidate)
 
         to_beat = max(duels.recommended.forecast.gain, 0) * (1 + _WORTH_A_DUEL)
-        if candidate.forecast.gain <= to_beat:
+        if candidate.forecast.gain <= to_beat and not is_ignored:
             return
         if is_ignored and duels.is_supported(candidate):
             duels.incumbent = candidate  # Someone else chooses the rows, so no duel will come.
         else:
             duels.challenger = candidate
         self._challenged_at = belief.age
+
+    def _safest(self, peak: Arm) -> Arm:
+        """No duel will check this advice. So prefer a row, unless the peak is far better."""
+        record = self._belief.best_played()
+        if record is None:
+            return peak
+        played = Arm(record["point"].copy(), row=int(record["number"]))
+        played.forecast = self._belief.forecast(played.point, self._layout.default)
+        is_far_better = peak.forecast.gain > (1 + _WORTH_A_GUESS) * played.forecast.gain
+        return peak if is_far_better and not self.only_played else played
 
     def _is_outdone(self) -> bool:
         """Whether a replay has just shown that a far setting beats the model's peak, exactly."""
