@@ -8,6 +8,7 @@ from hdbandit_bench import regret_ratios
 from hdbandit_bench.report.intervals import Estimate, mean_of
 from hdbandit_bench.report.names import bracketed, number, plus_minus, spelled
 from hdbandit_bench.report.tasks import Runs, TaskResults
+from hdbandit_gym.support.arrays import Floats
 
 FEWEST_SEEDS = 10
 
@@ -73,6 +74,23 @@ def _ratio(tasks: list[TaskResults], agent: str, rival: str, measure: str = "reg
     return bracketed(Estimate(row.ratio, row.ratio_low, row.ratio_high), 2)
 
 
+def _average(tasks: list[TaskResults], agent: str, column: str, horizon: str) -> str:
+    """The mean over the tasks of one horizon. The interval is over the seeds."""
+    return plus_minus(mean_of(_finals_by_task(tasks, agent, column, horizon).mean(axis=0)))
+
+
+def _lowest(tasks: list[TaskResults], agent: str, column: str, horizon: str) -> str:
+    """The mean in the task of one horizon where that is lowest."""
+    return f"{_finals_by_task(tasks, agent, column, horizon).mean(axis=1).min():.2f}"
+
+
+def _finals_by_task(tasks: list[TaskResults], agent: str, column: str, horizon: str) -> Floats:
+    """Return a row for each task, and a column for each seed. A cumulative value is for a round."""
+    chosen = [task for task in tasks if task["horizon"] == int(horizon)]
+    finals = np.array([task.agents[agent].finals(column) for task in chosen])
+    return finals / int(horizon) if column.startswith("cumulative") else finals
+
+
 def _growth(tasks: list[TaskResults], agent: str) -> str:
     """The largest exponent of the worst run's regret over the last tenfold, in any task."""
     exponents = []
@@ -103,6 +121,8 @@ OF_ONE_TASK: dict[str, Callable[..., str]] = {
 }
 OF_MANY_TASKS: dict[str, Callable[..., str]] = {
     "ratio": _ratio,
+    "average": _average,
+    "lowest": _lowest,
     "growth": _growth,
     "worst_share": _worst_share,
 }

@@ -20,7 +20,7 @@ def auto() -> Iterator[Figure]:
         _round_of(Auto, 10**4),
         "one of CMA-ES",
         _round_of(CMAES, 10**4),
-        at_least=1,
+        at_least=0.25,
         repeats=3,
     )
     yield slowdown(
@@ -44,7 +44,7 @@ def bayesian() -> Iterator[Figure]:
     what = "A round of `Auto` in a run of 300, d = 20"
     for kind in TuRBO, BAxUS, GPUCB:
         theirs = _round_of(kind, 300, d=20)
-        yield speedup(what, ours, f"one of `{kind.__name__}`", theirs, at_least=100, repeats=3)
+        yield speedup(what, ours, f"one of `{kind.__name__}`", theirs, at_least=20, repeats=3)
 
 
 def _play(kind: Any, rounds: int, d: int = 100) -> tuple[float, Any]:

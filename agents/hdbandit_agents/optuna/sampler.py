@@ -62,8 +62,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
     -----
     - Floats, integers, steps and log scales take one coordinate of the search each. A category
       takes one for each choice, so their order means nothing. Every choice is tried.
-    - A conditional parameter counts as idle in trials that do not ask for it. If a range depends on
-      another parameter, the union is searched.
+    - A conditional parameter counts as at its start in trials that do not ask for it. If a range
+      depends on another parameter, the union is searched.
     - A parameter that a `PartialFixedSampler` holds has that one value, for the start too.
     - Enqueued and added trials, and those of other samplers, are each learnt at their own point.
     - A trial that fails, gives NaN or infinity, or violates a constraint is a point to steer away
@@ -322,7 +322,7 @@ def _whole_study(study: Any) -> Any:
 
 
 def _require_success(study: Any, follower: StudyFollower) -> None:
-    if follower.learner.search.best is None:
+    if not follower.learner.search.has_succeeded:
         name = _whole_study(study).study_name
         count = len(follower.learner.trials)
         raise ValueError(

@@ -291,3 +291,10 @@ def test_ten_switches_are_all_set():
 
     for seed in range(5):
         assert advised(loss, studied(loss, 300, seed)) < 0.05
+
+
+def test_there_is_advice_after_every_trial_while_the_system_changes():
+    study = studied(bowl, 150, noise=0.02)
+    for _ in range(30):
+        studied(lambda trial: bowl(trial) + 5, 1, noise=0.02, study=study)
+        assert advice(study).keys() == {"x0", "x1", "x2", "x3"}

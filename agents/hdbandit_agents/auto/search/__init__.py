@@ -14,5 +14,6 @@ Begin with `search.py`, which ties the parts together. The model is in `models/c
 | `duels` | What to recommend, and the evidence for it |
 | `repeats`, `replays` | Whether there is noise at all, and the advice if there is none |
 | `statistics` | Means and intervals |
+| `one_thread` | Keeps BLAS from spreading small jobs |
 | `constants` | The numbers that were tuned |
 """

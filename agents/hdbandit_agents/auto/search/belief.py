@@ -9,6 +9,7 @@ from hdbandit_agents.auto.search.constants import FIRST_STEP, Constants
 from hdbandit_agents.auto.search.fitting import Chart, Fit
 from hdbandit_agents.auto.search.history import History
 from hdbandit_agents.auto.search.layout import Layout
+from hdbandit_agents.auto.search.one_thread import one_thread
 from hdbandit_agents.auto.search.statistics import ERROR_CODE, Moments, standard_score
 from hdbandit_agents.models.concave.surface import Surface
 from hdbandit_gym.support.arrays import Floats
@@ -132,15 +133,7 @@ class Belief:
         if self.age < self._next_batch:
             return False
         self._next_batch = self.age + 2 * min(1 + self.age // _ROWS_FOR_A_PAIR, _MOST_PAIRS)
-        if self.fit:
-            batch = self.records[self._learnt - self.age :]
-            predicted, surprises = self.fit.learn(batch, self.constants.outlier)
-            self._judge(self.fit, batch, predicted, surprises)
-        self._learnt = self.age
-        if self.age >= self._next_fit and _differ(self.records):
-            self._refit()
-        if self.fit:
-            self._move_center(self.fit)
+        self._learn_batch()
         return self.fit is not None
 
     def peak(self, surface: Surface, start: Floats) -> Floats:
@@ -185,6 +178,7 @@ class Belief:
         limits = np.maximum(_FAR_MOVES * self._usual_moves, _FAR)
         return np.asarray((moves > limits).any(axis=-1))
 
+    @one_thread()
     def forecast(self, point: Floats, other: Floats) -> Forecast:
         """Return what the model says of one point against another.
 
@@ -202,6 +196,7 @@ class Belief:
         is_borne_out = gain + min(self._errors.mean, 0) > 0
         return Forecast(gain, standard_score(mean - other_mean, error) if is_borne_out else 0.0)
 
+    @one_thread()
     def best_played(self) -> np.void | None:
         """Return the record that worked and has the highest mean, if there is one."""
         worked = self.records[~np.isnan(self.records["reward"])]
@@ -209,6 +204,20 @@ class Belief:
             return None
         best: np.void = worked[self.fit.posterior.means(self.fit.offsets(worked["point"])).argmax()]
         return best
+
+    @one_thread()
+    def _learn_batch(self) -> None:
+        if self.fit:
+            batch = self.records[self._learnt - self.age :]
+            predicted, surprises = self.fit.learn(batch, self.constants.outlier)
+            self._judge(self.fit, batch, predicted, surprises)
+        self._learnt = self.age
+        if self.age >= self._next_fit and _differ(self.records):
+            self._refit()
+        if self.fit:
+            self._move_center(self.fit)
+        else:
+            self.history.make_room()  # Otherwise that waits for a fit, which may never come.
 
     def _refit(self) -> None:
         self.history.make_room()

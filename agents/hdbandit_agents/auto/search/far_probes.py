@@ -10,6 +10,7 @@ import numpy as np
 from hdbandit_agents.auto.search.belief import Belief
 from hdbandit_agents.auto.search.fitting import Fit
 from hdbandit_agents.auto.search.history import winners
+from hdbandit_agents.auto.search.one_thread import one_thread
 from hdbandit_agents.models.surrogate import Data, Matern, Surrogate
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -31,6 +32,7 @@ _HILL_HEIGHT = 0.5
 _ROUGHNESS = 0.1  # What the survey's smooth hills miss
 
 
+@one_thread()
 def far_probe(belief: Belief, rng: np.random.Generator) -> Floats | None:
     """Return a point that might lie on a higher peak, if there is one and the budget allows it.
 

@@ -11,6 +11,7 @@ import numpy as np
 from hdbandit_agents.auto.search.fitting import MOST_LEVEL_STEPS, Chart
 from hdbandit_agents.auto.search.history import winners
 from hdbandit_agents.auto.search.layout import Layout
+from hdbandit_agents.auto.search.one_thread import one_thread
 from hdbandit_agents.auto.search.scores import Warp, rounded
 from hdbandit_agents.models.concave import evidence
 from hdbandit_agents.models.concave.basis import Frame, Rows
@@ -36,6 +37,7 @@ _EVIDENCE = 1.0  # What a knob must add in the end,
 _PATIENCE = 2.0  # and what it may lack at first, since several knobs may show only together.
 
 
+@one_thread()
 def shares(records: np.ndarray, layout: Layout, prior: evidence.Prior, likeliest: Ints) -> Floats:
     """Return Sobol's total index of each knob that stands out, over the rows, scaled to a sum of 1.
 

@@ -50,7 +50,9 @@ class Search:
     rows : int
         How many rows it has been given.
     best : Row or None
-        The row with the highest reward.
+        The row with the highest reward, of those that still count.
+    has_succeeded : bool
+        Whether any row has had a reward.
     only_played : bool
         Whether a setting that has not been played might be impossible.
     duels : Duels
@@ -65,6 +67,7 @@ class Search:
 
     def __init__(self, layout: Layout, constants: Constants) -> None:
         self.rows = 0
+        self.has_succeeded = False
         self.only_played = False
         self._layout = layout
         self._constants = constants
@@ -119,6 +122,7 @@ class Search:
             self.only_played = True
         elif self.best is None or reward > self.best.reward:
             self.best = row
+            self.has_succeeded = True
         is_nearby = not self._belief.is_far(point)
         arm = self.duels.record(row, box, is_nearby)
         self._history.add(row, is_default=arm is self.duels.default)
