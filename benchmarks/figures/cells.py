@@ -88,6 +88,7 @@ def _finals_by_task(tasks: list[TaskResults], agent: str, column: str, horizon: 
     """Return a row for each task, and a column for each seed. A cumulative value is for a round."""
     chosen = [task for task in tasks if task["horizon"] == int(horizon)]
     finals = np.array([task.agents[agent].finals(column) for task in chosen])
+    finals = finals.round(9)  # The default's gain is 0 but for rounding.
     return finals / int(horizon) if column.startswith("cumulative") else finals
 
 
