@@ -147,6 +147,15 @@ def test_a_log_from_an_earlier_release_goes_on():
     assert 0 < agent.gain().low < hill(agent.recommend()) - hill(agent.problem.start)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_someone_elses_log_with_failures_leads_to_a_good_row_that_worked(seed):
+    actions, system = np.random.default_rng(seed).random((400, 12)), noisy(hill, seed, std=0.3)
+    failed = actions[:, 0] > 0.8
+    (agent := fresh()).update_batch(actions, [system(x) for x in actions], failed=failed)
+    assert np.isclose(actions[~failed], agent.recommend()).all(axis=1).any()
+    assert hill(agent.recommend()) > 0.8
+
+
 def test_a_log_with_its_failures_restores_it_exactly():
     first, system, log = fresh(), noisy(hill), []
     for _ in range(200):

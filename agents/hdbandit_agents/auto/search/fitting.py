@@ -23,9 +23,7 @@ MOST_LEVEL_STEPS = 16
 _ROWS_FOR_A_FIT = 1_000
 _ROWS_FOR_A_LEVEL_STEP = 8
 _FIT_STEPS = 6  # Each fit goes on from the last, so it needs few.
-_MAGNIFICATION = (
-    0.3  # Inducing points are even once a distance r from the center is r^(1 − this·2).
-)
+_MAGNIFICATION = 0.3  # The larger it is, the more the inducing points crowd around the center.
 _CHOICE_DISTANCE = 0.15  # between two choices of a category, in each of their coordinates
 _CHOICE_FREEDOM = 4.0  # Another choice may well be better, however much it differs.
 _BOLDEST = 3.0
@@ -97,8 +95,6 @@ class Fit:
         Multiplies the prior's distance to the peak, and the reach of a draw.
     modeled : ndarray of int
         The coordinates that the model covers.
-    sample : Rows
-        The rows to which the hyperparameters were fitted.
     inducing : ndarray of shape (m, size)
         The inducing points, as whole points.
     parameters : ndarray
@@ -127,21 +123,22 @@ class Fit:
         self._shares = evidence.shares_of(start)
 
         places = winners(records["ticket"], _ROWS_FOR_A_FIT)
-        self.sample = self._rows(records[places], places)
-        self.inducing = self._inducing(records[places]["point"], center)
-        steps = min(MOST_LEVEL_STEPS, 2 + len(places) // _ROWS_FOR_A_LEVEL_STEP)
+        sampled = records[places]
+        sample = self._rows(sampled, places)
+        self.inducing = self._inducing(sampled["point"], center)
         self.boldness = _boldness(earlier, constants) if earlier else 1.0
         frame = Frame(
-            self.offsets(self.inducing), self.boldness * chart.freedom[self.modeled], steps
+            inducing=self.offsets(self.inducing),
+            freedom=self.boldness * chart.freedom[self.modeled],
+            level_steps=min(MOST_LEVEL_STEPS, 2 + len(places) // _ROWS_FOR_A_LEVEL_STEP),
         )
 
-        self._ignores_failures = self._are_flukes(records[places], frame)
-        self.sample = self._counted(self.sample, records[places])
-        # A first fit to many rows has all the way to go.
-        steps = _FIT_STEPS if earlier else round(_FIT_STEPS * max(math.log(len(places) / 4), 1))
-        self.parameters = evidence.fit(
-            start, self.sample, frame, constants.prior, steps, constants.leaps
-        )
+        self._ignores_failures = self._are_flukes(sample.offsets, self._failed(sampled), frame)
+        steps = _FIT_STEPS
+        if earlier is None:  # A first fit to many rows has all the way to go.
+            steps = round(_FIT_STEPS * max(math.log(len(places) / 4), 1))
+        sample = self._counted(sample, sampled)
+        self.parameters = evidence.fit(start, sample, frame, self._prior, steps, constants.leaps)
         rows = self._counted(self._rows(records, np.arange(len(records))), records)
         self.posterior = Posterior(evidence.basis_of(self.parameters, frame), rows)
 
@@ -199,17 +196,20 @@ class Fit:
         """Leave out the failures, if they are flukes."""
         if not self._ignores_failures:
             return rows
-        failed = self.warp.fails(records["reward"]) & (records["violation"] == 0)
-        return Rows(*(field[~failed] for field in rows))
+        is_counted = ~self._failed(records)
+        return Rows(*(field[is_counted] for field in rows))
 
-    def _are_flukes(self, records: np.ndarray, frame: Frame) -> bool:
+    def _failed(self, records: np.ndarray) -> np.ndarray:
+        """Return which rows failed for no stated reason. A violation is never a fluke."""
+        return np.asarray(self.warp.fails(records["reward"]) & (records["violation"] == 0))
+
+    def _are_flukes(self, offsets: Floats, failed: np.ndarray, frame: Frame) -> bool:
         """Whether failures strike anywhere alike: the same model, fitted to them, explains none."""
-        failed = self.warp.fails(records["reward"]) & (records["violation"] == 0)
         if not _FEWEST_FLUKES <= failed.sum() <= len(failed) / 2:
             return False
         scores = (failed.mean() - failed) / failed.std()
-        unit_weights = np.ones(len(failed))
-        rows = Rows(self.sample.offsets, scores, 0 * unit_weights, unit_weights, 0 * unit_weights)
+        zeros = np.zeros(len(failed))
+        rows = Rows(offsets, scores, times=zeros, noise_factors=zeros + 1, remoteness=zeros)
         start = self._prior.mode(len(self.modeled))
         fitted = evidence.fit(start, rows, frame, self._prior, 2 * _FIT_STEPS, leaps=1)
         basis = evidence.basis_of(fitted, frame)

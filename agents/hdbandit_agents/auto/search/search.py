@@ -248,11 +248,11 @@ class Search:
         """Freeze the model's peak as the challenger, if it is time and it promises enough."""
         belief = self._belief
         duels = self.duels
-        is_ignored = (
-            duels.challenger is not None
-            and not duels.challenger.plays
-            and belief.age - self._challenged_at > _IGNORED_AFTER
-        )
+        waiting = duels.challenger
+        if waiting is None and self.only_played and duels.incumbent is not duels.default:
+            waiting = duels.incumbent  # It cannot be recommended before it has worked.
+        is_overdue = belief.age - self._challenged_at > _IGNORED_AFTER
+        is_ignored = waiting is not None and not waiting.plays and is_overdue
         is_due = belief.age >= max(_FIRST_CHALLENGE, self._constants.tenure * self._challenged_at)
         if not (is_due or is_ignored):
             return
