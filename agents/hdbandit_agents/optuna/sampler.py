@@ -33,9 +33,8 @@ class HDBanditSampler(optuna.samplers.BaseSampler):  # type: ignore[misc]
     """`Auto` as an Optuna sampler, for many parameters under noise where every trial's cost counts.
 
     The first trial is the start. From there it climbs by Thompson sampling, and now and then
-    compares its best setting with the start. It is a heuristic, with no regret guarantee. TPE does
-    better in a short study in which no setting is very costly, or from a start that is far from any
-    good setting among many parameters.
+    compares its best setting with the start. It is a heuristic, with no regret guarantee. TPE may
+    find a better final setting, if the start is far from any good one.
 
     Ask `recommend` for the result, as `study.best_params` is only the luckiest trial. That method,
     `gain`, `importance` and `confirm` work on any study, even one that another sampler ran.
