@@ -74,6 +74,14 @@ def test_importance_names_the_knobs_that_matter_and_no_other(function, std):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("power", [1, 2])
+def test_importance_outlasts_a_search_that_has_converged_exactly(power):
+    for seed in range(5):
+        ask_and_tell(agent := fresh(5, seed), lambda x: -(abs(x[1] - 0.8) ** power), 600)
+        assert agent.importance()[1] > 0.9
+
+
+@pytest.mark.slow
 def test_pure_noise_shows_no_gain_and_no_knob():
     claims = knobs = 0
     for seed in range(100):

@@ -20,6 +20,7 @@ from hdbandit_agents.models.surrogate import spread_out
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _FEWEST_ROWS = 8
+_FIRST_ROWS = 16
 _MOST_ROWS = 600
 _MOST_KNOBS = 16
 _LONGEST_START = 4  # The selection may begin with so many of the search's favorites.
@@ -73,7 +74,10 @@ class _Table:
     """The rows to explain. A knob is known by its first column."""
 
     def __init__(self, records: np.ndarray, layout: Layout, prior: evidence.Prior) -> None:
-        warp = Warp(records["reward"], records["violation"], _WARP)
+        # Once a search without noise has converged, its whole climb would pass for outliers.
+        samples = records, records[:_FIRST_ROWS]
+        warps = [Warp(sample["reward"], sample["violation"], _WARP) for sample in samples]
+        warp = max(warps, key=lambda warp: warp.unit)
         places = np.flatnonzero(~warp.fails(records["reward"]))
         places = places[winners(records["ticket"][places], _MOST_ROWS)]
         chart = Chart.of(layout, layout.default, width=1.0)
