@@ -46,7 +46,7 @@ class Code:
     sources : list of SourceFiles
         The user's modules.
     session_changes : dict
-        What this session has changed in those modules since it imported them.
+        What this process has changed in those modules since it imported them.
     data_files : dict
         The files behind each argument that names a file or a folder.
     env_specs : dict
