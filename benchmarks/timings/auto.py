@@ -20,7 +20,7 @@ def auto() -> Iterator[Figure]:
         _round_of(Auto, 10**4),
         "one of CMA-ES",
         _round_of(CMAES, 10**4),
-        at_least=0.25,
+        at_least=1,
         repeats=3,
     )
     yield slowdown(
