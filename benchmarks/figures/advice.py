@@ -1,7 +1,7 @@
 """Check whether Auto's answers hold where they are easy to get wrong.
 
 Run it as `python benchmarks/figures/advice.py`. It writes `advice.csv` and `confirm.csv` into
-`stored/`, from which `write_tables.py` fills the manual's tables.
+`stored/`, from which `write_figures.py` fills the manual's tables.
 """
 
 import math

@@ -182,3 +182,30 @@ def test_a_setting_is_better_only_if_it_fails_no_more_than_the_default(chance, l
         play_with_failures(agent, chance, 100, np.random.default_rng([seed, 1]))
         better += agent.gain().verdict == "better"
     assert least <= better <= most
+
+
+@pytest.mark.parametrize(
+    "chance",
+    [
+        lambda x: 0.6 * max(x[0] - 0.5, 0),
+        lambda x: 0.1 + max(x[0] - 0.5, 0),
+        lambda x: 0.25 * (x[0] > 0.6),
+    ],
+)
+def test_a_few_lucky_duels_do_not_make_a_failing_setting_better(chance):
+    wrong = 0
+    for seed in range(20):
+        agent = Auto(Problem(Cube(4)), seed=seed)
+        play_with_failures(agent, chance, 400, np.random.default_rng([seed, 1]))
+        excess = chance(agent.recommend()) - chance(agent.problem.start)
+        wrong += excess > 0.15 and agent.gain().verdict == "better"
+    assert wrong <= allowed_misses(20)
+
+
+def test_a_setting_at_the_edge_of_a_failing_region_can_be_confirmed():
+    for seed in range(10):
+        agent, rng = Auto(Problem(Cube(3)), seed=seed), np.random.default_rng([seed, 1])
+        play_with_failures(agent, lambda x: x[0] > 0.8, 300, rng)
+        agent.confirm()
+        play_with_failures(agent, lambda x: x[0] > 0.8, 60, rng)
+        assert agent.gain().verdict == "better"

@@ -26,6 +26,7 @@ _MOST_PRIOR_DUELS = 20  # The search's rows count as at most so many duels, for 
 _BROKEN = 0.7  # A setting that fails in a larger share of its plays is of no use.
 _TRIES_OF_THE_DEFAULT = 3  # Its first failures may be flukes.
 _PLAYS_IN_DOUBT = 0.6  # of the default, over √rounds
+_FAILURE_MARGIN = 0.15  # A gain is sure only if so large an excess of failures is ruled out.
 
 # These are in standard errors.
 _CLEAR_LEAD = 4.0  # Once duels can be expected to show this, more would only cost.
@@ -108,6 +109,7 @@ class Duels:
         self._unpaired = deque[tuple[Arm, Row]](maxlen=_PAIRED_WITHIN)
         self._jumps = Moments()  # between successive rewards near the search's center
         self._latest_nearby = math.nan
+        self._nearby_failures = Moments()  # 1 for each row there that failed, and 0 for the others
 
     @property
     def arms(self) -> list[Arm]:
@@ -137,10 +139,8 @@ class Duels:
         self._rows += 1
         failed = math.isnan(row.reward)
         played = [arm for arm in self.arms if box.holds(arm.point)]
-        if is_nearby and not failed and self.default not in played:
-            if not math.isnan(self._latest_nearby):
-                self._jumps.add(row.reward - self._latest_nearby, weight=self._rows**3)
-            self._latest_nearby = row.reward
+        if is_nearby and self.default not in played:
+            self._record_nearby(row.reward)
         for arm in played:
             arm.plays += 1
             arm.failures += failed
@@ -237,7 +237,16 @@ class Duels:
         else:
             gain = unbounded(arm.forecast.gain)
         # Nobody has said what a failure costs, so no gain is sure to make up for more of them.
-        return gain._replace(low=-math.inf) if self._fails_more(arm) else gain
+        return gain if self._is_as_reliable(arm) else gain._replace(low=-math.inf)
+
+    def _record_nearby(self, reward: float) -> None:
+        weight = self._rows**3
+        self._nearby_failures.add(math.isnan(reward), weight)
+        if math.isnan(reward):
+            return
+        if not math.isnan(self._latest_nearby):
+            self._jumps.add(reward - self._latest_nearby, weight)
+        self._latest_nearby = reward
 
     def _is_exact(self, arm: Arm) -> bool:
         """Whether the latest rewards of an arm and of the default are their means."""
@@ -291,3 +300,17 @@ class Duels:
         error = math.sqrt(rate * (1 - rate) * (1 / arm.plays + 1 / default.plays))
         excess = arm.failures / arm.plays - default.failures / default.plays
         return excess > _FAILS_MORE * error
+
+    def _is_as_reliable(self, arm: Arm) -> bool:
+        """Whether an arm is known to fail about as rarely as the default: a non-inferiority test.
+
+        A few plays may all work by luck, so the search's rows stand in for the plays that it lacks.
+        """
+        if self._fails_more(arm):
+            return False
+        plays = max(arm.plays, _MOST_PRIOR_DUELS)
+        rate = (arm.failures + (plays - arm.plays) * self._nearby_failures.mean) / plays
+        default_plays = max(self.default.plays, 1)
+        default_rate = self.default.failures / default_plays
+        variance = rate * (1 - rate) / plays + default_rate * (1 - default_rate) / default_plays
+        return rate - default_rate + _FAILS_MORE * math.sqrt(variance) < _FAILURE_MARGIN

@@ -31,7 +31,7 @@ class Gain(NamedTuple):
     low, high : float
         The ends of the interval. They are infinite where there are too few duels, as after learning
         from someone else's log. The estimate is then the model's. `low` is −∞ too if the
-        recommendation fails more often than the default.
+        recommendation may fail much more often than the default, or is seen to fail more often.
 
     Examples
     --------
