@@ -84,6 +84,19 @@ def _farthest_first(points: Floats, picks: Ints, nearest: Ints, squared_distance
     return len(picks)
 
 
+def magnified(offsets: Floats) -> Floats:
+    """Stretch space around a focus, so that points spread evenly in it crowd around the focus.
+
+    Parameters
+    ----------
+    offsets : ndarray of shape (n, d)
+        The points less the focus.
+    """
+    squared_distances = np.sum(offsets**2, axis=1, keepdims=True) + _LEAST_SQUARED_DISTANCE
+    stretched: Floats = offsets / squared_distances**_MAGNIFICATION
+    return stretched
+
+
 def condense(data: Data, focus: Floats, count: int) -> tuple[Data, Floats]:
     """Merge neighbors into groups, which are smallest around a focus.
 
@@ -103,10 +116,7 @@ def condense(data: Data, focus: Floats, count: int) -> tuple[Data, Floats]:
     blur : ndarray of shape (n_groups,)
         The mean squared distance of each group's points from their center.
     """
-    offsets = data.points - focus
-    squared_distances = np.sum(offsets**2, axis=1, keepdims=True) + _LEAST_SQUARED_DISTANCE
-    magnified = offsets / squared_distances**_MAGNIFICATION
-    _, group = spread_out(magnified, count)
+    _, group = spread_out(magnified(data.points - focus), count)
 
     precisions = 1 / data.variances
     group_precisions = np.bincount(group, precisions)

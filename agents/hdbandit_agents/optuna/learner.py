@@ -9,7 +9,7 @@ from optuna.study import StudyDirection
 from optuna.trial import TrialState
 
 from hdbandit_agents import Auto
-from hdbandit_agents.auto.search.duels import Arm
+from hdbandit_agents.auto.search.arm import Arm
 from hdbandit_agents.auto.search.search import Search
 from hdbandit_agents.auto.search.statistics import Gain, Moments, unbounded
 from hdbandit_agents.optuna.ranges import SearchRange, single_valued

@@ -192,14 +192,24 @@ def test_a_setting_is_better_only_if_it_fails_no_more_than_the_default(chance, l
         lambda x: 0.25 * (x[0] > 0.6),
     ],
 )
-def test_a_few_lucky_duels_do_not_make_a_failing_setting_better(chance):
+def test_a_few_lucky_duels_do_not_get_a_failing_setting_recommended(chance):
     wrong = 0
     for seed in range(20):
         agent = Auto(Problem(Cube(4)), seed=seed)
         play_with_failures(agent, chance, 400, np.random.default_rng([seed, 1]))
         excess = chance(agent.recommend()) - chance(agent.problem.start)
-        wrong += excess > 0.15 and agent.gain().verdict == "better"
+        wrong += excess > 0.15
     assert wrong <= allowed_misses(20)
+
+
+@pytest.mark.parametrize("rate", [0.1, 0.3])
+def test_failures_that_strike_anywhere_do_not_hold_the_advice_back(rate):
+    advised = []
+    for seed in range(10):
+        agent = Auto(Problem(Cube(4)), seed=seed)
+        play_with_failures(agent, lambda x: rate, 400, np.random.default_rng([seed, 1]))
+        advised.append(agent.recommend()[0])
+    assert np.mean(advised) > 0.9
 
 
 def test_a_setting_at_the_edge_of_a_failing_region_can_be_confirmed():

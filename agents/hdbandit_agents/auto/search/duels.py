@@ -6,11 +6,11 @@ Only duels count for the gain, so neither drift, nor the model, nor the search's
 
 import math
 from collections import deque
-from dataclasses import dataclass, field
 
-from hdbandit_agents.auto.search.belief import Forecast
+from hdbandit_agents.auto.search.arm import Arm
 from hdbandit_agents.auto.search.constants import Constants
 from hdbandit_agents.auto.search.layout import Box, Row
+from hdbandit_agents.auto.search.reliability import Reliability
 from hdbandit_agents.auto.search.repeats import Repeats
 from hdbandit_agents.auto.search.statistics import (
     Gain,
@@ -23,52 +23,12 @@ from hdbandit_gym.support.arrays import Floats
 
 _PAIRED_WITHIN = 24  # rounds
 _MOST_PRIOR_DUELS = 20  # The search's rows count as at most so many duels, for their variance.
-_BROKEN = 0.7  # A setting that fails in a larger share of its plays is of no use.
 _TRIES_OF_THE_DEFAULT = 3  # Its first failures may be flukes.
 _PLAYS_IN_DOUBT = 0.6  # of the default, over √rounds
-_FAILURE_MARGIN = 0.15  # A gain is sure only if so large an excess of failures is ruled out.
 
 # These are in standard errors.
 _CLEAR_LEAD = 4.0  # Once duels can be expected to show this, more would only cost.
 _OVERRULED = -1.5  # At this lead in the duels, the model's word or the user's no longer counts.
-_FAILS_MORE = 1.3  # The excess of failures over the default's at which a setting is no gain
-
-
-@dataclass(eq=False)
-class Arm:
-    """A setting that is played again and again.
-
-    Attributes
-    ----------
-    point : ndarray
-        The setting.
-    row : int or None
-        The number of the latest row in which it worked.
-    latest : float
-        That row's reward.
-    trusted : bool
-        Whether the user vouches for it.
-    forecast : Forecast
-        What the model said of it last.
-    plays, failures : int
-        How often it was played since it was frozen, and how often that failed.
-    duels : Moments
-        Its rewards less the default's.
-    """
-
-    point: Floats
-    row: int | None = None
-    latest: float = math.nan
-    trusted: bool = False
-    forecast: Forecast = field(default_factory=Forecast)
-    plays: int = 0
-    failures: int = 0
-    duels: Moments = field(default_factory=Moments)
-
-    @property
-    def is_broken(self) -> bool:
-        """Whether it fails most of the time."""
-        return self.failures > _BROKEN * self.plays
 
 
 class Duels:
@@ -109,7 +69,7 @@ class Duels:
         self._unpaired = deque[tuple[Arm, Row]](maxlen=_PAIRED_WITHIN)
         self._jumps = Moments()  # between successive rewards near the search's center
         self._latest_nearby = math.nan
-        self._nearby_failures = Moments()  # 1 for each row there that failed, and 0 for the others
+        self._reliability = Reliability(self.default)
 
     @property
     def arms(self) -> list[Arm]:
@@ -141,6 +101,8 @@ class Duels:
         played = [arm for arm in self.arms if box.holds(arm.point)]
         if is_nearby and self.default not in played:
             self._record_nearby(row.reward)
+        if played:
+            self._reliability.add_replay(played[0], failed)
         for arm in played:
             arm.plays += 1
             arm.failures += failed
@@ -168,6 +130,8 @@ class Duels:
         for arm in (self.incumbent, self.challenger):
             if arm and self._needs_plays(arm):
                 return arm, (arm if is_given_up else default)
+            if arm and (pair := self._reliability.wanted(arm, self._rows)):
+                return pair
         # While nothing is known to beat the default, playing it costs little.
         is_in_doubt = self.recommended is default and not (is_given_up or self.repeats.are_exact)
         if is_in_doubt and default.plays < _PLAYS_IN_DOUBT * math.sqrt(self._rows) - 1:
@@ -209,7 +173,9 @@ class Duels:
         arm : Arm
             Any arm.
         """
-        if arm is self.default or arm.is_broken or self._fails_more(arm):
+        if arm is self.default or arm.is_broken or self._reliability.fails_more(arm):
+            return False
+        if self._reliability.is_distrusted(arm):
             return False
         if self.default.is_broken:
             return arm.trusted or arm.row is not None
@@ -237,11 +203,11 @@ class Duels:
         else:
             gain = unbounded(arm.forecast.gain)
         # Nobody has said what a failure costs, so no gain is sure to make up for more of them.
-        return gain if self._is_as_reliable(arm) else gain._replace(low=-math.inf)
+        return gain if self._reliability.is_as_good(arm) else gain._replace(low=-math.inf)
 
     def _record_nearby(self, reward: float) -> None:
         weight = self._rows**3
-        self._nearby_failures.add(math.isnan(reward), weight)
+        self._reliability.add_nearby(math.isnan(reward), weight)
         if math.isnan(reward):
             return
         if not math.isnan(self._latest_nearby):
@@ -281,7 +247,7 @@ class Duels:
         return self._jumps.std, count
 
     def _needs_plays(self, arm: Arm) -> bool:
-        if arm is self.default or arm.is_broken or self._fails_more(arm):
+        if arm is self.default or arm.is_broken or self._reliability.fails_more(arm):
             return False
         if self.default.is_broken or self.repeats.are_exact:
             return arm.plays == arm.failures
@@ -290,27 +256,3 @@ class Duels:
             noise_ratio = min(self._jumps.std / arm.forecast.gain, enough)
             enough = min(enough, max((_CLEAR_LEAD * noise_ratio) ** 2, 1))
         return arm.duels.count < round(enough) - 0.5
-
-    def _fails_more(self, arm: Arm) -> bool:
-        """Whether an arm fails more often than the default, by a test of two proportions."""
-        default = self.default
-        if not (arm.failures and default.plays):
-            return False
-        rate = (arm.failures + default.failures) / (arm.plays + default.plays)
-        error = math.sqrt(rate * (1 - rate) * (1 / arm.plays + 1 / default.plays))
-        excess = arm.failures / arm.plays - default.failures / default.plays
-        return excess > _FAILS_MORE * error
-
-    def _is_as_reliable(self, arm: Arm) -> bool:
-        """Whether an arm is known to fail about as rarely as the default: a non-inferiority test.
-
-        A few plays may all work by luck, so the search's rows stand in for the plays that it lacks.
-        """
-        if self._fails_more(arm):
-            return False
-        plays = max(arm.plays, _MOST_PRIOR_DUELS)
-        rate = (arm.failures + (plays - arm.plays) * self._nearby_failures.mean) / plays
-        default_plays = max(self.default.plays, 1)
-        default_rate = self.default.failures / default_plays
-        variance = rate * (1 - rate) / plays + default_rate * (1 - default_rate) / default_plays
-        return rate - default_rate + _FAILS_MORE * math.sqrt(variance) < _FAILURE_MARGIN

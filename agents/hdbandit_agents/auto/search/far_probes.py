@@ -22,11 +22,11 @@ _LEAST_NOVELTY = 0.2  # of a range, from all the values that a knob has had in t
 _MAIN_KNOB = 0.1  # A knob matters if its share is this much of the largest.
 _MOST_MAIN_KNOBS = 3  # A survey could not cover more.
 _SURVEY_ROWS = 150
-_PATIENCE = 2_500  # rounds, after which steep walls no longer hold a survey back
+_PATIENCE = 2_500  # rounds, after which neither smoothness nor steep walls hold a survey back
 _HILL_WIDTH = 0.2  # of a knob's range
 
 # These are in gains: what the center pays over the start.
-_HILLY = 0.13  # The model's Matérn part must be this high for a survey,
+_HILLY = 0.13  # The model's Matérn part must be this high for an early survey,
 _STEEP = 10.0  # and nine places in ten must be predicted to lose less than this.
 _HILL_HEIGHT = 0.5
 _ROUGHNESS = 0.1  # What the survey's smooth hills miss
@@ -85,7 +85,8 @@ def _survey(belief: Belief, fit: Fit, rng: np.random.Generator) -> Floats | None
     basis = fit.posterior.basis
     knobs = fit.modeled[basis.shares > _MAIN_KNOB * basis.shares.max()]
     knobs = knobs[knobs < layout.numbers.d]
-    is_hilly = basis.amplitude * fit.warp.unit > _HILLY * belief.gain
+    reluctance = max(1 - belief.age / _PATIENCE, 0)
+    is_hilly = basis.amplitude * fit.warp.unit > reluctance * _HILLY * belief.gain
     is_affordable = _left_of(belief.constants.survey_budget, belief) > belief.gain
     if not (0 < len(knobs) <= _MOST_MAIN_KNOBS and is_hilly and is_affordable):
         return None

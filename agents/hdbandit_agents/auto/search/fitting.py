@@ -12,7 +12,7 @@ from hdbandit_agents.auto.search.scores import Warp, rounded
 from hdbandit_agents.models.concave import evidence
 from hdbandit_agents.models.concave.basis import Basis, Frame, Rows
 from hdbandit_agents.models.concave.posterior import Posterior
-from hdbandit_agents.models.surrogate import spread_out
+from hdbandit_agents.models.surrogate import magnified, spread_out
 from hdbandit_gym.support.arrays import Floats, Ints
 
 MOST_MODELED = 160
@@ -23,7 +23,6 @@ MOST_LEVEL_STEPS = 16
 _ROWS_FOR_A_FIT = 1_000
 _ROWS_FOR_A_LEVEL_STEP = 8
 _FIT_STEPS = 6  # Each fit goes on from the last, so it needs few.
-_MAGNIFICATION = 0.3  # The larger it is, the more the inducing points crowd around the center.
 _CHOICE_DISTANCE = 0.15  # between two choices of a category, in each of their coordinates
 _CHOICE_FREEDOM = 4.0  # Another choice may well be better, however much it differs.
 _BOLDEST = 3.0
@@ -215,7 +214,11 @@ class Fit:
         basis = evidence.basis_of(fitted, frame)
         no_knobs = Basis(0 * basis.shares, basis.scales._replace(noise=1.0), frame)
         by_chance = evidence.Likelihood(no_knobs, rows).cost
-        return by_chance - evidence.cost(fitted, rows, frame, self._prior) < _FLUKE_EVIDENCE
+        explained = by_chance - evidence.cost(fitted, rows, frame, self._prior)
+        # A rare failure surprises a Gaussian far more than it would a coin with that rate.
+        rate = float(failed.mean())
+        overstatement = max((1 - rate) / (2 * rate) / -math.log(rate), 1)
+        return explained / overstatement < _FLUKE_EVIDENCE
 
     def _coordinates(self, records: np.ndarray, earlier: "Fit | None") -> tuple[Ints, Floats]:
         """Choose the coordinates to model, and return them with the parameters to start from.
@@ -251,8 +254,7 @@ class Fit:
         """Pick points that cover the sample, most densely around the center."""
         points = np.vstack([center, points])
         moves = (self.offsets(points) - self._center) * np.sqrt(self._shares)
-        squared_distances = np.sum(moves**2, axis=1, keepdims=True) + np.finfo(float).eps
-        picks, _ = spread_out(moves / squared_distances**_MAGNIFICATION, INDUCING_POINTS)
+        picks, _ = spread_out(magnified(moves), INDUCING_POINTS)
         return points[picks]
 
 

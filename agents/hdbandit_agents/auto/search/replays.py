@@ -1,7 +1,8 @@
 """The advice where there is no noise: the best row. It may be a rare event, so it is replayed."""
 
+from hdbandit_agents.auto.search.arm import Arm
 from hdbandit_agents.auto.search.belief import Belief
-from hdbandit_agents.auto.search.duels import Arm, Duels
+from hdbandit_agents.auto.search.duels import Duels
 from hdbandit_agents.auto.search.layout import Row
 
 _FIRST_REPLAY = 10  # The number of rows before it

@@ -10,9 +10,10 @@ import math
 import numpy as np
 
 from hdbandit_agents.auto.search import importance, proposals
+from hdbandit_agents.auto.search.arm import Arm
 from hdbandit_agents.auto.search.belief import Belief
 from hdbandit_agents.auto.search.constants import Constants
-from hdbandit_agents.auto.search.duels import Arm, Duels
+from hdbandit_agents.auto.search.duels import Duels
 from hdbandit_agents.auto.search.far_probes import far_probe
 from hdbandit_agents.auto.search.history import History
 from hdbandit_agents.auto.search.layout import (
