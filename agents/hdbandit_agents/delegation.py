@@ -26,20 +26,24 @@ class Delegator(BaseAgent):
         # `BaseAgent.__init__` is left out: its `rounds` and `rng` would hide the delegate's.
         self.problem = checked_problem(problem)
 
-    def act(self, obs: object = None) -> Any:
+    def act(self, obs: object = None, available: ArrayLike | None = None) -> Any:
         """Propose an action. A second call before `update` is legal.
 
         Parameters
         ----------
         obs : object, optional
             The environment's latest observation. It is needed only where it is a context.
+        available : array_like of bool, of shape (n_arms,), optional
+            With contexts, the arms on offer in this round. By default all are.
 
         Returns
         -------
         ndarray or int
             A point of the action set, or the number of an arm.
         """
-        return self.delegate.act(obs)
+        if available is None:
+            return self.delegate.act(obs)
+        return self._delegate_for_contexts("available").act(obs, available)
 
     def update(self, action: ArrayLike, reward: float, obs: object = None) -> None:
         """Learn from the reward that an action earned. A refused call changes nothing.
@@ -56,17 +60,22 @@ class Delegator(BaseAgent):
         """
         self.delegate.update(action, reward, obs)
 
-    def recommend(self, context: ArrayLike | None = None) -> Any:
+    def recommend(
+        self, context: ArrayLike | None = None, available: ArrayLike | None = None
+    ) -> Any:
         """Return the action that the agent believes to be best. Asking changes nothing.
 
         Parameters
         ----------
         context : array_like, optional
             The context to choose an arm for, if the problem has contexts.
+        available : array_like of bool, of shape (n_arms,), optional
+            With contexts, the arms on offer in this round. By default all are.
         """
-        if context is None:
+        if context is None and available is None:
             return self.delegate.recommend()
-        return self._delegate_for_contexts("a context").recommend(context)
+        given = "available" if context is None else "a context"
+        return self._delegate_for_contexts(given).recommend(context, available)
 
     def skip(self, action: ArrayLike | None = None) -> None:
         """Say that a proposal could not be evaluated.

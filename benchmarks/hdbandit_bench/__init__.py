@@ -3,6 +3,7 @@
 - `rollout` plays one episode, and `check_agent` tests an agent of your own.
 - `compare` and `run_suite` play many on all cores, and `load` reads what they have stored.
 - `leaderboard`, `summarize`, the figures and `write_report` present the results.
+- `evaluate_log` estimates from a log with contexts what another policy would earn.
 - `collect` records episodes to train on.
 - `add_agent` and `add_diagnostic` make your own known to all of these.
 """
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from hdbandit_bench.comparison import compare, run_suite
     from hdbandit_bench.datasets.collection import collect
     from hdbandit_bench.datasets.episodes import Episodes
+    from hdbandit_bench.logs.evaluation import LogEstimate, evaluate_log
     from hdbandit_bench.report.aggregates import (
         bbob_summary,
         performance_profiles,
@@ -36,6 +38,7 @@ __all__ = [
     "Checkpoint",
     "Diagnostic",
     "Episodes",
+    "LogEstimate",
     "Trace",
     "add_agent",
     "add_diagnostic",
@@ -44,6 +47,7 @@ __all__ = [
     "collect",
     "compare",
     "curve_figure",
+    "evaluate_log",
     "leaderboard",
     "load",
     "load_tuning",
@@ -64,6 +68,7 @@ _LAZY_NAMES = {
     "comparison": ("compare", "run_suite"),
     "datasets.collection": ("collect",),
     "datasets.episodes": ("Episodes",),
+    "logs.evaluation": ("LogEstimate", "evaluate_log"),
     "runs.results": ("load", "load_tuning"),
     "report.summaries": ("leaderboard", "paired_differences", "summarize"),
     "report.aggregates": ("bbob_summary", "performance_profiles", "regret_ratios", "scores"),

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 from sklearn.linear_model import Lasso
 
-from hdbandit_agents import LinUCB, SALasso, ThresholdedLasso
+from hdbandit_agents import Auto, LinUCB, SALasso, ThresholdedLasso
 from hdbandit_bench import peers
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym.support.arrays import Floats
@@ -69,15 +69,38 @@ def lin_ucb() -> Iterator[Figure]:
         what = f"A compiled round of `LinUCB` on the digits, {preset} preset"
         yield speedup(what, ours, "one in plain NumPy", plain, at_least=4)
 
-    def calls_of(build: Any) -> Timer:
-        problem = env.get_wrapper_attr("problem")
-        return lambda: _episode(env, build(problem, seed=0)).seconds_per_round
-
-    ours = calls_of(LinUCB)
+    ours = _calls_of(LinUCB, env)
     ours()
     what = "`act` and `update` of `LinUCB` on the digits"
     for peer in peers.VowpalWabbit, peers.River, peers.MABWiser:
-        yield speedup(what, ours, f"`{peer.__name__}`'s", calls_of(peer), at_least=1, repeats=3)
+        theirs = _calls_of(peer, env)
+        yield speedup(what, ours, f"`{peer.__name__}`'s", theirs, at_least=1, repeats=3)
+
+
+def auto_with_contexts() -> Iterator[Figure]:
+    """Time Auto through `act` and `update` against River, and in a long run against a short one."""
+    tasks: dict[str, tuple[str, dict[str, Any]]] = {
+        "on the digits": ("Classification", {}),
+        "with a row of 64 features for each of 10 arms": (
+            "Contextual",
+            {"d": 64, "k": None, "link": "logistic", "horizon": 3_000},
+        ),
+    }
+    for where, (name, arguments) in tasks.items():
+        env = gym.make(f"HDBandit-{name}-v0", **arguments)
+        ours = _calls_of(Auto, env)
+        ours()
+        what = f"`act` and `update` of `Auto` {where}"
+        yield speedup(what, ours, "`River`'s", _calls_of(peers.River, env), at_least=2, repeats=3)
+
+    smooth = {"d": 64, "k": None, "link": "logistic", "shared_model": False}
+    short = playing("Contextual", Auto, 10**4, **smooth)
+    long = playing("Contextual", Auto, 10**5, **smooth)
+    what = "A round of `Auto` in a run of 10⁵, d = 64 with 10 arms"
+    yield slowdown(what, long, "in a run of 10⁴", short, at_most=1.5, repeats=1)
+    large = peak_megabytes("Contextual", "Auto", horizon=10**5, **smooth)
+    small = peak_megabytes("Contextual", "Auto", horizon=10**4, **smooth)
+    yield memory_growth("That run of 10⁵ rounds", large, "one of 10⁴", small, at_most=1.5)
 
 
 def long_contextual_runs() -> Iterator[Figure]:
@@ -97,6 +120,11 @@ def long_contextual_runs() -> Iterator[Figure]:
         sizes.append(memory_growth(what, large, "one of 10⁴", small, at_most=1.5))
     yield max(times, key=lambda figure: figure.value)
     yield max(sizes, key=lambda figure: figure.value)
+
+
+def _calls_of(build: Any, env: gym.Env[Any, Any]) -> Timer:
+    problem = env.get_wrapper_attr("problem")
+    return lambda: _episode(env, build(problem, seed=0)).seconds_per_round
 
 
 def _episode(env: gym.Env[Any, Any], agent: Any) -> _Played:
@@ -125,4 +153,4 @@ def _seconds_per_refit(played: _Played, penalty: Callable[[int], float], interce
     return (time.perf_counter() - began) / len(rounds)
 
 
-GROUPS = lassos, lin_ucb, long_contextual_runs
+GROUPS = lassos, lin_ucb, auto_with_contexts, long_contextual_runs

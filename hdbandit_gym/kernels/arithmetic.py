@@ -62,6 +62,22 @@ def squared_distance(left: Floats, right: Floats) -> float:
 
 
 @kernel
+def argmax(x: Floats) -> int:
+    """Return the place of a vector's first largest entry.
+
+    Parameters
+    ----------
+    x : ndarray of shape (n,)
+        The vector.
+    """
+    best = 0
+    for i in range(1, len(x)):
+        if x[i] > x[best]:
+            best = i
+    return best
+
+
+@kernel
 def sigmoid(x: float) -> float:
     """Return 1 / (1 + exp(−x)), in a form that cannot overflow.
 

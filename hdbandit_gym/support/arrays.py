@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 __all__ = ["Floats"]
 
+Bools: TypeAlias = NDArray[np.bool_]
+"""An array of truth values, of any shape."""
 Floats: TypeAlias = NDArray[np.float64]
 """An array of float64, of any shape."""
 Ints: TypeAlias = NDArray[np.int64]

@@ -22,8 +22,9 @@ class Auto(Delegator):
     resumes it. It recommends the default until there is evidence for something better. This search
     is a heuristic, with no regret bound.
 
-    A linear, clustered, adversarial or contextual problem goes to the specialist that did best on
-    its kind. Then `step`, `gain`, `confirm` and `move_to` are refused.
+    With contexts, it blends a dense, a sparse and a nonlinear model by how well each has predicted.
+    A linear, clustered or adversarial problem goes to the specialist that did best on its kind.
+    In all these cases `step`, `gain`, `confirm` and `move_to` are refused.
 
     Parameters
     ----------
@@ -151,6 +152,31 @@ class Auto(Delegator):
             What it earned.
         """
         self._delegate_for_contexts("learn").learn(context, arm, reward)
+
+    def predict(self, context: ArrayLike) -> Floats:
+        """With contexts, return each arm's estimated mean reward. Asking changes nothing.
+
+        Parameters
+        ----------
+        context : array_like
+            The context.
+        """
+        means: Floats = self._delegate_for_contexts("predict").predict(context)
+        return means
+
+    def probabilities(self, context: ArrayLike, available: ArrayLike | None = None) -> Floats:
+        """With contexts, return the chance that `act` would choose each arm, if called now.
+
+        Parameters
+        ----------
+        context : array_like
+            The context.
+        available : array_like of bool, of shape (n_arms,), optional
+            The arms on offer in this round. By default all are.
+        """
+        agent = self._delegate_for_contexts("probabilities")
+        chances: Floats = agent.probabilities(context, available)
+        return chances
 
     def skip_all(self) -> None:
         """With contexts, abandon every round that still waits for its reward."""

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from functools import partial
 
 from hdbandit_agents.auto.calibration import informed
+from hdbandit_agents.auto.contexts.agent import ArmPicker
 from hdbandit_agents.auto.knob_tuner import KnobTuner
 from hdbandit_agents.auto.per_user import PerUser
 from hdbandit_agents.base import BaseAgent
-from hdbandit_agents.contextual.lin_ucb import LinUCB
-from hdbandit_agents.contextual.thresholded import ThresholdedLasso
 from hdbandit_agents.continuum.cab import CAB
 from hdbandit_agents.linear.clustering.cluster import ClusterWithoutExplore
 from hdbandit_agents.linear.clustering.pooling import table_size
@@ -21,30 +20,10 @@ from hdbandit_gym import Problem
 from hdbandit_gym.action_sets.shape import is_curved, is_round
 from hdbandit_gym.inputs import checks
 
-SPARSE_FEATURES_PER_RELEVANT_ONE = 5
-"""A contextual model is sparse if d is at least this many times k."""
-MOST_FEATURES_OF_A_DENSE_MODEL = 200
-"""Past this, a model that all arms share is taken to be sparse, unless k is stated."""
 MAX_THOMPSON_DIMENSION = 2_000
 """Past this, the d × d matrices of `LinTS` take too much memory."""
 
 Builder = Callable[..., BaseAgent]
-
-
-def _has_sparse_contexts(problem: Problem) -> bool:
-    if not problem.n_arms:
-        return False
-    if problem.k:
-        return SPARSE_FEATURES_PER_RELEVANT_ONE * problem.k <= problem.d
-    return _has_a_row_for_each_arm(problem) and problem.d > MOST_FEATURES_OF_A_DENSE_MODEL
-
-
-def _has_a_row_for_each_arm(problem: Problem) -> bool:
-    return problem.context_rows > 1
-
-
-def _has_contexts_and_bounded_rewards(problem: Problem) -> bool:
-    return _has_contexts(problem) and problem.reward_range is not None
 
 
 def _has_contexts(problem: Problem) -> bool:
@@ -76,12 +55,7 @@ def _is_adversarial(problem: Problem) -> bool:
 
 
 TABLE: list[tuple[Callable[[Problem], bool], Builder]] = [
-    (_has_sparse_contexts, ThresholdedLasso),
-    # The contexts do most of the exploring here.
-    (_has_a_row_for_each_arm, partial(LinUCB, alpha=0.25)),
-    (_has_contexts_and_bounded_rewards, partial(LinUCB, alpha=0.5)),
-    # Without a limit on rewards, an arm that looks worse may yet pay far more.
-    (_has_contexts, partial(LinUCB, alpha=3.0)),
+    (_has_contexts, ArmPicker),
     (_has_too_many_users_to_cluster, PerUser),
     (_has_users, partial(informed, ClusterWithoutExplore)),
     (_is_linear_and_large_or_ball_like, partial(informed, Dither)),

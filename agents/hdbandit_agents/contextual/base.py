@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.base import TRY_AUTO, BaseAgent
+from hdbandit_agents.contextual.choosing import checked_available
 from hdbandit_gym import Problem
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.inputs.names import in_order
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.observations import History
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _LARGEST = 1e100
 """The limit on features and rewards, so that sums of their products stay finite."""
@@ -137,23 +138,27 @@ class ContextualAgent(BaseAgent):
 
     # Users call these.
 
-    def act(self, obs: Any = None) -> int:
+    def act(self, obs: Any = None, available: ArrayLike | None = None) -> int:
         """Propose an arm. One that was skipped in this same context is avoided.
 
         Parameters
         ----------
         obs : array_like
             The context. It is required.
+        available : array_like of bool, of shape (n_arms,), optional
+            The arms on offer in this round. By default all are.
         """
         context = self._read("obs", obs)
+        offered = None if available is None else checked_available(available, self._arms.n)
         self._remember_names(obs)
         if self._context is not None and not np.array_equal(context, self._context):
             self._leave_latest_round()
         self._close_round(context)  # Asking again in an open round makes it the latest one.
 
-        arm = self.choose(context)
-        if arm in self._failed:
-            arm = self._stand_in_for(arm, context)
+        if offered is None and not self._failed:
+            arm = self.choose(context)
+        else:
+            arm = self._choose_among(context, self._without_failed(offered, context))
         self._context = context
         self.pending = arm
         return arm
@@ -231,16 +236,63 @@ class ContextualAgent(BaseAgent):
         for context, arm, reward in rounds:
             self._learn_and_close(context, arm, reward)
 
-    def recommend(self, context: ArrayLike | None = None) -> int:
+    def recommend(
+        self, context: ArrayLike | None = None, available: ArrayLike | None = None
+    ) -> int:
         """Return the arm that the agent believes best, with no exploration. It changes nothing.
 
         Parameters
         ----------
         context : array_like
             The context. It is required.
+        available : array_like of bool, of shape (n_arms,), optional
+            The arms on offer in this round. By default all are.
         """
-        scores = self._checked_scores(self._read("context", context))
-        return int(np.argmax(scores))
+        matrix = self._read("context", context)
+        return self._best_of(checked_available(available, self._arms.n), matrix)
+
+    def predict(self, context: ArrayLike) -> Floats:
+        """Return each arm's estimated mean reward, in the rewards' units. It changes nothing.
+
+        A subclass whose model estimates the rewards may write this method.
+
+        Parameters
+        ----------
+        context : array_like
+            The context.
+
+        Returns
+        -------
+        ndarray of shape (n_arms,)
+            An arm of which a model knows nothing gets the mean of all rewards so far, or 0.
+        """
+        raise NotImplementedError(f"{self._public_name} does not predict rewards; Auto does")
+
+    def probabilities(self, context: ArrayLike, available: ArrayLike | None = None) -> Floats:
+        """Return the chance that `act` would choose each arm, if called now. It changes nothing.
+
+        Log the chosen arm's as its propensity, before the agent learns from another round.
+
+        Parameters
+        ----------
+        context : array_like
+            The context.
+        available : array_like of bool, of shape (n_arms,), optional
+            The arms on offer in this round. By default all are.
+
+        Returns
+        -------
+        ndarray of shape (n_arms,)
+            They add up to 1.
+
+        Raises
+        ------
+        NotImplementedError
+            If the agent's chances have no closed form, as in Thompson sampling.
+        """
+        matrix = self._read("context", context)
+        offered = checked_available(available, self._arms.n)
+        return self._probabilities(matrix, self._without_failed(offered, matrix))
 
     def skip(self, action: Any = None) -> None:
         """Say that an arm could not be played, or that a round will get no reward.
@@ -267,6 +319,23 @@ class ContextualAgent(BaseAgent):
         self._open_rounds = {}
         self._forget_latest_round()
 
+    # Choosing among some of the arms
+
+    def _choose_among(self, context: Floats, available: Bools) -> int:
+        """Return the arm of `choose` if that is on offer, and else the best that is."""
+        arm = self.choose(context)
+        return arm if available[arm] else self._best_of(available, context)
+
+    def _best_of(self, available: Bools, context: Floats) -> int:
+        arms = np.flatnonzero(available)
+        return int(arms[self._checked_scores(context)[arms].argmax()])
+
+    def _probabilities(self, context: Floats, available: Bools) -> Floats:
+        raise NotImplementedError(
+            f"{self._public_name} does not know the probabilities of its choices; Auto, LinUCB, "
+            "Greedy, SquareCB, SALasso, ThresholdedLasso, Uniform and Default do"
+        )
+
     # Keeping track of rounds
 
     @property
@@ -274,13 +343,14 @@ class ContextualAgent(BaseAgent):
         """Whether `act` may overrule `choose`, which the compiled loop would not."""
         return bool(self._failed)
 
-    def _stand_in_for(self, failed_arm: int, context: Floats) -> int:
-        """Return the best arm that has not failed in this context, or this one if all have."""
-        ranking: list[int] = np.argsort(-self._checked_scores(context), kind="stable").tolist()
-        for arm in ranking:
-            if arm not in self._failed:
-                return arm
-        return failed_arm
+    def _without_failed(self, offered: Bools | None, context: Floats) -> Bools:
+        """Return the arms on offer that have not failed in this context, or all if all have."""
+        if offered is None:
+            offered = np.ones(self._arms.n, bool)
+        untried = offered.copy()
+        if np.array_equal(context, self._context):
+            untried[self._failed] = False
+        return untried if untried.any() else offered
 
     def _count(self, rounds: int) -> None:
         """Count rounds that have been absorbed. A subclass may do periodic work here."""

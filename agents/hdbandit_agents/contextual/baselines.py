@@ -1,18 +1,22 @@
 """What plays for `Uniform`, `Center` and `Default` where there are contexts.
 
-`RandomArm` plays for the first, and `DefaultArm` for the other two. The one policy draws from a
-range of arms, which for `DefaultArm` holds a single arm.
+`RandomArm` plays for the first, and `DefaultArm` for the other two. The one policy plays its
+favorite arm, and draws at random where it has none on offer.
 """
 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from hdbandit_agents.contextual.choosing import any_arm, even_among_best
 from hdbandit_agents.contextual.compiled import CompiledAgent
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
+
+_NO_FAVORITE = -1
 
 
 class RandomArm(CompiledAgent):
@@ -33,10 +37,8 @@ class RandomArm(CompiledAgent):
         # The policy updates these two in place.
         self._plays = np.zeros(problem.n_arms)
         self._mean_rewards = np.zeros(problem.n_arms)
-        arms = self._arms_to_play()
         policy = RandomArmPolicy(
-            first_arm=arms.start,
-            n_choices=len(arms),
+            favorite=self._favorite(),
             plays=self._plays,
             mean_rewards=self._mean_rewards,
             stream=self._new_stream(),
@@ -46,8 +48,17 @@ class RandomArm(CompiledAgent):
     def scores(self, context: Floats) -> Floats:
         return np.where(self._plays > 0, self._mean_rewards, -np.inf)
 
-    def _arms_to_play(self) -> range:
-        return range(self.problem.n_arms)
+    def predict(self, context: ArrayLike) -> Floats:
+        self._read("context", context)
+        overall_mean = self._plays @ self._mean_rewards / max(self._plays.sum(), 1)
+        return np.where(self._plays > 0, self._mean_rewards, overall_mean)
+
+    def _probabilities(self, context: Floats, available: Bools) -> Floats:
+        is_favorite = np.arange(len(available)) == self._favorite()
+        return even_among_best(is_favorite.astype(float), available)
+
+    def _favorite(self) -> int:
+        return _NO_FAVORITE
 
 
 class DefaultArm(RandomArm):  # numpydoc ignore=PR02
@@ -68,20 +79,17 @@ class DefaultArm(RandomArm):  # numpydoc ignore=PR02
         scores[int(self.problem.start)] = 1.0
         return scores
 
-    def _arms_to_play(self) -> range:
-        default = int(self.problem.start)
-        return range(default, default + 1)
+    def _favorite(self) -> int:
+        return int(self.problem.start)
 
 
 class RandomArmPolicy(NamedTuple):
-    """The policy that draws from a range of arms, whatever the context.
+    """The policy that plays one arm or any, whatever the context.
 
     Attributes
     ----------
-    first_arm : int
-        The lowest arm that it plays.
-    n_choices : int
-        How many arms it plays, from that one on.
+    favorite : int
+        The arm that it plays whenever that is on offer, or −1.
     plays : ndarray of shape (n_arms,)
         How many rewards each arm has had.
     mean_rewards : ndarray of shape (n_arms,)
@@ -90,15 +98,16 @@ class RandomArmPolicy(NamedTuple):
         The source of the draws.
     """
 
-    first_arm: int
-    n_choices: int
+    favorite: int
     plays: Floats
     mean_rewards: Floats
     stream: Stream
 
     @kernel
-    def choose(self, context: Floats) -> int:
-        return self.first_arm + self.stream.below(self.n_choices)
+    def choose(self, context: Floats, available: Bools) -> int:
+        if self.favorite != _NO_FAVORITE and available[self.favorite]:
+            return self.favorite
+        return any_arm(available, self.stream)
 
     @kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -2,14 +2,16 @@
 
 from typing import Any, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from hdbandit_agents.contextual.base import ContextualAgent
 from hdbandit_agents.restarts import Restartable
 from hdbandit_agents.wild_values.contexts import ContextPolicy, Screened
 from hdbandit_agents.wild_values.rewards import RewardScreen
+from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, kernel
 from hdbandit_gym.kernels.arithmetic import assign
-from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _KEPT_IN_A_RESTART = "_names", "_context", "pending", "_failed", "_open_rounds"
 
@@ -32,21 +34,48 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
         arm: int = self._choose(self._as_matrix(context))
         return arm
 
+    def _choose_among(self, context: Floats, available: Bools) -> int:
+        self._screened.available[:] = available
+        try:
+            return super()._choose_among(context, available)
+        finally:
+            self._screened.available[:] = True
+
+    def _tamed(self, context: ArrayLike) -> Floats:
+        """Return a context as the policy would get it, in an array that the next call reuses."""
+        self._screened.write_tamed(self._read("context", context))
+        return self._screened.tamed
+
     def absorb(self, context: Floats, arm: int, reward: float) -> None:
         self._absorb(self._as_matrix(context), self._arms.checked("arm", arm), float(reward))
 
-    # A subclass may override the next three.
+    # A subclass may override the next four.
 
     @property
     def _screens_wild_values(self) -> bool:
         """Whether its policy is kept from wild features and rewards."""
         return False
 
+    def _next_refit(self) -> int:
+        """Return the number of rounds after which the present phase ends."""
+        return next_power_of_four(self.rounds)
+
     def _refit(self) -> None:
         """Do the work that lies between two phases."""
 
     def _forget_feature(self, j: int) -> None:
         """Go on as if feature j had been constant so far."""
+
+    def _require_matrices(self, count: int) -> int:
+        """Return the entries of so many moment matrices, or refuse if they would not fit."""
+        problem = self.problem
+        size = count * (problem.d + 1) ** 2
+        need = (
+            f"{size:.3g} numbers in memory for {problem.n_arms} arms and d={problem.d:,}, "
+            f"and the limit is {checks.MAX_ENTRIES:.0e}"
+        )
+        self.require(size <= checks.MAX_ENTRIES, need, "take fewer features")
+        return size
 
     def _begin(self, policy: ContextPolicy) -> None:
         """Play this policy from now on."""
@@ -60,13 +89,13 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
         return RewardScreen.open()  # `Screened` judges the rewards, together with their contexts.
 
     def _current_phase(self) -> tuple[Any, int]:
-        return self._screened, next_power_of_four(self.rounds) - self.rounds
+        return self._screened, self._next_refit() - self.rounds
 
     def _resume_after(self, rounds: int, done: bool, lowest_reward: float) -> None:
         self._count(rounds)
 
     def _count(self, rounds: int) -> None:
-        ends_a_phase = self.rounds + rounds == next_power_of_four(self.rounds)
+        ends_a_phase = self.rounds + rounds == self._next_refit()
         self.rounds += rounds
         screened = self._screened
         if screened.features.retractions[0] or screened.rewards.retractions[0]:
@@ -134,27 +163,3 @@ def next_power_of_four(number: int) -> int:
     """
     digits_in_base_four = (number.bit_length() + 1) // 2
     return 1 << 2 * digits_in_base_four
-
-
-@kernel
-def best_arm(scores: Floats, stream: Stream) -> int:
-    """Return the arm with the highest score.
-
-    Parameters
-    ----------
-    scores : ndarray of shape (n_arms,)
-        Each arm's score.
-    stream : Stream
-        Breaks ties, so that each of the best arms is equally likely.
-    """
-    best = 0
-    ties = 1
-    for arm in range(1, len(scores)):
-        if scores[arm] > scores[best]:
-            best = arm
-            ties = 1
-        elif scores[arm] == scores[best]:
-            ties += 1
-            if stream.below(ties) == 0:
-                best = arm
-    return best

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.contextual.choosing import any_arm
 from hdbandit_agents.contextual.model_based import checked_constant
 from hdbandit_agents.contextual.sparse import SparseAgent, add_bonuses_and_choose
 from hdbandit_agents.models.lasso import SparseModel
@@ -13,7 +14,7 @@ from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import add_scaled, fill
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _UNIFORM_ROUNDS = 9
 """It plays this many first rounds at random."""
@@ -131,11 +132,11 @@ class DRLassoPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         if self.stream.uniform() < self._chance_to_explore():
-            return self.stream.below(len(context))
+            return any_arm(available, self.stream)
         self.model.fill_scores(context)
-        return add_bonuses_and_choose(self.model, self.stream)
+        return add_bonuses_and_choose(self.model, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -11,7 +11,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _MAX_Q = 10**9
 _NOT_FORCED = -1
@@ -151,21 +151,25 @@ class LassoBanditPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         forced_arm = self._forced_arm()
-        if forced_arm != _NOT_FORCED:
+        if forced_arm != _NOT_FORCED and available[forced_arm]:
             return forced_arm
 
         self.model.fill_scores(context)
         self.forced_model.fill_scores(context)
         forced_scores = self.forced_model.scores
-        cutoff = max(forced_scores) - self.h / 2 * self.model.units.reward_unit()
+        best_forced_score = -math.inf
+        for arm in range(len(forced_scores)):
+            if available[arm]:
+                best_forced_score = max(best_forced_score, forced_scores[arm])
+        cutoff = best_forced_score - self.h / 2 * self.model.units.reward_unit()
         for arm in range(len(forced_scores)):
             # An arm has no forced score if a log has filled its turns with other arms.
             has_forced_score = forced_scores[arm] > -math.inf
             if has_forced_score and forced_scores[arm] < cutoff:
                 self.model.scores[arm] = -math.inf
-        return add_bonuses_and_choose(self.model, self.stream)
+        return add_bonuses_and_choose(self.model, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

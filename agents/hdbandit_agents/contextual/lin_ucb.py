@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.compiled import best_arm
+from hdbandit_agents.contextual.choosing import best_arm, even_among_best
 from hdbandit_agents.contextual.model_based import checked_constant
 from hdbandit_agents.contextual.ridge import RidgeAgent
 from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 
 class LinUCB(RidgeAgent):
@@ -70,6 +70,8 @@ class LinUCB(RidgeAgent):
     0.9
     """
 
+    _policy: "LinUCBPolicy"
+
     def __init__(
         self,
         problem: Problem,
@@ -82,6 +84,10 @@ class LinUCB(RidgeAgent):
         super().__init__(problem, seed=seed, preset=preset, regularization=regularization)
         alpha = checked_constant("alpha", alpha)
         self._begin(LinUCBPolicy(model=self._model, alpha=alpha, stream=self._new_stream()))
+
+    def _probabilities(self, context: Floats, available: Bools) -> Floats:
+        self._policy.write_bounds(self._tamed(context))
+        return even_among_best(self._model.scores, available)
 
 
 class LinUCBPolicy(NamedTuple):
@@ -101,8 +107,20 @@ class LinUCBPolicy(NamedTuple):
     alpha: float
     stream: Stream
 
+    @kernel
+    def choose(self, context: Floats, available: Bools) -> int:
+        self.write_bounds(context)
+        return best_arm(self.model.scores, available, self.stream)
+
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def write_bounds(self, context: Floats) -> None:
+        """Write each arm's upper confidence bound to the model's `scores`.
+
+        Parameters
+        ----------
+        context : ndarray of shape (rows, d)
+            The features.
+        """
         model = self.model
         model.fill_scores(context)
         bonus_per_width = self.alpha * model.units.noise_unit()
@@ -110,7 +128,6 @@ class LinUCBPolicy(NamedTuple):
             for arm in range(len(model.scores)):
                 width = model.whiten(arm)
                 model.scores[arm] += bonus_per_width * width
-        return best_arm(model.scores, self.stream)
 
     @kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -2,7 +2,10 @@
 
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.compiled import best_arm
+from numpy.typing import ArrayLike
+from scipy.special import expit
+
+from hdbandit_agents.contextual.choosing import best_arm
 from hdbandit_agents.contextual.model_based import checked_constant
 from hdbandit_agents.contextual.ridge import RidgeAgent
 from hdbandit_agents.models.arm_ridge import ArmRidge
@@ -10,7 +13,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import sigmoid
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _LEAST_CURVATURE = 1e-6  # It keeps the working response finite where the model is all but certain.
 _LOGIT_TOLERANCE = 1e-10
@@ -67,6 +70,8 @@ class LogisticTS(RidgeAgent):
     True
     """
 
+    _policy: "LogisticTSPolicy"
+
     def __init__(
         self,
         problem: Problem,
@@ -89,6 +94,11 @@ class LogisticTS(RidgeAgent):
             stream=self._new_stream(),
         )
         self._begin(policy)
+
+    def predict(self, context: ArrayLike) -> Floats:
+        lowest, highest = self._policy.lowest_reward, self._policy.highest_reward
+        rewards: Floats = lowest + (highest - lowest) * expit(self._estimates(context))
+        return rewards
 
 
 class LogisticTSPolicy(NamedTuple):
@@ -113,10 +123,10 @@ class LogisticTSPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         self.model.fill_scores(context)
         self.model.perturb_scores(self.scale, self.stream)
-        return best_arm(self.model.scores, self.stream)
+        return best_arm(self.model.scores, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

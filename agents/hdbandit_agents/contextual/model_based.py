@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from hdbandit_agents.contextual.compiled import CompiledAgent
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
@@ -34,8 +37,15 @@ class ModelAgent(CompiledAgent):  # numpydoc ignore=PR02
         return rows[0] if len(rows) == 1 else rows
 
     def scores(self, context: Floats) -> Floats:
-        self._screened.write_tamed(self._read("context", context))
-        self._model.fill_scores(self._screened.tamed)
+        return self._estimates(context)
+
+    def predict(self, context: ArrayLike) -> Floats:
+        estimates = self._estimates(context)
+        return np.where(np.isfinite(estimates), estimates, self._model.units.rewards.means())
+
+    def _estimates(self, context: ArrayLike) -> Floats:
+        """Return a new array with what the model says of each arm."""
+        self._model.fill_scores(self._tamed(context))
         scores: Floats = self._model.scores.copy()
         return scores
 
@@ -48,12 +58,7 @@ class ModelAgent(CompiledAgent):  # numpydoc ignore=PR02
         problem = self.problem
         is_per_arm = always_per_arm or problem.context_rows == 1
         n_models = problem.n_arms if is_per_arm else 1
-        size = matrices_each * n_models * (problem.d + 1) ** 2
-        need = (
-            f"{size:.3g} numbers in memory for {problem.n_arms} arms and d={problem.d:,}, "
-            f"and the limit is {checks.MAX_ENTRIES:.0e}"
-        )
-        self.require(size <= checks.MAX_ENTRIES, need, "take fewer features")
+        self._require_matrices(matrices_each * n_models)
         return n_models
 
     @property

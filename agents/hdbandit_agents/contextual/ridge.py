@@ -1,10 +1,11 @@
 """What the contextual agents on a ridge model share."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from hdbandit_agents.contextual.model_based import ModelAgent, checked_constant
 from hdbandit_agents.models.arm_ridge import ArmRidge
-from hdbandit_agents.models.running_statistics import ContextUnits
+from hdbandit_agents.models.running_statistics import REWARD, ContextUnits
 from hdbandit_gym import Problem
 from hdbandit_gym.support.arrays import Floats
 
@@ -44,6 +45,11 @@ class RidgeAgent(ModelAgent):
     def scores(self, context: Floats) -> Floats:
         has_data = self._model.moments.n[:, 0] > 0  # An untried arm is never recommended.
         return np.where(has_data, super().scores(context), -np.inf)
+
+    def predict(self, context: ArrayLike) -> Floats:
+        has_data = self._model.moments.n[:, 0] > 0
+        estimates = self._model.origin[REWARD] + self._estimates(context)
+        return np.where(has_data, estimates, self._model.units.rewards.means())
 
     def _coefficients(self) -> Floats:
         return self._model.coefficients()

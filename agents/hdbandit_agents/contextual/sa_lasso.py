@@ -4,15 +4,15 @@ import math
 from typing import NamedTuple
 
 from hdbandit_agents.contextual.model_based import checked_constant
-from hdbandit_agents.contextual.sparse import SparseAgent, add_bonuses_and_choose
+from hdbandit_agents.contextual.sparse import GreedySparseAgent, add_bonuses_and_choose
 from hdbandit_agents.models.lasso import SparseModel
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 
-class SALasso(SparseAgent):
+class SALasso(GreedySparseAgent):
     """Play greedily on a Lasso, without knowing how many features matter.
 
     After a model's t-th round, it minimizes RSS/2t + λ‖θ‖₁, where RSS is the sum of squared errors
@@ -103,9 +103,9 @@ class SALassoPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         self.model.fill_scores(context)
-        return add_bonuses_and_choose(self.model, self.stream)
+        return add_bonuses_and_choose(self.model, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hdbandit_agents.contextual.choosing import any_arm
 from hdbandit_agents.contextual.model_based import checked_constant
 from hdbandit_agents.contextual.sparse import SparseAgent, add_bonuses_and_choose
 from hdbandit_agents.models.lasso import SparseModel
@@ -16,7 +17,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import sigmoid
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats, Ints
+from hdbandit_gym.support.arrays import Bools, Floats, Ints
 
 _UNIFORM_ROUNDS = 5
 """It plays this many first rounds at random."""
@@ -155,16 +156,16 @@ class SparseTSPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         model = self.model
         n_arms = len(model.scores)
         if model.units.rounds() < _UNIFORM_ROUNDS:
-            return self.stream.below(n_arms)
+            return any_arm(available, self.stream)
         is_shared = len(model.theta) == 1
         for i in range(len(model.theta)):
             arms = range(n_arms) if is_shared else range(i, i + 1)
             self._draw_scores(i, arms, context)
-        return add_bonuses_and_choose(model, self.stream)
+        return add_bonuses_and_choose(model, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -3,14 +3,16 @@
 import math
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.compiled import best_arm
+import numpy as np
+
+from hdbandit_agents.contextual.choosing import best_arm, count_available, even_among_best
 from hdbandit_agents.contextual.model_based import checked_constant
 from hdbandit_agents.contextual.ridge import RidgeAgent
 from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 
 class SquareCB(RidgeAgent):
@@ -66,6 +68,8 @@ class SquareCB(RidgeAgent):
     True
     """
 
+    _policy: "SquareCBPolicy"
+
     def __init__(
         self,
         problem: Problem,
@@ -82,6 +86,14 @@ class SquareCB(RidgeAgent):
             stream=self._new_stream(),
         )
         self._begin(policy)
+
+    def _probabilities(self, context: Floats, available: Bools) -> Floats:
+        scores = self._estimates(context)
+        gaps = scores[available].max() - scores
+        probabilities = np.zeros(len(scores))
+        probabilities[available] = 1 / (available.sum() + self._policy.gamma() * gaps[available])
+        probabilities += (1 - probabilities.sum()) * even_among_best(scores, available)
+        return probabilities
 
 
 class SquareCBPolicy(NamedTuple):
@@ -102,22 +114,28 @@ class SquareCBPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         self.model.fill_scores(context)
         scores = self.model.scores
-        best = best_arm(scores, self.stream)
-        t = self.model.units.rounds() + 1
-        gamma = self.gamma_scale * math.sqrt(t) / self.model.units.exploration_unit()
+        best = best_arm(scores, available, self.stream)
+        gamma = self.gamma()
+        n_available = count_available(available)
 
         # Take each arm's probability from a uniform draw, and play the arm that uses it up.
         remainder = self.stream.uniform()
         for arm in range(len(scores)):
-            if arm != best:
+            if available[arm] and arm != best:
                 gap = scores[best] - scores[arm]
-                remainder -= 1 / (len(scores) + gamma * gap)
+                remainder -= 1 / (n_available + gamma * gap)
                 if remainder < 0:
                     return arm
         return best
+
+    @kernel
+    def gamma(self) -> float:
+        """Return γ for the coming round, in the rewards' units."""
+        t = self.model.units.rounds() + 1
+        return self.gamma_scale * math.sqrt(t) / self.model.units.exploration_unit()
 
     @kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -4,7 +4,7 @@ import math
 from dataclasses import replace
 from typing import NamedTuple
 
-from hdbandit_agents.contextual.compiled import best_arm
+from hdbandit_agents.contextual.choosing import best_arm
 from hdbandit_agents.contextual.ridge import RidgeAgent
 from hdbandit_agents.models.arm_ridge import ArmRidge
 from hdbandit_agents.presets import default
@@ -12,7 +12,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 
 class ContextualThompson(RidgeAgent):
@@ -86,11 +86,11 @@ class ContextualThompsonPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         self.model.fill_scores(context)
         scale = self.model.units.noise_std() if math.isnan(self.scale) else self.scale
         self.model.perturb_scores(scale, self.stream)
-        return best_arm(self.model.scores, self.stream)
+        return best_arm(self.model.scores, available, self.stream)
 
     @kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

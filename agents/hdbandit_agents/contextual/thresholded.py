@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.contextual.model_based import checked_constant
-from hdbandit_agents.contextual.sparse import SparseAgent, add_bonuses_and_choose
+from hdbandit_agents.contextual.sparse import GreedySparseAgent, add_bonuses_and_choose
 from hdbandit_agents.models.lasso import SparseModel
 from hdbandit_agents.presets import is_paper
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import long_kernel
 from hdbandit_gym.kernels.streams import Stream
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 # The Lasso's penalty and the first threshold, as multiples of λ. The paper's Lasso fits so much
 # noise that often no feature passes the second threshold.
@@ -22,7 +22,7 @@ _PRACTICAL_LASSO = 4
 _PRACTICAL_THRESHOLD = 1.5
 
 
-class ThresholdedLasso(SparseAgent):
+class ThresholdedLasso(GreedySparseAgent):
     """Select features by a Lasso, and play greedily on least squares over those.
 
     Start here if few features matter. After a model's t-th round, λ is
@@ -137,9 +137,9 @@ class ThresholdedLassoPolicy(NamedTuple):
     stream: Stream
 
     @long_kernel
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         self.model.fill_scores(context)
-        return add_bonuses_and_choose(self.model, self.stream)
+        return add_bonuses_and_choose(self.model, available, self.stream)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -77,19 +77,21 @@ class ArmRidge(NamedTuple):
         units : ContextUnits
             The units, which the model goes on to update.
         n_models : int
-            1, or the number of arms.
+            1, or the number of arms. With 0 it only holds the units.
         regularization : float
             λ, until the first `refit`.
         """
         d = problem.d
-        prior_root = np.eye(d + 1) / math.sqrt(regularization)
+        roots = np.zeros((n_models, d + 1, d + 1))
+        for root in roots:
+            np.fill_diagonal(root, 1 / math.sqrt(regularization))
         return cls(
             units=units,
             moments=LeastSquaresMoments.empty(n_models, d),
             origin=np.zeros(d + 1),
             inverse_ranges=np.zeros(d) if units.measured else np.ones(d),
             estimates=np.zeros((n_models, d + 1)),
-            roots=np.tile(prior_root, (n_models, 1, 1)),
+            roots=roots,
             regressors=np.ones((problem.context_rows, d + 1)),  # The last 1 stays for good.
             whitened=np.zeros(d + 1),
             scratch=np.zeros(d + 1),

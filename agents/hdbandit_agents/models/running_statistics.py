@@ -86,6 +86,39 @@ class RunningStatistics(NamedTuple):
             squares[j] += (1 - share) * deviation * deviation
 
     @kernel
+    def mean(self, j: int) -> float:
+        """Return an entry's mean, which is 0 without data.
+
+        Parameters
+        ----------
+        j : int
+            The entry.
+        """
+        return float(self.table[_MEAN, j])
+
+    @kernel
+    def highest(self, j: int) -> float:
+        """Return an entry's highest value, which is −∞ without data.
+
+        Parameters
+        ----------
+        j : int
+            The entry.
+        """
+        return float(self.table[_HIGH, j])
+
+    @kernel
+    def range(self, j: int) -> float:
+        """Return an entry's highest value minus its lowest, which is 0 without data.
+
+        Parameters
+        ----------
+        j : int
+            The entry.
+        """
+        return float(max(self.table[_HIGH, j] - self.table[_LOW, j], 0.0))
+
+    @kernel
     def std(self, j: int) -> float:
         """Return an entry's standard deviation, which is 0 without data.
 
@@ -227,13 +260,18 @@ class ContextUnits(NamedTuple):
         return float(self.rewards.n[0])
 
     @kernel
+    def recent_error(self) -> float:
+        """Return the root mean square of the recent errors of prediction."""
+        return math.sqrt(self.latest[_SQUARED_ERROR])
+
+    @kernel
     def noise_std(self) -> float:
         """Return σ, the standard deviation of the noise. It is always positive.
 
         It is the stated one, unless the model misses by far more, as it does while it has much to
         learn. If none is stated, it is the recent error of prediction.
         """
-        error = math.sqrt(self.latest[_SQUARED_ERROR])
+        error = self.recent_error()
         if math.isnan(self.stated_noise):
             noise = error
         elif self.measured:
@@ -323,6 +361,17 @@ class LeastSquaresMoments(NamedTuple):
             products=np.zeros((n_models, d + 1, d + 1)),
             deviation=np.zeros((n_models, d + 1)),
         )
+
+    def discount(self, share: float) -> None:
+        """Let every round of a whole stack count for less.
+
+        Parameters
+        ----------
+        share : float
+            The share of its weight that each keeps.
+        """
+        self.n[:] *= share
+        self.products[:] *= share
 
     def make_constant(self, j: int, value: float) -> None:
         """Change a whole stack as if a feature had had one value in every round.

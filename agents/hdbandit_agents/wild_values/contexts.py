@@ -13,7 +13,7 @@ from hdbandit_agents.wild_values.rewards import ONLY_COLUMN, reward_fence
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import assign
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 _MARGIN = 3.0
 """A feature or a reward is wild if it lies this many ranges outside the range of the others."""
@@ -32,13 +32,15 @@ _ARM, _REWARD = range(2)  # the slots of `Screened.best_outcome`
 class ContextPolicy(Protocol):
     """The rule of a compiled contextual agent: a NamedTuple of arrays with two kernels."""
 
-    def choose(self, context: Floats) -> int:
+    def choose(self, context: Floats, available: Bools) -> int:
         """Return the arm to play. It may draw random numbers and write to scratch arrays.
 
         Parameters
         ----------
         context : ndarray of shape (rows, d)
             The features, in one row for all arms or in a row for each.
+        available : ndarray of bool, of shape (n_arms,)
+            The arms that it may return. There is at least one.
         """
 
     def learn(self, context: Floats, arm: int, reward: float) -> None:
@@ -65,6 +67,8 @@ class Screened(NamedTuple):
     ----------
     policy : ContextPolicy
         The policy that is protected.
+    available : ndarray of bool, of shape (n_arms,)
+        The arms on offer. These are all, except during an `act` that names fewer.
     features : Fences
         A fence for each feature. There are none if the screen is not active.
     rewards : Fences
@@ -79,6 +83,7 @@ class Screened(NamedTuple):
     """
 
     policy: ContextPolicy
+    available: Bools
     features: Fences
     rewards: Fences
     tamed: Floats
@@ -108,6 +113,7 @@ class Screened(NamedTuple):
         context_shape = (problem.context_rows, problem.d)
         return cls(
             policy=policy,
+            available=np.ones(problem.n_arms, bool),
             features=features,
             rewards=reward_fence(_MARGIN if doubts_rewards else math.inf),
             tamed=np.zeros(context_shape),
@@ -118,7 +124,7 @@ class Screened(NamedTuple):
     @long_kernel
     def choose(self, context: Floats) -> int:
         self.write_tamed(context)
-        return self.policy.choose(self.tamed)
+        return self.policy.choose(self.tamed, self.available)
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> None:

@@ -171,7 +171,7 @@ class Ablated(Auto):
         self._mirrors = mirrored
         super().__init__(problem, seed=seed)
 
-    def act(self, obs: object = None) -> Floats:
+    def act(self, obs: object = None, available: object = None) -> Floats:
         if not self._mirrors:
             self._mirrored = None  # Drop the mirror image that the search has in store.
         return np.asarray(super().act())

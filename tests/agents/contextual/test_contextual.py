@@ -17,7 +17,6 @@ from hdbandit_agents import (
     PolicyAgent,
     SALasso,
     SquareCB,
-    ThresholdedLasso,
     Uniform,
 )
 from hdbandit_bench import catalog, check_agent, collect, compare, rollout
@@ -164,17 +163,16 @@ def test_the_support_is_measured():
 
 
 @pytest.mark.parametrize(
-    ("shape", "k", "kind"),
+    ("facts", "models"),
     [
-        ((3, 50), 5, ThresholdedLasso),
-        ((50,), 5, ThresholdedLasso),
-        ((3, 500), None, ThresholdedLasso),
-        ((3, 50), 40, LinUCB),
-        ((50,), None, LinUCB),
+        ({}, {"dense", "sparse", "smooth"}),
+        ({"k": 5}, {"sparse", "smooth"}),
+        ({"k": 40, "structure": "linear"}, {"dense", "sparse"}),
     ],
 )
-def test_auto_hands_over(shape, k, kind):
-    assert type(Auto(Problem(Arms(3), context_shape=shape, k=k)).delegate) is kind
+def test_auto_leaves_out_the_models_that_the_facts_rule_out(facts, models):
+    weights = Auto(Problem(Arms(3), context_shape=(3, 50), **facts)).weights
+    assert {name for name, weight in weights.items() if weight} == models
 
 
 def test_agents_read_the_context_in_a_history():

@@ -1,0 +1,147 @@
+"""The doubly robust estimate of a policy's mean reward, and its interval.
+
+Dudík, Langford and Li, Doubly Robust Policy Evaluation and Learning, ICML 2011.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from hdbandit_bench.logs.logged import LoggedRounds
+from hdbandit_gym.support.arrays import Bools, Floats
+
+CONFIDENCE = 0.95
+
+_FEWEST_MATCHES = 5  # With fewer rows in which the log agrees with the policy, nothing is sure.
+_DEFICIT = 3.0  # Weights whose mean is so many standard errors too low show unlogged choices.
+_NEGLIGIBLE = 1e-9  # a share of the policy's choices
+_UNSEEN_SURPRISES = 1.5  # Where few were seen, so many surprises may have been missed by chance.
+
+
+class Interval(NamedTuple):
+    """An estimate, and the ends of its confidence interval.
+
+    Attributes
+    ----------
+    estimate, low, high : float
+        In the rewards' units.
+    """
+
+    estimate: float
+    low: float
+    high: float
+
+
+def doubly_robust(
+    log: LoggedRounds, chances: Floats, predictions: Floats, limits: tuple[float, float]
+) -> Interval:
+    """Return a policy's mean reward, with a 95% interval.
+
+    Parameters
+    ----------
+    log : LoggedRounds
+        The rounds.
+    chances : ndarray of shape (n, n_arms)
+        The probability with which the policy plays each arm, in each row.
+    predictions : ndarray of shape (n, n_arms)
+        A model's reward for each. A row's must not depend on that row's arm or reward.
+    limits : (float, float)
+        What every reward lies between. They may be infinite.
+    """
+    rows = np.arange(len(log.arms))
+    weights = chances[rows, log.arms] / log.propensities
+    known = chances * _could_be_logged(log, chances.shape[1])
+    known_shares = known.sum(axis=1)
+    if _lacks_support(weights, known_shares):
+        low, high = _partial_bounds(log.rewards, weights, limits)
+        estimate = float(np.mean(np.sum(chances * predictions, axis=1)))
+        return Interval(min(max(estimate, low), high), low, high)
+
+    # Both controls have a mean of 0. The usual estimate subtracts just the first, once, and plain
+    # weighting subtracts neither. Least squares finds multiples with less variance than either.
+    center = log.rewards.mean()
+    deviations = predictions - center
+    model_control = weights * deviations[rows, log.arms] - np.sum(known * deviations, axis=1)
+    controls = np.column_stack(
+        [_at_unit_size(model_control), _at_unit_size(weights - known_shares)]
+    )
+    weighted = weights * (log.rewards - center)
+    multiples, *_ = np.linalg.lstsq(controls - controls.mean(axis=0), weighted, rcond=None)
+    scores = center * known_shares + weighted - controls @ multiples
+
+    spread = np.ptp(log.rewards) or limits[1] - limits[0]
+    ends = _interval_of_mean(scores, surprise=spread * max(weights.max() - 1, 1))
+    estimate = scores.mean() + np.mean(np.sum((chances - known) * predictions, axis=1))
+    unknown_share = 1 - known_shares.mean()
+    if unknown_share > _NEGLIGIBLE:
+        ends += unknown_share * np.array(limits)
+    low, high = ends.clip(*limits).tolist()
+    return Interval(min(max(float(estimate), low), high), low, high)
+
+
+def _could_be_logged(log: LoggedRounds, n_arms: int) -> Bools:
+    """Return a mask of rows and arms. It is false where the log plainly gave that arm no chance."""
+    is_played = log.arms[:, None] == np.arange(n_arms)
+    had_a_choice = log.propensities[:, None] < 1
+    possible: Bools = is_played | (had_a_choice & is_played.any(axis=0))
+    return possible
+
+
+def _lacks_support(weights: Floats, known_shares: Floats) -> bool:
+    """Whether the log has too few of the policy's choices. With all, the two means would agree."""
+    if np.count_nonzero(weights) < _FEWEST_MATCHES:
+        return True
+    deficits = known_shares - weights
+    return bool(deficits.mean() > _DEFICIT * _standard_error(deficits, surprise=weights.max()))
+
+
+def _partial_bounds(
+    rewards: Floats, weights: Floats, limits: tuple[float, float]
+) -> tuple[float, float]:
+    """Return an interval that holds whatever the unlogged choices pay, within the limits."""
+    lowest, highest = limits
+    if math.isinf(highest - lowest):
+        return limits
+
+    def at_least(distances: Floats) -> float:
+        least, _ = _interval_of_mean(weights * distances, weights.max() * (highest - lowest))
+        return float(np.clip(least, 0, highest - lowest))
+
+    low = lowest + at_least(rewards - lowest)
+    high = highest - at_least(highest - rewards)
+    return min(low, high), max(low, high)
+
+
+def _interval_of_mean(terms: Floats, surprise: float) -> Floats:
+    """Return the ends of Student's interval, shifted toward the terms' longer tail.
+
+    The shift is the first term of the Edgeworth expansion (Johnson, Modified t Tests and Confidence
+    Intervals for Asymmetrical Populations, 1978).
+    """
+    error = _standard_error(terms, surprise)
+    if error in (0, math.inf):
+        return np.array([terms.mean() - error, terms.mean() + error])
+    quantile = stdtrit(len(terms) - 1, (1 + CONFIDENCE) / 2)
+    skewness_of_mean = np.sum(((terms - terms.mean()) / (len(terms) * error)) ** 3)
+    shift = skewness_of_mean * (2 * quantile**2 + 1) / 6
+    ends: Floats = terms.mean() + error * np.array([shift - quantile, shift + quantile])
+    return ends
+
+
+def _standard_error(terms: Floats, surprise: float) -> float:
+    """Return that of the terms' mean, where a rare term may lie as far out as a surprise.
+
+    The sample variance alone is too small just when no such term has come. The floor that makes up
+    for this fades as they become many.
+    """
+    if surprise == 0 or math.isinf(surprise):
+        return surprise
+    seen_surprises = len(terms) * np.var(terms / surprise, ddof=1)
+    return surprise * math.sqrt(math.hypot(seen_surprises, _UNSEEN_SURPRISES)) / len(terms)
+
+
+def _at_unit_size(control: Floats) -> Floats:
+    scaled: Floats = control / (np.abs(control).max() or 1.0)
+    return scaled
