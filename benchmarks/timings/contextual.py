@@ -93,7 +93,7 @@ def auto_with_contexts() -> Iterator[Figure]:
         what = f"`act` and `update` of `Auto` {where}"
         yield speedup(what, ours, "`River`'s", _calls_of(peers.River, env), at_least=2, repeats=3)
 
-    smooth = {"d": 64, "k": None, "link": "logistic", "shared_model": False}
+    smooth: dict[str, Any] = {"d": 64, "k": None, "link": "logistic", "shared_model": False}
     short = playing("Contextual", Auto, 10**4, **smooth)
     long = playing("Contextual", Auto, 10**5, **smooth)
     what = "A round of `Auto` in a run of 10⁵, d = 64 with 10 arms"

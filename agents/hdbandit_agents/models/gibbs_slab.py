@@ -73,14 +73,18 @@ class GibbsSlab(NamedTuple):
         Each model's rounds.
     draws : ndarray of shape (models, d)
         The sampler's present θ.
-    means, variances, inclusion : ndarray of shape (models, d)
-        Each coefficient's posterior mean, variance and chance of being nonzero.
+    means, inclusion : ndarray of shape (models, d)
+        Each coefficient's posterior mean, and its chance of being nonzero.
+    variances : ndarray of shape (models, d)
+        Its posterior variance, times its feature's. The former alone could overflow.
+    inverse_stds : ndarray of shape (d,)
+        One over each feature's standard deviation, or 0 if it has not varied.
     noise_stds : ndarray of shape (models,)
         The standard deviation of each model's noise.
     correlations : ndarray of shape (d + 1,)
         Xᵀ(y − Xθ), and then yᵀ(y − Xθ), for the model that is being sampled.
-    prior_log_odds, slab_stds : ndarray of shape (d,)
-        For that model, each coefficient's log odds of being nonzero, and its size if so.
+    prior_log_odds : ndarray of shape (d,)
+        For that model, each coefficient's log odds of being nonzero.
     stream : Stream
         The source of the draws.
     """
@@ -91,10 +95,10 @@ class GibbsSlab(NamedTuple):
     means: Floats
     variances: Floats
     inclusion: Floats
+    inverse_stds: Floats
     noise_stds: Floats
     correlations: Floats
     prior_log_odds: Floats
-    slab_stds: Floats
     stream: Stream
 
     @classmethod
@@ -122,10 +126,10 @@ class GibbsSlab(NamedTuple):
             means=np.zeros(shape),
             variances=np.zeros(shape),
             inclusion=np.zeros(shape),
+            inverse_stds=np.zeros(problem.d),
             noise_stds=np.zeros(n_models),
             correlations=np.zeros(problem.d + 1),
             prior_log_odds=np.zeros(problem.d),
-            slab_stds=np.zeros(problem.d),
             stream=stream,
         )
 
@@ -155,7 +159,7 @@ class GibbsSlab(NamedTuple):
         for j in range(len(x)):
             offset = x[j] - origin[j]
             mean += self.means[model, j] * offset
-            variance += self.variances[model, j] * offset * offset
+            variance += self.variances[model, j] * (offset * self.inverse_stds[j]) ** 2
         return mean, math.sqrt(variance)
 
     @long_kernel
@@ -185,11 +189,11 @@ class GibbsSlab(NamedTuple):
             if self.draws[model, j] != 0:
                 add_scaled(self.correlations, -self.draws[model, j], products[j])
 
-        self._write_priors(units, model)
+        slab = self._update_priors(units, model)
         slowdown = 1 + self.moments.n[model, 0] / self.prior.slowing
         for _ in range(math.ceil(self.prior.sweeps / slowdown)):
             self.noise_stds[model] = self._noise_std(units, model)
-            self._sweep(model)
+            self._sweep(model, slab)
 
     def forget_feature(self, j: int, value: float) -> None:
         """Go on as if a feature had had one value in every round.
@@ -218,8 +222,11 @@ class GibbsSlab(NamedTuple):
         return max(math.sqrt(variance), least)
 
     @long_kernel
-    def _write_priors(self, units: ContextUnits, model: int) -> None:
-        """Write `prior_log_odds` and `slab_stds`, from what all the models have found so far."""
+    def _update_priors(self, units: ContextUnits, model: int) -> float:
+        """Write `prior_log_odds` and `inverse_stds`, from what all the models have found so far.
+
+        Return the slab's standard deviation, for a feature whose own is 1.
+        """
         prior = self.prior
         n_models, d = self.draws.shape
         nonzero = 0.0
@@ -228,7 +235,8 @@ class GibbsSlab(NamedTuple):
             feature_std = units.features.std(j)
             for i in range(n_models):
                 nonzero += self.inclusion[i, j]
-                explained += (self.means[i, j] ** 2 + self.variances[i, j]) * feature_std**2
+                explained += (self.means[i, j] * feature_std) ** 2 + self.variances[i, j]
+            self.inverse_stds[j] = 1 / feature_std if feature_std > 0 else 0.0
 
         guessed_share = prior.nonzero / d
         trials = n_models * d + prior.nonzero_weight / guessed_share
@@ -241,18 +249,17 @@ class GibbsSlab(NamedTuple):
             chance = (elsewhere + prior.independence * share) / (n_models - 1 + prior.independence)
             chance = min(chance, _HIGHEST_CHANCE)
             self.prior_log_odds[j] = math.log(chance / (1 - chance))
-            feature_std = units.features.std(j)
-            self.slab_stds[j] = math.sqrt(slab) / feature_std if feature_std > 0 else 0.0
+        return math.sqrt(slab)
 
     @long_kernel
-    def _sweep(self, model: int) -> None:
+    def _sweep(self, model: int, slab: float) -> None:
         """Draw each coefficient given the others, and average the moments of those conditionals."""
         products = self.moments.products[model]
         draws = self.draws[model]
         noise_std = self.noise_stds[model]
         weight = 1 / self.prior.averaging
         for j in range(len(draws)):
-            slab_std = self.slab_stds[j]
+            slab_std = slab * self.inverse_stds[j]
             if slab_std == 0:  # The feature has not varied.
                 continue
 
@@ -264,14 +271,15 @@ class GibbsSlab(NamedTuple):
             log_bayes_factor = (shift * shift / precision - math.log(precision)) / 2
 
             chance = sigmoid(self.prior_log_odds[j] + log_bayes_factor)
-            mean = slab_std * shift / precision
-            std = slab_std / math.sqrt(precision)
-            draw = mean + std * self.stream.normal() if self.stream.uniform() < chance else 0.0
+            mean = shift / precision
+            draw = 0.0
+            if self.stream.uniform() < chance:
+                draw = slab_std * (mean + self.stream.normal() / math.sqrt(precision))
             if draw != draws[j]:
                 add_scaled(self.correlations, draws[j] - draw, products[j])
                 draws[j] = draw
 
-            variance = chance * (std * std + (1 - chance) * mean * mean)
-            self.means[model, j] += weight * (chance * mean - self.means[model, j])
+            variance = slab**2 * chance * (1 / precision + (1 - chance) * mean * mean)
+            self.means[model, j] += weight * (slab_std * chance * mean - self.means[model, j])
             self.variances[model, j] += weight * (variance - self.variances[model, j])
             self.inclusion[model, j] += weight * (chance - self.inclusion[model, j])

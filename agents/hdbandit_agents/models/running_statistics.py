@@ -97,6 +97,17 @@ class RunningStatistics(NamedTuple):
         return float(self.table[_MEAN, j])
 
     @kernel
+    def lowest(self, j: int) -> float:
+        """Return an entry's lowest value, which is ∞ without data.
+
+        Parameters
+        ----------
+        j : int
+            The entry.
+        """
+        return float(self.table[_LOW, j])
+
+    @kernel
     def highest(self, j: int) -> float:
         """Return an entry's highest value, which is −∞ without data.
 

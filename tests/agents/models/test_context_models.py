@@ -147,7 +147,7 @@ def test_the_bets_win_only_once_the_rate_of_clicks_has_fallen(rate):
     def alarms(true_rate, rounds):
         count = 0
         for clicked in rng.random(rounds) < true_rate:
-            shortfall.add(float(clicked), rate, 1.0)
+            shortfall.add(float(clicked), rate, 0.0, 1.0)
             count += shortfall.take_alarm() > 0
         return count
 

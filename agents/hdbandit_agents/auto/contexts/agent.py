@@ -20,7 +20,6 @@ from hdbandit_gym.support.arrays import Bools, Floats, Ints
 _FEATURES_PER_RELEVANT_ONE = 5  # A stated k rules the dense model out if d is so many times k.
 _MATRICES_WITH_DENSE = 3  # for each arm's model: the sparse model has one, and the dense one two
 _ROUNDS_BETWEEN_CHECKS = 16  # for a fall of the rewards
-_PAST_AFTER_A_CHANGE = 0.25  # All rounds so far then weigh this share of those since the change.
 
 
 class ArmPicker(CompiledAgent):
@@ -44,7 +43,8 @@ class ArmPicker(CompiledAgent):
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:
         super().__init__(problem, seed=seed)
         self._ensemble = self._new_ensemble()
-        self._has_changed_data = False
+        self._changed_at = 0  # These two are numbers of rounds.
+        self._units_due_at = 0
         policy = PickerPolicy(
             ensemble=self._ensemble,
             shortfall=Shortfall.empty(),
@@ -76,7 +76,8 @@ class ArmPicker(CompiledAgent):
         return np.flatnonzero((self._ensemble.sparse.inclusion > 0.5).any(axis=0))
 
     def predict(self, context: ArrayLike) -> Floats:
-        self._ensemble.predict(self._tamed(context))
+        every_arm = np.ones(self.problem.n_arms, bool)
+        self._ensemble.predict(self._tamed(context), every_arm)
         return self._ensemble.means.copy()
 
     def scores(self, context: Floats) -> Floats:
@@ -101,18 +102,16 @@ class ArmPicker(CompiledAgent):
         if rounds_since_change := self._policy.shortfall.take_alarm():
             # The past is kept, as the alarm may be false, but no longer outweighs what comes next.
             weight = self._ensemble.sparse.moments.n.sum()
-            kept_weight = min(_PAST_AFTER_A_CHANGE * rounds_since_change, weight)
-            self._ensemble.discount(kept_weight / weight)
-            self._has_changed_data = True
-        has_quadrupled = self.rounds == next_power_of_four(max(self.rounds - 1, 0))
-        if has_quadrupled or self._has_changed_data:
+            self._ensemble.discount(min(rounds_since_change / weight, 1.0))
+            self._changed_at = self._units_due_at = self.rounds
+        if self.rounds >= self._units_due_at:
             self._ensemble.refit(self.constants.regularization)
-            self._has_changed_data = False
+            self._units_due_at = self.rounds + (self.rounds - self._changed_at)
 
     def _forget_feature(self, j: int) -> None:
         fences = self._screened.features
         self._ensemble.forget_feature(j, fences.lowest(j), fences.highest(j))
-        self._has_changed_data = True
+        self._units_due_at = self.rounds
 
     def _new_ensemble(self) -> Ensemble:
         problem = self.problem

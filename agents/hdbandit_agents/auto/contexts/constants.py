@@ -26,6 +26,8 @@ class Exploration(NamedTuple):
         of the highest reward.
     curiosity : float
         An untried arm's bonus in a usual context, in ranges of the rewards.
+    few_arms : float
+        More arms than this share the curiosity of so many.
     fading : float
         That bonus falls as this power of the arm's plays.
     temperature : float
@@ -36,6 +38,7 @@ class Exploration(NamedTuple):
     neglect: float = 2.0
     headroom: float = 0.4
     curiosity: float = 2.0
+    few_arms: float = 10.0
     fading: float = 0.75
     temperature: float = 0.05
 
@@ -87,5 +90,5 @@ class Constants(NamedTuple):
         slowing=200.0,
     )
     recency: float = 2.0
-    evenness: float = 3.0
+    evenness: float = 1.5
     caution: float = 1.5

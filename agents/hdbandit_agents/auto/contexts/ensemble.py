@@ -10,12 +10,12 @@ from hdbandit_agents.models.running_statistics import REWARD, ContextUnits
 from hdbandit_agents.models.stacking import Stacking
 from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import dot, fill
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Bools, Floats
 
 DENSE, SPARSE, SMOOTH = range(3)
 """The places of the models among the weights."""
 
-_LEAST_WEIGHT = 0.02  # A model with less is not asked about the arms, though it goes on learning.
+_LEAST_WEIGHT = 0.1  # A model with less is not asked about the arms, though it goes on learning.
 
 
 class Ensemble(NamedTuple):
@@ -46,27 +46,33 @@ class Ensemble(NamedTuple):
     errors: Floats
 
     @long_kernel
-    def predict(self, context: Floats) -> None:
-        """Write `means` and `stds`.
+    def predict(self, context: Floats, available: Bools) -> None:
+        """Write `means` and `stds`. An arm that is not on offer gets a mean of −∞.
 
         Parameters
         ----------
         context : ndarray of shape (rows, d)
             The features.
+        available : ndarray of bool, of shape (n_arms,)
+            The arms on offer.
         """
         weights = self.stacking.weights
-        fill(self.means, 0.0)
+        means = self.means
+        for arm in range(len(means)):
+            means[arm] = 0.0 if available[arm] else -math.inf
         fill(self.stds, 0.0)
+
         total_weight = 0.0
         for kind in range(len(weights)):
             if weights[kind] < _LEAST_WEIGHT:
                 continue
             total_weight += weights[kind]
             share = weights[kind] / total_weight
-            for arm in range(len(self.means)):
-                mean, std = self._ask(kind, context, arm)
-                self.means[arm] += share * (mean - self.means[arm])
-                self.stds[arm] += share * (std - self.stds[arm])
+            for arm in range(len(means)):
+                if available[arm]:
+                    mean, std = self._ask(kind, context, arm)
+                    means[arm] += share * (mean - means[arm])
+                    self.stds[arm] += share * (std - self.stds[arm])
 
     @long_kernel
     def learn(self, context: Floats, arm: int, reward: float) -> float:

@@ -11,7 +11,7 @@ from hdbandit_agents.auto.contexts.constants import Exploration
 from hdbandit_agents.auto.contexts.ensemble import Ensemble
 from hdbandit_agents.models.shortfall import Shortfall
 from hdbandit_gym.kernels import kernel, long_kernel
-from hdbandit_gym.kernels.arithmetic import argmax, scale
+from hdbandit_gym.kernels.arithmetic import argmax, assign, scale
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Bools, Floats
 
@@ -60,7 +60,7 @@ class PickerPolicy(NamedTuple):
         predicted = self.ensemble.learn(context, arm, reward)
         units = self.ensemble.units()
         if units.rounds() > 1:
-            self.shortfall.add(reward, predicted, units.rewards.highest(0))
+            self.shortfall.add(reward, predicted, units.rewards.lowest(0), units.rewards.highest(0))
 
     @long_kernel
     def write_probabilities(self, context: Floats, available: Bools) -> None:
@@ -73,10 +73,9 @@ class PickerPolicy(NamedTuple):
         available : ndarray of bool, of shape (n_arms,)
             The arms on offer.
         """
-        self.ensemble.predict(context)
+        self.ensemble.predict(context, available)
         bounds = self.bounds
-        for arm in range(len(bounds)):
-            bounds[arm] = self.ensemble.means[arm] if available[arm] else -math.inf
+        assign(bounds, self.ensemble.means)
         leader = argmax(bounds)
         self._add_neglect_bonuses(leader)
         if len(context) == 1:
@@ -111,7 +110,8 @@ class PickerPolicy(NamedTuple):
         """An arm may pay where no model expects it. Unusual contexts teach the most about that."""
         exploration = self.exploration
         reward_range = self.ensemble.units().rewards.range(0)
-        untried_bonus = exploration.curiosity * reward_range * self._unusualness(x)
+        curiosity = exploration.curiosity * min(exploration.few_arms / len(self.bounds), 1.0)
+        untried_bonus = curiosity * reward_range * self._unusualness(x)
         for arm in range(len(self.bounds)):
             self.bounds[arm] += untried_bonus / (1 + self.ensemble.plays(arm)) ** exploration.fading
 
