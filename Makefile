@@ -64,5 +64,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-rl: .venv/installed-dev
-	$(BIN)/pip install -q "$(TORCH)" -e ".[gp,rl]"
+	$(BIN)/pip install -q "$(TORCH)" -e ".[gp,rl,tables]"
 	touch $@

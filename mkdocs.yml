@@ -69,6 +69,7 @@ nav:
       - Linear bandits: linear.md
       - Dither: dither.md
       - contextual.md
+      - logs.md
       - Baselines: baselines.md
   - Guides:
       - rl.md

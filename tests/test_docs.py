@@ -92,6 +92,7 @@ def test_the_tables_are_those_of_the_stored_results():
         ("ask_and_tell", r"matter: \[ 3 17\]"),
         ("own_agent", "keeps the contract"),
         ("pettingzoo_users", r"found: (.*)\ntruth: \1"),
+        ("from_log_to_launch", r"old system earned 0\.2[01](?s:.*)Live, it earned 0\.(2[89]|3)"),
         ("cleanrl_wrappers", r"regrets: \[ *\d"),
     ],
 )

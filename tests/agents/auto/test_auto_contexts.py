@@ -148,3 +148,11 @@ def test_a_season_that_moves_all_arms_alike_is_not_taken_for_a_change():
             agent.update(arm, means[arm] + 0.2 * rng.normal())
             regrets.append(means.max() - means[arm])
         assert np.mean(regrets[-2000:]) < 0.01  # At random it is 0.125.
+
+
+def test_it_hardly_explores_where_the_leader_nearly_always_pays():
+    regrets = [
+        play(agent, lambda rng: rng.random(5), lambda x: [0.99, 0.01], 1500, rng).sum()
+        for agent, rng in runs(clicks(2, (5,)), 10)
+    ]
+    assert np.mean(regrets) < 6

@@ -1,5 +1,7 @@
 """The agent to which `Auto` hands every problem with contexts."""
 
+import math
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -49,6 +51,7 @@ class ArmPicker(CompiledAgent):
             ensemble=self._ensemble,
             shortfall=Shortfall.empty(),
             exploration=self.constants.exploration,
+            reward_ceiling=problem.reward_range[1] if problem.reward_range else math.inf,
             bounds=np.zeros(problem.n_arms),
             probabilities=np.zeros(problem.n_arms),
             stream=self._new_stream(),

@@ -1,7 +1,7 @@
 """The numbers of the contextual agent that were tuned, and what each trades off.
 
-The tuning took seeds from 1000: of the tables in the suite `real_data` and the smaller bundled
-ones, of the wheel, of the Contextual environment, and of small problems with clicks.
+The tuning took seeds from 1000: of the tables in the suite `real_data`, of eleven other real
+tables, of the wheel, of the Contextual environment, and of small problems with clicks.
 """
 
 import math
@@ -25,7 +25,8 @@ class Exploration(NamedTuple):
         In that bonus, a standard deviation counts as at most this share of what the leader lacks
         of the highest reward.
     curiosity : float
-        An untried arm's bonus in a usual context, in ranges of the rewards.
+        An untried arm's bonus in a usual context, in ranges of the rewards. Where the leader lacks
+        less than a range of the highest possible reward, that is the unit.
     few_arms : float
         More arms than this share the curiosity of so many.
     fading : float

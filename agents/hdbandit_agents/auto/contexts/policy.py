@@ -30,6 +30,8 @@ class PickerPolicy(NamedTuple):
         Watches for a fall of the rewards.
     exploration : Exploration
         The tuned constants.
+    reward_ceiling : float
+        The highest reward that the problem allows, which may be ∞.
     bounds : ndarray of shape (n_arms,)
         Each arm's mean plus its bonuses, or −∞ if it is not on offer.
     probabilities : ndarray of shape (n_arms,)
@@ -41,6 +43,7 @@ class PickerPolicy(NamedTuple):
     ensemble: Ensemble
     shortfall: Shortfall
     exploration: Exploration
+    reward_ceiling: float
     bounds: Floats
     probabilities: Floats
     stream: Stream
@@ -79,7 +82,7 @@ class PickerPolicy(NamedTuple):
         leader = argmax(bounds)
         self._add_neglect_bonuses(leader)
         if len(context) == 1:
-            self._add_curiosity_bonuses(context[0])
+            self._add_curiosity_bonuses(context[0], leader)
 
         highest = max(bounds)
         temperature = self.exploration.temperature * self.ensemble.stds[leader]
@@ -106,12 +109,13 @@ class PickerPolicy(NamedTuple):
                 self.bounds[arm] += deviations * min(stds[arm], most_to_gain)
 
     @kernel
-    def _add_curiosity_bonuses(self, x: Floats) -> None:
+    def _add_curiosity_bonuses(self, x: Floats, leader: int) -> None:
         """An arm may pay where no model expects it. Unusual contexts teach the most about that."""
         exploration = self.exploration
-        reward_range = self.ensemble.units().rewards.range(0)
+        headroom = max(self.reward_ceiling - self.ensemble.means[leader], 0.0)
+        most_to_gain = min(self.ensemble.units().rewards.range(0), headroom)
         curiosity = exploration.curiosity * min(exploration.few_arms / len(self.bounds), 1.0)
-        untried_bonus = curiosity * reward_range * self._unusualness(x)
+        untried_bonus = curiosity * most_to_gain * self._unusualness(x)
         for arm in range(len(self.bounds)):
             self.bounds[arm] += untried_bonus / (1 + self.ensemble.plays(arm)) ** exploration.fading
 
