@@ -1,7 +1,8 @@
 """Choose among the arms that are on offer in a round."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
@@ -9,7 +10,7 @@ from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Bools, Floats
 
 
-def checked_available(available: ArrayLike | None, n_arms: int) -> Bools:
+def checked_available(available: Any, n_arms: int) -> Bools:
     """Return a new mask of the arms on offer, or raise a ValueError.
 
     Parameters
@@ -21,6 +22,8 @@ def checked_available(available: ArrayLike | None, n_arms: int) -> Bools:
     """
     if available is None:
         return np.ones(n_arms, bool)
+    if hasattr(available, "sort_index") and available.index.dtype.kind == "i":
+        available = available.sort_index()  # A series may hold the arms in any order.
     values = checks.numbers("available", available, None)
     is_mask = values.shape == (n_arms,) and np.isin(values, (0, 1)).all()
     # [0, 1] could as well list both of two arms. Gymnasium's masks are int8, and are meant as such.

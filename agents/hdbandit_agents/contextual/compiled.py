@@ -30,6 +30,8 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
         Fixes `rng`.
     """
 
+    _overshoot = 0.0  # as in `Screened`
+
     def choose(self, context: Floats) -> int:
         arm: int = self._choose(self._as_matrix(context))
         return arm
@@ -80,7 +82,8 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
     def _begin(self, policy: ContextPolicy) -> None:
         """Play this policy from now on."""
         self._policy = policy
-        self._bind(Screened.around(policy, self.problem, active=self._screens_wild_values))
+        active = self._screens_wild_values
+        self._bind(Screened.around(policy, self.problem, active=active, overshoot=self._overshoot))
 
     # The compiled loop uses the next three, as it does those of `Agent`.
 

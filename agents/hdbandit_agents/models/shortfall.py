@@ -20,8 +20,8 @@ _STAKES = (0.8, 0.3, 0.1, 0.03)  # Bold ones find a large fall soon, and timid o
 _LEAST_UNIT = 0.5  # of the rewards' range, lest one miss of a sure prediction raise the alarm
 _ALARM = 12.0  # the log of the capital
 _SUSPICION = 4.0  # Chance often gives less, so only the rounds since count as the change.
-_ESCALATION = 4.0  # Each alarm makes the next one need so many times more,
-_SWINGS = 6.0  # up to so many times the most that the bets on a rise have won of late.
+_ESCALATION = 4.0  # Where rewards swing, each alarm makes the next one need so many times more.
+_SWINGS = 6.0  # A swing can explain so many times the most that the bets on a rise have won.
 
 
 class Bets(NamedTuple):
@@ -129,7 +129,8 @@ class Shortfall(NamedTuple):
         """
         bets = self.on_a_fall
         best = bets.log_capitals.argmax()
-        needed = max(min(self.escalated[0], _SWINGS * self.largest_swing[0]), _ALARM)
+        explained_by_swings = min(_SWINGS * self.largest_swing[0], self.escalated[0])
+        needed = max(explained_by_swings, _ALARM)
         if bets.log_capitals[best] < needed:
             return 0.0
         self.escalated[0] = _ESCALATION * needed

@@ -73,6 +73,9 @@ class Screened(NamedTuple):
         A fence for each feature. There are none if the screen is not active.
     rewards : Fences
         The fence of the rewards.
+    overshoot : float
+        A feature that is often wild is put this many ranges outside the believed values. Above 0,
+        a nonlinear model can tell it from those, and learn any effect of its own.
     tamed : ndarray of shape (rows, d)
         The context as the policy last got it.
     best_context : ndarray of shape (rows, d)
@@ -86,12 +89,15 @@ class Screened(NamedTuple):
     available: Bools
     features: Fences
     rewards: Fences
+    overshoot: float
     tamed: Floats
     best_context: Floats
     best_outcome: Floats
 
     @classmethod
-    def around(cls, policy: ContextPolicy, problem: Problem, *, active: bool) -> "Screened":
+    def around(
+        cls, policy: ContextPolicy, problem: Problem, *, active: bool, overshoot: float
+    ) -> "Screened":
         """Put a screen that has seen no round around a policy.
 
         Parameters
@@ -102,6 +108,8 @@ class Screened(NamedTuple):
             If it has a `reward_range`, all rewards pass, as `update` refuses any outside that.
         active : bool
             If not, all values pass.
+        overshoot : float
+            As for the class.
         """
         features = Fences.empty(
             columns=problem.d if active else 0,
@@ -116,6 +124,7 @@ class Screened(NamedTuple):
             available=np.ones(problem.n_arms, bool),
             features=features,
             rewards=reward_fence(_MARGIN if doubts_rewards else math.inf),
+            overshoot=overshoot,
             tamed=np.zeros(context_shape),
             best_context=np.zeros(context_shape),
             best_outcome=np.array([0, -math.inf]),
@@ -156,7 +165,7 @@ class Screened(NamedTuple):
         for i in range(len(context)):
             for j in range(context.shape[1]):
                 if self.features.ranges_out(j, context[i, j]) > _MARGIN:
-                    self.tamed[i, j] = self.features.nearest(j, context[i, j])
+                    self.tamed[i, j] = self._stand_in(j, context[i, j])
 
     @kernel
     def has_retracted(self) -> bool:
@@ -187,6 +196,15 @@ class Screened(NamedTuple):
         return usual
 
     @kernel
+    def _stand_in(self, j: int, wild_value: float) -> float:
+        nearest = self.features.nearest(j, wild_value)
+        if not self.features.is_often_wild(j):
+            return nearest
+        return nearest + math.copysign(
+            self.overshoot * self.features.width(j), wild_value - nearest
+        )
+
+    @kernel
     def _keep_as_best(self, arm: int, reward: float) -> None:
         for i in range(len(self.tamed)):
             assign(self.best_context[i], self.tamed[i])
@@ -208,7 +226,7 @@ class Screened(NamedTuple):
                     if i == row_played and not fences.is_placeholder(j, x[j]):
                         can_be_learnt = False
                     fences.record_wild(j, x[j])
-                    x[j] = fences.nearest(j, x[j])
+                    x[j] = self._stand_in(j, x[j])
                 else:
                     x[j] = fences.believe(j, x[j])
                     fences.retract_early_outlier(j, _FEATURE_RETRACTION_MARGIN)

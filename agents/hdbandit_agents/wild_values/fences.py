@@ -30,6 +30,9 @@ _MOST_RETRACTED_SHARE = 0.25
 """A value that makes up more of the first ones than this is no placeholder."""
 _LONGEST_OUTAGE = 20
 """A placeholder may fill half of all rounds, and this many more."""
+_OFTEN = 40
+"""A column is often wild once it has been so in this many rounds, and in `_OFTEN_SHARE` of all."""
+_OFTEN_SHARE = 0.01
 _LASTING_DOUBLINGS = 8.0
 """A fence keeps this many doublings for good. Further ones fade."""
 _FADING_PER_ROUND = 0.05
@@ -238,6 +241,17 @@ class Fences(NamedTuple):
         low = self.table[_LAST_WILD + _LOW, j]
         high = self.table[_LAST_WILD + _HIGH, j]
         return bool((value == low) | (value == high))
+
+    @kernel
+    def is_often_wild(self, j: int) -> bool:
+        """Say whether a column's wild values are too many to be accidents.
+
+        Parameters
+        ----------
+        j : int
+            The column.
+        """
+        return bool(self.table[_WILD_ROUNDS, j] >= max(_OFTEN, _OFTEN_SHARE * self.rounds[0]))
 
     @long_kernel
     def leniency(self, j: int, value: float) -> float:

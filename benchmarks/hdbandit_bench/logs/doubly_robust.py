@@ -17,7 +17,9 @@ CONFIDENCE = 0.95
 _FEWEST_MATCHES = 5  # With fewer rows in which the log agrees with the policy, nothing is sure.
 _DEFICIT = 3.0  # Weights whose mean is so many standard errors too low show unlogged choices.
 _NEGLIGIBLE = 1e-9  # a share of the policy's choices
-_UNSEEN_SURPRISES = 1.5  # Where few were seen, so many surprises may have been missed by chance.
+# A *surprise* is what one row can add to the sum at most: the largest weight times the rewards'
+# spread. If none was seen, three may have been missed by chance, and 1.96 · √2.5 is about that.
+_UNSEEN_SURPRISES = 2.5
 
 
 class Interval(NamedTuple):
@@ -71,14 +73,45 @@ def doubly_robust(
     multiples, *_ = np.linalg.lstsq(controls - controls.mean(axis=0), weighted, rcond=None)
     scores = center * known_shares + weighted - controls @ multiples
 
-    spread = np.ptp(log.rewards) or limits[1] - limits[0]
-    ends = _interval_of_mean(scores, surprise=spread * max(weights.max() - 1, 1))
+    spread = limits[1] - limits[0]
+    if math.isinf(spread) and np.ptp(log.rewards) > 0:
+        spread = np.ptp(log.rewards)
+    largest_weight = max(weights.max(), _largest_unseen_weight(log, known))
+    ends = _interval_of_mean(scores, surprise=spread * largest_weight)
     estimate = scores.mean() + np.mean(np.sum((chances - known) * predictions, axis=1))
     unknown_share = 1 - known_shares.mean()
     if unknown_share > _NEGLIGIBLE:
         ends += unknown_share * np.array(limits)
     low, high = ends.clip(*limits).tolist()
     return Interval(min(max(float(estimate), low), high), low, high)
+
+
+def is_covered(log: LoggedRounds, chances: Floats) -> bool:
+    """Say whether the log could have made all of a policy's choices, as far as can be told.
+
+    Parameters
+    ----------
+    log : LoggedRounds
+        The rounds.
+    chances : ndarray of shape (n, n_arms)
+        The probability with which the policy plays each arm, in each row.
+    """
+    weights = chances[np.arange(len(log.arms)), log.arms] / log.propensities
+    known_shares = np.sum(chances * _could_be_logged(log, chances.shape[1]), axis=1)
+    return 1 - known_shares.mean() <= _NEGLIGIBLE and not _lacks_support(weights, known_shares)
+
+
+def _largest_unseen_weight(log: LoggedRounds, known: Floats) -> float:
+    """Return a weight that the policy's choices would have had, in rows where the log took another.
+
+    The log left at most 1 − propensity for them. A weight matters only as far as so many rows have
+    it, since one such row stands for them all.
+    """
+    elsewhere = known.sum(axis=1) - known[np.arange(len(log.arms)), log.arms]
+    had_a_choice = log.propensities < 1
+    weights = elsewhere[had_a_choice] / (1 - log.propensities[had_a_choice])
+    ranks = np.arange(1, len(weights) + 1)
+    return float(np.minimum(np.sort(weights)[::-1], ranks).max(initial=0))
 
 
 def _could_be_logged(log: LoggedRounds, n_arms: int) -> Bools:

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from hdbandit_bench.logs.choices import chances_of, one_hot, replayed
-from hdbandit_bench.logs.doubly_robust import CONFIDENCE, Interval, doubly_robust
-from hdbandit_bench.logs.logged import LoggedRounds
+from hdbandit_bench.logs.doubly_robust import CONFIDENCE, Interval, doubly_robust, is_covered
+from hdbandit_bench.logs.logged import LoggedRounds, has_named_rows
 from hdbandit_bench.logs.reward_model import left_out_predictions
 from hdbandit_gym.inputs import checks
 
@@ -57,7 +57,8 @@ def evaluate_log(
         goes. That takes five passes over the log, each by a copy.
     contexts : array_like of shape (n, d) or (n, n_arms, d)
         The features of each round, for at least ten rounds. With a data frame, the policy gets each
-        row as a series. n · n_arms may be up to 10⁸.
+        row as a series, and named rows in a list reach it as they are. n · n_arms may be up to
+        10⁸.
     arms : array_like of shape (n,)
         The arms that were played.
     rewards : array_like of shape (n,)
@@ -67,7 +68,7 @@ def evaluate_log(
     reward_range : (float, float), optional
         What any reward lies between. By default it is that of the agent's problem, or (0, 1) if all
         rewards are 0 or 1. A choice that the log never made may pay anything in it, so without one,
-        such choices make the interval infinite.
+        such choices make the interval infinite. An end may be infinite too.
     seed : int or None, default 0
         Fixes the order of the rows in an agent's replays.
 
@@ -96,8 +97,8 @@ def evaluate_log(
     >>> print(low < 0.8 < high, high - low < 0.05)
     True True
     """
-    is_agent = hasattr(policy, "skip_all") and policy.problem.n_arms
-    if not (is_agent or callable(policy)):
+    is_agent = hasattr(policy, "skip_all") and hasattr(policy, "problem") and policy.problem.n_arms
+    if isinstance(policy, type) or not (is_agent or callable(policy)):
         raise ValueError(
             "policy must be a function of a context, or an agent whose problem has contexts, "
             f"got {checks.brief(policy)}"
@@ -117,7 +118,9 @@ def evaluate_log(
 
 def _rows_as_given(contexts: Any, log: LoggedRounds) -> Sequence[Any]:
     if hasattr(contexts, "iterrows"):
-        return [row for _, row in contexts.iterrows()]
+        return [row for _, row in contexts.astype(object).iterrows()]  # Integers stay integers.
+    if has_named_rows(contexts):
+        return list(contexts)
     return list(log.contexts.copy())  # A policy may write to its argument.
 
 
@@ -132,13 +135,18 @@ def _of_an_agent(
     n_arms = agent.problem.n_arms
     if log.arms.max() >= n_arms:
         raise ValueError(f"arms must be below the agent's {n_arms}, got {log.arms.max()}")
+    shape = agent.problem.context_shape
+    if log.contexts.shape[1:] != shape:
+        raise ValueError(
+            f"contexts must each have the agent's shape {shape}, got {log.contexts.shape[1:]}"
+        )
     predictions = left_out_predictions(log, n_arms)
-    runs = []
-    for _ in range(_REPLAYS):
-        chances = one_hot(replayed(agent, rows, log, rng), n_arms)
-        runs.append(doubly_robust(log, chances, predictions, limits))
+    replays = [one_hot(replayed(agent, rows, log, rng), n_arms) for _ in range(_REPLAYS)]
+    runs = [doubly_robust(log, chances, predictions, limits) for chances in replays]
 
     estimate, low, high = np.mean(runs, axis=0).tolist()
+    if not is_covered(log, np.mean(replays, axis=0)):
+        low, high = limits  # What it would have learnt from such a choice changes all later ones.
     offsets = [run.estimate - estimate for run in runs]
     standard_error = math.hypot(*offsets) / math.sqrt(_REPLAYS * (_REPLAYS - 1))
     between_runs = stdtrit(_REPLAYS - 1, (1 + CONFIDENCE) / 2) * standard_error

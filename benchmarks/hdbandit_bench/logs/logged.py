@@ -4,10 +4,12 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets.arms import MAX_ARMS
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.inputs.names import names_of
 from hdbandit_gym.support.arrays import Bools, Floats, Ints
 
 _FEWEST_ROWS = 10
@@ -47,7 +49,7 @@ class LoggedRounds(NamedTuple):
         """
         columns: dict[str, Any] = {"arms": arms, "rewards": rewards, "propensities": propensities}
         checks.same_row_order(contexts=contexts, **columns)
-        features = checks.array("contexts", contexts)
+        features = _as_numbers(contexts)
         if features.ndim not in (2, 3) or len(features) < _FEWEST_ROWS or not features.size:
             raise ValueError(
                 f"contexts must have shape (n, d) or (n, n_arms, d), with n at least "
@@ -80,11 +82,35 @@ class LoggedRounds(NamedTuple):
         if reward_range is None:
             are_clicks = np.isin(self.rewards, (0, 1)).all()
             return (0.0, 1.0) if are_clicks else (-math.inf, math.inf)
-        lowest, highest = checks.array("reward_range", reward_range, (2,)).tolist()
+        lowest, highest = checks.numbers("reward_range", reward_range, (2,)).tolist()
         is_inside = (lowest <= self.rewards) & (self.rewards <= highest)
         allowed = f"within the reward_range, from {lowest:g} to {highest:g}"
         _require("rewards", self.rewards, is_inside, allowed)
         return lowest, highest
+
+
+def has_named_rows(contexts: Any) -> bool:
+    """Say whether contexts are a list of dicts, series or named tuples.
+
+    Parameters
+    ----------
+    contexts : object
+        What the user gave.
+    """
+    return isinstance(contexts, list | tuple) and bool(contexts) and bool(names_of(contexts[0]))
+
+
+def _as_numbers(contexts: Any) -> Floats:
+    if has_named_rows(contexts) and np.ndim(contexts[0]) < 2:
+        contexts = pd.DataFrame(list(contexts))
+    if isinstance(contexts, pd.DataFrame):
+        for name in contexts.infer_objects().select_dtypes(exclude=["number", "bool"]):
+            raise ValueError(
+                f"contexts must hold numbers, and the column {checks.brief(name)} does not; "
+                "pandas.get_dummies codes text"
+            )
+        contexts = contexts.astype(float)
+    return checks.array("contexts", contexts)
 
 
 def _require(name: str, column: Floats, is_allowed: Bools, allowed: str) -> None:

@@ -156,3 +156,14 @@ def test_it_hardly_explores_where_the_leader_nearly_always_pays():
         for agent, rng in runs(clicks(2, (5,)), 10)
     ]
     assert np.mean(regrets) < 6
+
+
+@pytest.mark.parametrize(("extreme", "share"), [(100, 0.1), (-1, 0.3), (1e9, 0.03)])
+def test_an_extreme_value_that_recurs_may_have_an_effect_of_its_own(extreme, share):
+    ((agent, rng),) = runs(clicks(2, (3,)), 1)
+    contexts = rng.random((3000, 3))
+    is_extreme = rng.random(3000) < share
+    contexts[:, 0] = np.where(is_extreme, extreme, 20 + rng.integers(3, size=3000))
+    arms = rng.integers(2, size=3000)
+    agent.update_batch(arms, arms == is_extreme, contexts=contexts)
+    assert [agent.recommend([value, 0.5, 0.5]) for value in (20, 21, 22, extreme)] == [0, 0, 0, 1]

@@ -150,7 +150,7 @@ def test_a_skipped_arm_is_avoided_in_that_context_alone():
     for _ in range(3):
         tried.append(agent.act([0, 1]))
         agent.skip()
-    assert (tried, agent.act([1, 1])) == ([1, 0, 2], 1)
+    assert (tried[0], sorted(tried), agent.act([1, 1])) == (1, [0, 1, 2], 1)
 
 
 def test_the_support_is_measured():

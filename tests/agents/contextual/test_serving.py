@@ -1,6 +1,7 @@
 """`predict`, `probabilities` and `available`: what a system that serves arms asks of an agent."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import CONTEXTUAL_LEARNERS, clone, slow_but
 
@@ -160,3 +161,8 @@ def test_asking_changes_nothing():
         for agent in asked, left_alone:
             agent.update(arm, 10 + 10 * context[0])
     assert asked.predict(context).tolist() == left_alone.predict(context).tolist()
+
+
+def test_a_series_names_its_arms():
+    available = pd.Series([True, False, False, False], index=[3, 2, 1, 0])
+    assert Default(clicks()).act(np.zeros((4, 2)), available) == 3

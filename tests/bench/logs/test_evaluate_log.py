@@ -9,7 +9,7 @@ import pytest
 from helpers import make
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from hdbandit_agents import Auto, LinUCB
+from hdbandit_agents import Auto, LinUCB, SquareCB
 from hdbandit_bench import evaluate_log, rollout
 from hdbandit_bench.logs import reward_model
 from hdbandit_gym import Problem
@@ -178,6 +178,9 @@ def test_the_reward_model_leaves_each_row_out(monkeypatch):
         ({"policy": lambda x: [1.0]}, "a probability for each of the 2 arms"),
         ({"policy": lambda x: None}, "what policy returns"),
         ({"policy": "auto"}, "policy must be a function of a context, or an agent"),
+        ({"policy": Auto}, "policy must be a function of a context, or an agent"),
+        ({"policy": LinUCB(Problem(Arms(2), context_shape=(3,)))}, "contexts must each have"),
+        ({"contexts": pd.DataFrame({"city": ["Oslo"] * 20})}, "the column .city. does not"),
         ({"policy": Auto(Problem(Cube(2)))}, "an agent whose problem has contexts"),
         ({"policy": LinUCB(Problem(Arms(2), context_shape=(2,))), "arms": [2] * 20}, "below"),
     ],
@@ -187,3 +190,51 @@ def test_bad_input_is_refused(changed, message):
     arguments = dict(zip(names, two_of_three_arms(20), strict=True), policy=lambda x: 0)
     with pytest.raises(ValueError, match=message):
         evaluate_log(**arguments | changed)
+
+
+def test_an_agent_that_tries_an_unlogged_arm_may_earn_anything():
+    agent = SquareCB(Problem(Arms(3), context_shape=(2,), reward_range=(0, 1)), seed=0)
+    assert evaluate_log(agent, *two_of_three_arms())[1:] == (0, 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rate", [0.003, 0.006, 0.01, 0.03])
+def test_the_interval_covers_rare_clicks(rate):
+    contexts, arms, _, propensities = two_of_three_arms(1000)
+    all_clicks = np.random.default_rng(1).random((300, 1000)) < rate
+    results = [evaluate_log(lambda x: 1, contexts, arms, each, propensities) for each in all_clicks]
+    assert np.mean([low <= rate <= high for _, low, high in results]) >= 0.92
+
+
+@pytest.mark.slow
+def test_the_interval_covers_visitors_who_are_seldom_shown_the_arm():
+    rng = np.random.default_rng(2)
+    covered = []
+    for contexts in rng.random((200, 2000, 1)):
+        is_rare = contexts[:, 0] < 0.05
+        chances = np.where(is_rare, 0.01, 0.5)
+        shown = rng.random(2000) < chances
+        clicked = rng.random(2000) < np.where(is_rare & shown, 0.9, 0.1)
+        propensities = np.where(shown, chances, 1 - chances)
+        _, low, high = evaluate_log(lambda x: 1, contexts, shown, clicked, propensities)
+        covered.append(low <= 0.14 <= high)
+    assert np.mean(covered) >= 0.92
+
+
+@pytest.mark.parametrize(
+    "rows_of",
+    [
+        lambda frame: frame,
+        lambda frame: frame.to_dict("records"),
+        lambda frame: list(frame.itertuples(index=False)),
+        lambda frame: [row for _, row in frame.iterrows()],
+    ],
+)
+def test_named_rows_go_by_their_names(rows_of):
+    contexts, arms, _, propensities = two_of_three_arms(400)
+    frame = pd.DataFrame({"age": contexts[:, 0], "visits": (9 * contexts[:, 1]).astype(int)})
+    clicked = arms == (contexts[:, 0] > 0.5)
+    agent = LinUCB(Problem(Arms(2), context_shape=(2,)))
+    agent.update_batch(arms, clicked, contexts=frame)
+    swapped = rows_of(frame[["visits", "age"]])
+    assert evaluate_log(agent.recommend, swapped, arms, clicked, propensities).low > 0.85

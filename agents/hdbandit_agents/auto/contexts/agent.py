@@ -40,6 +40,7 @@ class ArmPicker(CompiledAgent):
     """The tuned constants."""
 
     _public_name = "Auto"
+    _overshoot = 0.5
     _policy: PickerPolicy
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:

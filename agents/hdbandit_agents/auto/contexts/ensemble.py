@@ -96,7 +96,7 @@ class Ensemble(NamedTuple):
         predicted = reward - dot(self.stacking.weights, self.errors)
         if units.rounds() > 0:  # The first error is only the rewards' distance from 0.
             self.stacking.add(self.errors)
-        if is_used[SMOOTH]:
+        if is_used[SMOOTH]:  # This and its `add` work on the point that it has just been asked.
             self.smooth.tune(units)
 
         units.add_round(context, reward, predicted)

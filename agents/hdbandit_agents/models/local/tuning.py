@@ -70,7 +70,9 @@ class Tuner(NamedTuple):
     precision, sensitivity : ndarray of shape (m, m)
         The inverse of the targets' covariance, and the objective's derivative by that covariance.
     pulls : ndarray of shape (m,)
-        Scratch space.
+        The objective's derivatives by the squared distances from one row.
+    spread_errors : ndarray of shape (m,)
+        The precision times the rows' leave-one-out errors.
     weighted_offsets : ndarray of shape (d,)
         Scratch space.
     """
@@ -85,6 +87,7 @@ class Tuner(NamedTuple):
     precision: Floats
     sensitivity: Floats
     pulls: Floats
+    spread_errors: Floats
     weighted_offsets: Floats
 
     @classmethod
@@ -112,6 +115,7 @@ class Tuner(NamedTuple):
             precision=np.zeros((m, m)),
             sensitivity=np.zeros((m, m)),
             pulls=np.zeros(m),
+            spread_errors=np.zeros(m),
             weighted_offsets=np.zeros(d),
         )
 
@@ -141,7 +145,7 @@ class Tuner(NamedTuple):
         coupling_slope = agreement * (1 - covariance.between_arms)
 
         for i in range(near.size[0]):
-            fill(self.pulls, 0.0)  # the derivatives by the squared distances from row i
+            fill(self.pulls, 0.0)
             for k in range(near.size[0]):
                 sensitivity = self.sensitivity[i, k]
                 coupled = sensitivity * covariance.coupling(near.arms[i], near.arms[k])
@@ -213,16 +217,16 @@ class Tuner(NamedTuple):
                 add_scaled(self.precision[i], near.root[k, i], near.root[k])
 
         coefficients = near.coefficients
-        fill(self.pulls, 0.0)
+        fill(self.spread_errors, 0.0)
         for i in range(size):
             left_out_error = coefficients[i] / self.precision[i, i]
-            add_scaled(self.pulls, left_out_error, self.precision[i])
+            add_scaled(self.spread_errors, left_out_error, self.precision[i])
 
         for i in range(size):
             row = self.sensitivity[i]
             fill(row, 0.0)
-            add_scaled(row, self.pulls[i] / 2, coefficients)
-            add_scaled(row, coefficients[i] / 2, self.pulls)
+            add_scaled(row, self.spread_errors[i] / 2, coefficients)
+            add_scaled(row, coefficients[i] / 2, self.spread_errors)
         for k in range(size):
             own_precision = self.precision[k, k]
             weight = (1 + coefficients[k] ** 2 / own_precision) / own_precision / 2
