@@ -205,7 +205,7 @@ def test_a_few_lucky_duels_do_not_get_a_failing_setting_recommended(chance):
 @pytest.mark.parametrize("rate", [0.1, 0.3])
 def test_failures_that_strike_anywhere_do_not_hold_the_advice_back(rate):
     advised = []
-    for seed in range(10):
+    for seed in range(30):
         agent = Auto(Problem(Cube(4)), seed=seed)
         play_with_failures(agent, lambda x: rate, 400, np.random.default_rng([seed, 1]))
         advised.append(agent.recommend()[0])

@@ -13,7 +13,9 @@ from hdbandit_agents.auto.search.statistics import Moments
 
 _MARGIN = 0.15  # An excess in the rate of failures from which a setting is no gain
 _EVIDENCE = 1.3  # standard errors, which is 90% confidence
+_PROOF = 2.0  # Plays go on up to so many, or they would stop just when chance is against a setting.
 _PRESUMED_PLAYS = 20  # The search's rows count as so many plays of a setting.
+_PRESUMED_SUCCESSES = 4  # of the default, lest one unlucky play of it excuse many failures
 _CHECKS = 1.0  # The replays that look for a first failure by chance, over √rounds
 
 
@@ -68,7 +70,8 @@ class Reliability:
         rounds : int
             How many rounds there have been.
         """
-        if arm.is_broken or self.fails_more(arm) or not self._is_in_doubt(arm):
+        is_settled = arm.is_broken or self.fails_more(arm, _PROOF)
+        if is_settled or not (self._is_in_doubt(arm) or self.fails_more(arm)):
             return None
         if not self._is_by_chance and self._checks >= _CHECKS * math.sqrt(rounds):
             return None
@@ -86,13 +89,15 @@ class Reliability:
         """
         return self._is_by_chance and self._is_in_doubt(arm)
 
-    def fails_more(self, arm: Arm) -> bool:
+    def fails_more(self, arm: Arm, evidence: float = _EVIDENCE) -> bool:
         """Return whether a setting's own plays fail more often, by a test of two proportions.
 
         Parameters
         ----------
         arm : Arm
             The setting.
+        evidence : float, default 1.3
+            The excess that it takes, in standard errors.
         """
         default = self._default
         if not (arm.failures and default.plays):
@@ -100,7 +105,7 @@ class Reliability:
         rate = (arm.failures + default.failures) / (arm.plays + default.plays)
         error = math.sqrt(rate * (1 - rate) * (1 / arm.plays + 1 / default.plays))
         excess = arm.failures / arm.plays - default.failures / default.plays
-        return excess > _EVIDENCE * error
+        return excess > evidence * error
 
     def is_as_good(self, arm: Arm) -> bool:
         """Return whether far more failures are ruled out, by a test of non-inferiority.
@@ -124,7 +129,7 @@ class Reliability:
             presumed_plays = max(presumed_plays - arm.plays, 0)
         plays = arm.plays + presumed_plays
         rate = (arm.failures + presumed_plays * self._nearby.mean) / plays
-        default_plays = max(self._default.plays, 1)
+        default_plays = self._default.plays + _PRESUMED_SUCCESSES
         default_rate = self._default.failures / default_plays
         variance = rate * (1 - rate) / plays + default_rate * (1 - default_rate) / default_plays
         return rate - default_rate, math.sqrt(variance)
