@@ -22,7 +22,8 @@ test: .venv/installed-dev
 
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -q -n 2 -m slow
-	$(BIN)/pytest -q -n 2 --doctest-modules hdbandit_gym agents benchmarks/hdbandit_bench
+	$(BIN)/pytest -q -n 2 --doctest-modules hdbandit_gym agents benchmarks/hdbandit_bench \
+		--ignore=hdbandit_gym/envs/_vec_env.py  # It needs PyTorch, and has no examples.
 
 test-rl: .venv/installed-rl
 	$(BIN)/pytest -q -o addopts= tests/rl

@@ -56,7 +56,8 @@ class FewVarsSwitchingEnv(SyntheticEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
     The adversary's plan is stretched over that horizon.
 
     Parameters
@@ -187,7 +188,8 @@ class FewVarsAdversarialEnv(FewVarsSwitchingEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
     The adversary's plan is stretched over that horizon.
 
     Parameters

@@ -10,7 +10,7 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import ActionSet
-from hdbandit_gym.envs.resets import UNKNOWN_SEED, asked_instance_seed, seed_from
+from hdbandit_gym.envs.resets import SPLITS, UNKNOWN_SEED, asked_instance_seed, seed_from
 from hdbandit_gym.envs.round import MAX_NOISE_STD, NOISES, Guard, Noise, Round
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, stack
@@ -30,15 +30,22 @@ STREAM_WORDS = 4
 """The state of a `Stream` takes so many 64-bit words."""
 
 
-class Common(TypedDict, total=False):
-    """The arguments that every environment takes. `BanditEnv` explains them."""
+class CommonButSplit(TypedDict, total=False):
+    """All of `Common` but `split`, for an environment that gives that a meaning of its own."""
 
     horizon: int
     instance_seed: int
     action_set_seed: int | None
     resample_instance: bool
     observe_history: bool
+    terminate: bool
     render_mode: str | None
+
+
+class Common(CommonButSplit, total=False):
+    """The arguments that every environment takes. `BanditEnv` explains them."""
+
+    split: str
 
 
 def action_set_rng(common: Common) -> np.random.Generator:
@@ -121,6 +128,12 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         Whether each reset draws a new hidden truth, reproducibly from the reset's seed. These
         draws come from a stream that no `instance_seed` uses, and the action set stays. It is
         refused where nothing can be drawn.
+    split : {"train", "test"}, default "train"
+        With `resample_instance`, "test" shares no instance, context or noise with "train", whatever
+        the seeds are.
+    terminate : bool, default False
+        Whether the last round returns `terminated=True` in place of `truncated=True`, so that a
+        learner does not bootstrap past it.
     observe_history : bool, default False
         Whether the observation holds the last reward, the last action as played, and the share of
         the horizon that is gone.
@@ -143,6 +156,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         Each user's last reward. Most problems have one user.
     stream : Stream
         The source of the noise.
+    split_tags : Split
+        The streams of its `split`.
     observer : Observer
         Builds the observations.
     regret_against : {"optimum", "reference", "nothing"}
@@ -182,6 +197,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         instance_seed: int = 0,
         action_set_seed: int | None = None,
         resample_instance: bool = False,
+        split: str = "train",
+        terminate: bool = False,
         observe_history: bool = False,
         render_mode: str | None = None,
         autoreset_mode: None = None,
@@ -196,6 +213,10 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         if action_set_seed is not None:  # Subclasses use it, through `action_set_rng`.
             checks.integer("action_set_seed", action_set_seed, low=0)
         self.resample_instance = checks.flag("resample_instance", resample_instance)
+        self.split_tags = SPLITS[checks.choice("split", split, SPLITS)]
+        if split == "test" and not self.resample_instance:
+            raise ValueError("split='test' needs resample_instance=True, or both have one instance")
+        self.terminate = checks.flag("terminate", terminate)
         if render_mode is not None:
             self.render_mode = checks.choice("render_mode", render_mode, ["rgb_array"])
 
@@ -322,8 +343,10 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             self._recent.append((self.played.copy(), reward))
 
         info = self.info(regret, episode.cumulative_regret, distance)
-        truncated = episode.round == self.horizon
-        return self._observe(episode.round), reward, False, truncated, info
+        is_over = episode.round == self.horizon
+        terminated = is_over and self.terminate
+        truncated = is_over and not self.terminate
+        return self._observe(episode.round), reward, terminated, truncated, info
 
     def render(self) -> Any:
         """Return a picture of the hidden truth and the recent rounds, or None without a mode."""
@@ -363,8 +386,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self._instance_rng = instances
 
     def _start_streams(self, seed: int) -> None:
-        noise = Stream.take_over(generator(seed, Tag.NOISE))
-        self.use_streams(noise, generator(seed, Tag.RESAMPLED_INSTANCE))
+        noise = Stream.take_over(generator(seed, self.split_tags.noise))
+        self.use_streams(noise, generator(seed, self.split_tags.instances))
 
     def _streams_are_unseeded(self) -> bool:
         """Return whether there has been no reset yet, and `np_random` has not been set either."""

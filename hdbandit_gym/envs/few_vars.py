@@ -75,7 +75,8 @@ class FewVarsEnv(SyntheticEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------

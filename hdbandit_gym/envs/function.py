@@ -67,7 +67,8 @@ class FunctionEnv(BlackBoxEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------

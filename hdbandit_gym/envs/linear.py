@@ -77,7 +77,8 @@ class LinearEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
@@ -182,7 +183,8 @@ class LinearSphereEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
@@ -251,7 +253,8 @@ class LinearEllipsoidEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
@@ -352,7 +355,8 @@ class LinearLCHEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
@@ -423,7 +427,8 @@ class LinearLpEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
@@ -490,7 +495,8 @@ class LinearFiniteEnv(LinearRewardEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------

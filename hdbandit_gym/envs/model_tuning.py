@@ -58,7 +58,8 @@ class ModelTuningEnv(TrialEnv):
 
     ## Episode End
 
-    An episode is truncated after `horizon` rounds, by default 10,000. It never terminates.
+    An episode is truncated after `horizon` rounds, by default 10,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------

@@ -101,7 +101,7 @@ class ClusteredParallelEnv(ParallelEnv):  # type: ignore[misc]
         joint_action = self._joint_action(actions)
         # The joint environment's observation is each user's reward.
         rewards, _, terminated, truncated, _ = self._joint.step(joint_action)
-        if truncated:
+        if terminated or truncated:
             self.agents = []
 
         played = self._joint.played

@@ -1,16 +1,36 @@
 """The seeds and options of a reset, for single and vector environments alike."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.kernels.streams import Tag
 
 UNKNOWN_SEED = -1
 """What Gymnasium's `np_random_seed` is once `np_random` has been set."""
 
 _IGNORED_OPTIONS = {"minari_autoseed"}  # Minari's collector passes its own option on.
+
+
+class Split(NamedTuple):
+    """The streams from which the episodes of one split draw. Those of two splits are independent.
+
+    Attributes
+    ----------
+    noise, instances : Tag
+        That of the noise and the contexts, and that of `resample_instance`.
+    """
+
+    noise: Tag
+    instances: Tag
+
+
+SPLITS = {
+    "train": Split(noise=Tag.NOISE, instances=Tag.RESAMPLED_INSTANCE),
+    "test": Split(noise=Tag.TEST_NOISE, instances=Tag.TEST_INSTANCE),
+}
 
 
 def asked_instance_seed(options: Any, *, also: tuple[str, ...] = ()) -> int | None:

@@ -19,7 +19,7 @@ from hdbandit_gym.envs.resets import UNKNOWN_SEED, asked_instance_seed, seed_fro
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import Bound, put, stack
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
-from hdbandit_gym.kernels.streams import Stream, Tag
+from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
 
 Mask = NDArray[np.bool_]
@@ -31,6 +31,7 @@ OBJECTS_OF_AN_INSTANCE = 300
 
 _COPIES_OF_AN_ACTION = 4  # that each sub-env costs, in its spaces and its buffers
 _NO_TIME_LIMIT = -1  # Gymnasium's `max_episode_steps` for none
+_NEVER = checks.MAX_HORIZON + 1  # rounds
 
 
 class BanditVectorEnv(VectorEnv[Any, Any, Any]):
@@ -91,7 +92,13 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         size = count * self._numbers_held(env.resample_instance)
         checks.size(f"num_envs={count}", size, "lower num_envs, d or k")
         self.autoreset_mode = _checked_autoreset_mode(autoreset_mode)
-        self._episode_length = _episode_length(env.horizon, max_episode_steps)
+        # An episode is truncated, or terminated, once it has had so many rounds.
+        self._truncation = _time_limit(max_episode_steps)
+        self._termination = _NEVER
+        if env.terminate:
+            self._termination = env.horizon
+        else:
+            self._truncation = min(self._truncation, env.horizon)
 
         self.metadata = {**env.metadata, "autoreset_mode": self.autoreset_mode}
         self.single_action_space = env.action_space
@@ -209,18 +216,19 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             recent.append((self._batch.played[i].copy(), outcomes[REWARD, i]))
         if any_resting:
             self._begin_episodes(resting)
-        truncated = self._batch.rounds >= self._episode_length
-        self._over = truncated.copy()
+        terminated = self._batch.rounds >= self._termination
+        truncated = self._batch.rounds >= self._truncation
+        ended = terminated | truncated
+        self._over = ended
 
         final_infos = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and truncated.any():
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and ended.any():
             # The reward is that of the last round, but the info is that of the new episode.
-            final_infos = self._final_infos(outcomes, truncated)
-            outcomes[REGRET, truncated] = 0
-            outcomes[DISTANCE, truncated] = 0
-            self._begin_episodes(truncated)
+            final_infos = self._final_infos(outcomes, ended)
+            outcomes[REGRET, ended] = 0
+            outcomes[DISTANCE, ended] = 0
+            self._begin_episodes(ended)
         infos = final_infos | self._infos(outcomes, np.ones(self.num_envs, bool))
-        terminated = np.zeros(self.num_envs, bool)
         return self._observe(), outcomes[REWARD], terminated, truncated, infos
 
     def render(self) -> Any:
@@ -288,9 +296,10 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         rows = np.array(list(seed_by_row))
         seeds = list(seed_by_row.values())
         self._seeded[rows] = True
-        put(self._batch.streams, rows, seeded_streams(seeds, Tag.NOISE))
+        tags = self._env.split_tags
+        put(self._batch.streams, rows, seeded_streams(seeds, tags.noise))
         if self._env.resample_instance:
-            put(self._instance_rngs, rows, Generators.seeded(seeds, Tag.RESAMPLED_INSTANCE))
+            put(self._instance_rngs, rows, Generators.seeded(seeds, tags.instances))
 
     def _give_each_its_own_truth(self) -> None:
         """Make room for sub-envs to play different instances, where they have shared one."""
@@ -321,14 +330,14 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         infos = self._env.info(outcomes[REGRET], cumulative, outcomes[DISTANCE])
         return _with_masks(infos, present)
 
-    def _final_infos(self, outcomes: Floats, truncated: Mask) -> dict[str, Any]:
+    def _final_infos(self, outcomes: Floats, ended: Mask) -> dict[str, Any]:
         """Return the last observations and infos of the episodes that a reset will replace."""
         observations = self._observe()
         final_obs = np.full(self.num_envs, None, object)
-        for i in np.flatnonzero(truncated):
+        for i in np.flatnonzero(ended):
             final_obs[i] = observations[i]
-        final_info = self._infos(outcomes * truncated, truncated)
-        return _with_masks({"final_obs": final_obs, "final_info": final_info}, truncated)
+        final_info = self._infos(outcomes * ended, ended)
+        return _with_masks({"final_obs": final_obs, "final_info": final_info}, ended)
 
     # The vector form of the contextual environments overrides the methods below.
 
@@ -399,10 +408,10 @@ def _checked_autoreset_mode(mode: AutoresetMode | str) -> AutoresetMode:
     return AutoresetMode(mode)
 
 
-def _episode_length(horizon: int, max_episode_steps: int | None) -> int:
+def _time_limit(max_episode_steps: int | None) -> int:
     if max_episode_steps in (None, _NO_TIME_LIMIT):
-        return horizon
-    return min(horizon, checks.integer("max_episode_steps", max_episode_steps))
+        return _NEVER
+    return min(checks.integer("max_episode_steps", max_episode_steps), _NEVER)
 
 
 def _with_masks(infos: dict[str, Any], present: Mask) -> dict[str, Any]:

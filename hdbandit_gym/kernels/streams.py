@@ -53,6 +53,8 @@ class Tag(IntEnum):
         training shares no draw with a benchmark.
     EPISODES : int
         The seeds of the episodes of a data set.
+    TEST_NOISE, TEST_INSTANCE : int
+        In place of `NOISE` and `RESAMPLED_INSTANCE`, for the test split.
     """
 
     INSTANCE = 0x1D01
@@ -61,6 +63,8 @@ class Tag(IntEnum):
     ACTION_SET = 0x1D04
     RESAMPLED_INSTANCE = 0x1D05
     EPISODES = 0x1D06
+    TEST_NOISE = 0x1D07
+    TEST_INSTANCE = 0x1D08
 
 
 def generator(seed: int | None, tag: Tag) -> np.random.Generator:

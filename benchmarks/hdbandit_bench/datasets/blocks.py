@@ -130,8 +130,9 @@ def _seed_ahead(env: Any, seeds: list[int]) -> Iterator[None]:
     quicker than seeding them in each reset.
     """
     env.reset(seed=0)
-    instance_generators = Generators.seeded(seeds, Tag.RESAMPLED_INSTANCE)
-    noise_streams = seeded_streams(seeds, Tag.NOISE)
+    tags = env.unwrapped.split_tags
+    instance_generators = Generators.seeded(seeds, tags.instances)
+    noise_streams = seeded_streams(seeds, tags.noise)
     for words, rng in zip(noise_streams.words, instance_generators.in_turn(), strict=True):
         env.unwrapped.use_streams(Stream(words), rng)
         yield None

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Unpack
 import numpy as np
 
 from hdbandit_gym.action_sets import Arms
-from hdbandit_gym.envs.base import Common
+from hdbandit_gym.envs.base import CommonButSplit
 from hdbandit_gym.envs.contextual.base import ContextInstance, ContextualBanditEnv
 from hdbandit_gym.envs.contextual.round import ComingRound
 from hdbandit_gym.envs.contextual.splits import SPLITS, rows_of_split
@@ -49,8 +49,8 @@ class ClassificationEnv(ContextualBanditEnv):
 
     ## Episode End
 
-    The episode is truncated after one pass over the table, unless you give a `horizon`. It never
-    terminates.
+    The episode is truncated after one pass over the table, unless you give a `horizon`. With
+    `terminate`, it is terminated instead.
 
     Parameters
     ----------
@@ -160,7 +160,7 @@ class ClassificationEnv(ContextualBanditEnv):
         data: Any = None,
         target: Any = None,
         split: str | None = None,
-        **common: Unpack[Common],
+        **common: Unpack[CommonButSplit],
     ) -> None:
         # None plays as "all" does. The benchmark tells them apart.
         self.split = None if split is None else checks.choice("split", split, SPLITS)

@@ -62,7 +62,8 @@ class ContextualEnv(ContextualBanditEnv):
 
     ## Episode End
 
-    The episode is truncated after `horizon` rounds, by default 1,000. It never terminates.
+    The episode is truncated after `horizon` rounds, by default 1,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------

@@ -68,7 +68,8 @@ class WheelEnv(ContextualBanditEnv):
 
     ## Episode End
 
-    The episode is truncated after `horizon` rounds, by default 2,000. It never terminates.
+    The episode is truncated after `horizon` rounds, by default 2,000. With `terminate`, it is
+    terminated instead.
 
     Parameters
     ----------
