@@ -190,6 +190,7 @@ def test_a_setting_is_better_only_if_it_fails_no_more_than_the_default(chance, l
         lambda x: 0.6 * max(x[0] - 0.5, 0),
         lambda x: 0.1 + max(x[0] - 0.5, 0),
         lambda x: 0.25 * (x[0] > 0.6),
+        lambda x: 0.05 + 0.5 * max(x[0] - 0.5, 0) * (x[1] + 0.5),
     ],
 )
 def test_a_few_lucky_duels_do_not_get_a_failing_setting_recommended(chance):

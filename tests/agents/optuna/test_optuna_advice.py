@@ -293,6 +293,32 @@ def test_ten_switches_are_all_set():
         assert advised(loss, studied(loss, 300, seed)) < 0.05
 
 
+def codes(levels, seed):
+    """Ten whole numbers, each with one right value, beside a bowl."""
+    rng = np.random.default_rng(seed)
+    right, worth = rng.integers(levels, size=10), rng.uniform(0.05, 0.5, 10)
+    peak = rng.uniform(0.2, 0.8, 5)
+
+    def loss(trial):
+        chosen = [trial.suggest_int(f"s{i}", 0, levels - 1) for i in range(10)]
+        return worth @ (chosen != right) + np.sum((floats(trial, 5) - peak) ** 2)
+
+    return loss
+
+
+@pytest.mark.parametrize(("levels", "seed"), [(2, 1003), (2, 1022), (3, 1004), (3, 1007)])
+def test_a_model_that_goes_astray_does_not_take_the_advice_with_it(levels, seed):
+    loss = codes(levels, seed)
+    study = studied(loss, 500, seed)
+    assert advised(loss, study) < study.best_value + 0.01
+
+
+def test_a_value_that_only_the_first_trials_had_is_tried_again():
+    losses = [codes(3, seed) for seed in SEEDS]
+    solved = [advised(loss, studied(loss, 600, seed)) < 0.05 for seed, loss in enumerate(losses)]
+    assert sum(solved) >= 7
+
+
 def test_there_is_advice_after_every_trial_while_the_system_changes():
     study = studied(bowl, 150, noise=0.02)
     for _ in range(30):

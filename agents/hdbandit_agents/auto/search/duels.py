@@ -25,6 +25,7 @@ _PAIRED_WITHIN = 24  # rounds
 _MOST_PRIOR_DUELS = 20  # The search's rows count as at most so many duels, for their variance.
 _TRIES_OF_THE_DEFAULT = 3  # Its first failures may be flukes.
 _PLAYS_IN_DOUBT = 0.6  # of the default, over √rounds
+_SHARE_IN_DOUBT = 0.06  # of the rounds, if that is more. A small gain, as in clicks, takes many.
 
 # These are in standard errors.
 _CLEAR_LEAD = 4.0  # Once duels can be expected to show this, more would only cost.
@@ -49,6 +50,7 @@ class Duels:
         It is recommended, if it seems to beat the default.
     challenger : Arm or None
         It replaces the incumbent, once it has had its duels and seems to beat the default too.
+        Where there is no noise, it must beat the incumbent itself.
     suspect : Arm or None
         A setting to replay at once, as its only reward may have been a rare event.
     tested : Arm or None
@@ -134,7 +136,8 @@ class Duels:
                 return pair
         # While nothing is known to beat the default, playing it costs little.
         is_in_doubt = self.recommended is default and not (is_given_up or self.repeats.are_exact)
-        if is_in_doubt and default.plays < _PLAYS_IN_DOUBT * math.sqrt(self._rows) - 1:
+        enough = max(_PLAYS_IN_DOUBT * math.sqrt(self._rows), _SHARE_IN_DOUBT * self._rows) - 1
+        if is_in_doubt and default.plays < enough:
             return self.challenger or default, default
         return None
 
@@ -144,9 +147,10 @@ class Duels:
         if challenger is None:
             return
         has_nothing_to_lose = not self.is_supported(self.incumbent)
-        if self.is_supported(challenger) and (
-            has_nothing_to_lose or not self._needs_plays(challenger)
-        ):
+        is_ready = has_nothing_to_lose or not self._needs_plays(challenger)
+        if self.repeats.are_exact and challenger.latest < self.recommended.latest:
+            self.challenger = None
+        elif is_ready and self.is_supported(challenger):
             self.incumbent = challenger
             self.challenger = None
 

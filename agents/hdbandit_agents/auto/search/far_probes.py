@@ -1,9 +1,11 @@
 """Probes far from the center. Draws climb from there, so they never cross a valley or a plateau.
 
-A *sidestep* gives one knob a value far from all that it has had. It finds the edges of plateaus,
-and the effects of knobs that seem idle. A *survey* covers the few knobs that matter by upper
-confidence bounds, if the reward looks hilly there. Both are held to a budget.
+A *sidestep* gives one knob a value far from all that it has had lately. It finds the edges of
+plateaus, and the effects of knobs that seem idle. A *survey* covers the few knobs that matter by
+upper confidence bounds, if the reward looks hilly there. Both are held to a budget.
 """
+
+import math
 
 import numpy as np
 
@@ -16,7 +18,8 @@ from hdbandit_gym.support.arrays import Floats, Ints
 
 _CANDIDATES = 100
 _MOST_ENTRIES = 200_000  # of all candidates together
-_RECENT_ROWS = 1_000
+_RECENT_SHARE = 0.6  # of all rows,
+_RECENT_ROWS = 1_000  # and at most so many
 _LEAST_NOVELTY = 0.2  # of a range, from all the values that a knob has had in those rows
 
 _MAIN_KNOB = 0.1  # A knob matters if its share is this much of the largest.
@@ -74,7 +77,9 @@ def _sidestep(belief: Belief, fit: Fit, rng: np.random.Generator) -> Floats | No
         category = layout.categories[knobs[row] - layout.numbers.d]
         moved[row] = category.start + candidates[row, category].argmax()
     values = candidates[np.arange(len(knobs)), moved]
-    recent = belief.history.rows["point"][-_RECENT_ROWS:, moved]
+    # In the early rows all else differed too, so they say little of what one value is worth.
+    played = belief.history.rows["point"]
+    recent = played[-min(math.ceil(_RECENT_SHARE * len(played)), _RECENT_ROWS) :, moved]
     novelties = np.abs(recent - values).min(axis=0) * is_affordable
     best: Floats = candidates[novelties.argmax()]
     return best if novelties.max() > _LEAST_NOVELTY else None

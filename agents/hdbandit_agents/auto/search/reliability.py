@@ -70,10 +70,7 @@ class Reliability:
         rounds : int
             How many rounds there have been.
         """
-        is_settled = arm.is_broken or self.fails_more(arm, _PROOF)
-        if is_settled or not (self._is_in_doubt(arm) or self.fails_more(arm)):
-            return None
-        if not self._is_by_chance and self._checks >= _CHECKS * math.sqrt(rounds):
+        if not self._is_undecided(arm, rounds):
             return None
         # The default pays less, so it is played only where its own rate is the question.
         needs_default = arm.failures > 0 and self._default.plays < arm.plays
@@ -117,6 +114,15 @@ class Reliability:
         """
         excess, error = self._excess(arm)
         return excess + _EVIDENCE * error < _MARGIN and not self.fails_more(arm)
+
+    def _is_undecided(self, arm: Arm, rounds: int) -> bool:
+        """A sequential test: it ends when the setting is shown to be as good, or to be worse."""
+        if arm is self._default or arm.is_broken or self.fails_more(arm, _PROOF):
+            return False
+        if self._is_by_chance:
+            return not self.is_as_good(arm)
+        # The setting may lie beside a cliff, and then no number of its plays would fail.
+        return self._is_in_doubt(arm) and self._checks < _CHECKS * math.sqrt(rounds)
 
     def _is_in_doubt(self, arm: Arm) -> bool:
         excess, _ = self._excess(arm)

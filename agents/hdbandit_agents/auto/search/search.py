@@ -236,8 +236,11 @@ class Search:
         duels = self.duels
         has_gained = duels.recommended is not duels.default
         if belief.has_changed and has_gained:
-            self._forget(belief.center)
+            # The fault may have been the model's own, so the old advice gets the first play.
+            advice = duels.recommended.point
+            self._forget(advice)
             self._belief.head_start = belief.gain
+            self.duels.suspect = Arm(advice)
         elif not has_gained and self._is_behind():
             self._begin(self._layout.default, self.rows, belief.width * _RETREAT_WIDTH)
         else:
