@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_agents.contextual.base import ContextualAgent
@@ -103,6 +104,8 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
         screened = self._screened
         if screened.features.retractions[0] or screened.rewards.retractions[0]:
             self._undo_wild_values()
+        elif screened.recurring.is_full() and self._has_tamed_a_real_value():
+            self._start_afresh()
         elif ends_a_phase:
             self._refit()
 
@@ -112,14 +115,25 @@ class CompiledAgent(ContextualAgent, Restartable):  # numpydoc ignore=PR02
         wild_features = screened.features.take_retractions()
         had_a_wild_reward = len(screened.rewards.take_retractions()) > 0
         if had_a_wild_reward:
-            self._restart(keeping=_KEPT_IN_A_RESTART)
-            self._bind(screened._replace(policy=self._policy))
+            self._start_afresh()
             if prize := screened.take_retracted_prize():  # It now counts as a later one would.
                 self._learn(*prize)
             return
         for j in wild_features:
             self._forget_feature(j)
         self._refit()
+
+    def _has_tamed_a_real_value(self) -> bool:
+        def predict(row: Floats, arm: int) -> float:
+            return float(self.predict(np.broadcast_to(row, self._context_shape))[arm])
+
+        return self._screened.recurring.review(self._screened.features, predict)
+
+    def _start_afresh(self) -> None:
+        """Forget all but the fences."""
+        screened = self._screened
+        self._restart(keeping=_KEPT_IN_A_RESTART)
+        self._bind(screened._replace(policy=self._policy))
 
     def _bind(self, screened: Screened) -> None:
         self._screened = screened
@@ -153,7 +167,7 @@ class InContext(NamedTuple):
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
         self.policy.learn(self.context, int(action[0]), reward)
-        return self.policy.has_retracted()
+        return self.policy.needs_review()
 
 
 def next_power_of_four(number: int) -> int:

@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from hdbandit_agents.wild_values.fences import Fences
+from hdbandit_agents.wild_values.recurring import RecurringValues
 from hdbandit_agents.wild_values.rewards import ONLY_COLUMN, reward_fence
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
@@ -27,6 +28,7 @@ _FEATURE_RETRACTION_MARGIN = 10.0
 """One of a feature's first values is retracted if it lies this many ranges from the others."""
 
 _ARM, _REWARD = range(2)  # the slots of `Screened.best_outcome`
+_BELIEVED, _HAS_A_PLACEHOLDER, _HAS_A_NEW_WILD_VALUE = range(3)  # verdicts on a row, the worst last
 
 
 class ContextPolicy(Protocol):
@@ -73,6 +75,8 @@ class Screened(NamedTuple):
         A fence for each feature. There are none if the screen is not active.
     rewards : Fences
         The fence of the rewards.
+    recurring : RecurringValues
+        The rounds that were learnt with a placeholder in the row played.
     overshoot : float
         A feature that is often wild is put this many ranges outside the believed values. Above 0,
         a nonlinear model can tell it from those, and learn any effect of its own.
@@ -89,6 +93,7 @@ class Screened(NamedTuple):
     available: Bools
     features: Fences
     rewards: Fences
+    recurring: RecurringValues
     overshoot: float
     tamed: Floats
     best_context: Floats
@@ -116,6 +121,8 @@ class Screened(NamedTuple):
             margin=_MARGIN,
             doublings_per_wild=_FEATURE_DOUBLINGS,
             placeholder_doublings=0.0,
+            values_per_round=problem.context_rows,
+            most_retracted_share=0.5,  # If the value is real, `recurring` will show that.
         )
         doubts_rewards = active and problem.reward_range is None
         context_shape = (problem.context_rows, problem.d)
@@ -124,6 +131,7 @@ class Screened(NamedTuple):
             available=np.ones(problem.n_arms, bool),
             features=features,
             rewards=reward_fence(_MARGIN if doubts_rewards else math.inf),
+            recurring=RecurringValues.empty(problem.d if active else 0),
             overshoot=overshoot,
             tamed=np.zeros(context_shape),
             best_context=np.zeros(context_shape),
@@ -139,14 +147,16 @@ class Screened(NamedTuple):
     def learn(self, context: Floats, arm: int, reward: float) -> None:
         self.features.next_round()
         self.rewards.next_round()
-        all_usual = self._copy_and_check(context)
-        can_be_learnt = all_usual or self._admit_features(arm)
+        row_played = arm % len(context)
+        verdict = _BELIEVED if self._copy_and_check(context) else self._admit_features(row_played)
         reward = self._admit_reward(reward)
 
         is_highest_believed = reward == self.rewards.highest(ONLY_COLUMN)
         if is_highest_believed and reward > self.best_outcome[_REWARD]:
             self._keep_as_best(arm, reward)
-        if can_be_learnt:
+        if verdict == _HAS_A_PLACEHOLDER:
+            self.recurring.add(context[row_played], arm, reward)
+        if verdict != _HAS_A_NEW_WILD_VALUE:
             self.policy.learn(self.tamed, arm, reward)
 
     @long_kernel
@@ -168,9 +178,10 @@ class Screened(NamedTuple):
                     self.tamed[i, j] = self._stand_in(j, context[i, j])
 
     @kernel
-    def has_retracted(self) -> bool:
-        """Say whether a value that the policy has learnt from has proved wild."""
-        return bool(self.features.retractions[0] + self.rewards.retractions[0])
+    def needs_review(self) -> bool:
+        """Say whether a value that was learnt has proved wild, or a tamed one may prove real."""
+        has_retracted = bool(self.features.retractions[0] + self.rewards.retractions[0])
+        return has_retracted or self.recurring.is_full()
 
     def take_retracted_prize(self) -> tuple[Floats, int, float] | None:
         """Hand over the best round and forget it, if its reward has been retracted.
@@ -212,25 +223,27 @@ class Screened(NamedTuple):
         self.best_outcome[_REWARD] = reward
 
     @kernel
-    def _admit_features(self, arm: int) -> bool:
-        """Show `tamed` to the fences, and tame it. Say whether the round can be learnt from."""
+    def _admit_features(self, row_played: int) -> int:
+        """Show `tamed` to the fences, and tame it. Return the verdict on the row played."""
         fences = self.features
-        row_played = arm % len(self.tamed)
-        can_be_learnt = True
+        verdict = _BELIEVED
         for i in range(len(self.tamed)):
             x = self.tamed[i]
             for j in range(len(x)):
                 if fences.is_usual(j, x[j]):
                     continue
                 if fences.is_wild(j, x[j]):
-                    if i == row_played and not fences.is_placeholder(j, x[j]):
-                        can_be_learnt = False
+                    if i == row_played:
+                        is_known = fences.is_placeholder(j, x[j])
+                        verdict = max(
+                            verdict, _HAS_A_PLACEHOLDER if is_known else _HAS_A_NEW_WILD_VALUE
+                        )
                     fences.record_wild(j, x[j])
                     x[j] = self._stand_in(j, x[j])
                 else:
                     x[j] = fences.believe(j, x[j])
                     fences.retract_early_outlier(j, _FEATURE_RETRACTION_MARGIN)
-        return can_be_learnt
+        return verdict
 
     @kernel
     def _admit_reward(self, reward: float) -> float:

@@ -26,10 +26,8 @@ _FALSE_ALARM = 1e-8
 """About the chance that an ordinary value passes for a wild one, while there are only few."""
 _CHANGES_TO_SETTLE = 18
 """After this many changes of value, a column's range is known, and nothing is retracted."""
-_MOST_RETRACTED_SHARE = 0.25
-"""A value that makes up more of the first ones than this is no placeholder."""
 _LONGEST_OUTAGE = 20
-"""A placeholder may fill half of all rounds, and this many more."""
+"""A placeholder may make up half of all values, and those of this many more rounds."""
 _OFTEN = 40
 """A column is often wild once it has been so in this many rounds, and in `_OFTEN_SHARE` of all."""
 _OFTEN_SHARE = 0.01
@@ -50,8 +48,9 @@ _CHANGES = 11  # how often that has changed
 _DOUBLINGS = 12  # how often the fence's distance has doubled
 _LAST_WILD_ROUND = 13  # the latest round that had a wild value
 _WILD_ROUNDS = 14  # how many rounds have had one
-_RETRACTED = 15  # 1 from a retraction until the agent has dealt with it
-_N_ROWS = 16
+_WILD_VALUES = 15  # how many wild values there have been, over `values_per_round`
+_RETRACTED = 16  # 1 from a retraction until the agent has dealt with it
+_N_ROWS = 17
 
 
 class Fences(NamedTuple):
@@ -68,7 +67,11 @@ class Fences(NamedTuple):
         How many times a new wild value doubles that distance.
     placeholder_doublings : float
         The most doublings that a placeholder can cause, or benefit from.
-    table : ndarray of shape (16, columns)
+    values_per_round : int
+        How many values a column gets in a round.
+    most_retracted_share : float
+        A value that makes up more of the first ones than this is no placeholder.
+    table : ndarray of shape (17, columns)
         What is known of each column, in the rows that this module names.
     rounds : ndarray of shape (1,)
         The number of the current round.
@@ -79,13 +82,22 @@ class Fences(NamedTuple):
     margin: float
     doublings_per_wild: float
     placeholder_doublings: float
+    values_per_round: int
+    most_retracted_share: float
     table: Floats
     rounds: Floats
     retractions: Floats
 
     @classmethod
     def empty(
-        cls, columns: int, *, margin: float, doublings_per_wild: float, placeholder_doublings: float
+        cls,
+        columns: int,
+        *,
+        margin: float,
+        doublings_per_wild: float,
+        placeholder_doublings: float,
+        values_per_round: int = 1,
+        most_retracted_share: float = 0.25,
     ) -> "Fences":
         """Return fences that have seen no value.
 
@@ -95,6 +107,10 @@ class Fences(NamedTuple):
             The number of columns.
         margin, doublings_per_wild, placeholder_doublings : float
             The fields of these names.
+        values_per_round : int, default 1
+            That field.
+        most_retracted_share : float, default 0.25
+            That field.
         """
         table = np.zeros((_N_ROWS, columns))
         for pair in _EXTREME, _NEXT_EXTREME, _USUAL:  # Each begins as an empty interval.
@@ -109,6 +125,8 @@ class Fences(NamedTuple):
             margin=margin,
             doublings_per_wild=doublings_per_wild,
             placeholder_doublings=placeholder_doublings,
+            values_per_round=values_per_round,
+            most_retracted_share=most_retracted_share,
             table=table,
             rounds=np.zeros(1),
             retractions=np.zeros(1),
@@ -236,11 +254,22 @@ class Fences(NamedTuple):
         value : float
             The value.
         """
-        if value == 0 or self.table[_WILD_ROUNDS, j] > _LONGEST_OUTAGE + self.rounds[0] / 2:
+        if value == 0 or self.table[_WILD_VALUES, j] > _LONGEST_OUTAGE + self.rounds[0] / 2:
             return False
         low = self.table[_LAST_WILD + _LOW, j]
         high = self.table[_LAST_WILD + _HIGH, j]
         return bool((value == low) | (value == high))
+
+    def placeholders_in(self, values: Floats) -> list[int]:
+        """Return the columns in which a value is wild, and a known placeholder.
+
+        Parameters
+        ----------
+        values : ndarray of shape (columns,)
+            A value for each.
+        """
+        repeats = (values == self.table[_LAST_WILD : _LAST_WILD + 2]).any(axis=0)
+        return [j for j in np.flatnonzero(repeats).tolist() if self.is_wild(j, values[j])]
 
     @kernel
     def is_often_wild(self, j: int) -> bool:
@@ -322,6 +351,7 @@ class Fences(NamedTuple):
                 table[_DOUBLINGS, j] = doublings + self.doublings_per_wild
             table[_LAST_WILD_ROUND, j] = self.rounds[0]
             table[_WILD_ROUNDS, j] += 1
+        table[_WILD_VALUES, j] += 1 / self.values_per_round
         side = _HIGH if value > self.highest(j) else _LOW
         table[_LAST_WILD + side, j] = value
 
@@ -383,7 +413,7 @@ class Fences(NamedTuple):
             range_of_others = abs(next_extreme - table[_EXTREME + opposite, j])
             needed = max(margin, self.margin, _early_margin(changes - count))
             stands_apart = 0 < range_of_others < gap / needed
-            may_be_placeholder = extreme != 0 and count <= _MOST_RETRACTED_SHARE * changes
+            may_be_placeholder = extreme != 0 and count <= self.most_retracted_share * changes
             if stands_apart and (count == 1 or may_be_placeholder):
                 self._retract(j, side)
                 return

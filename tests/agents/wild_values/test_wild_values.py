@@ -56,6 +56,41 @@ def test_a_wild_feature_or_reward_does_no_lasting_harm(name, rows, wild, rounds)
     assert late_regret(name, rows, **wild, rounds=rounds) < 0.01  # Random play loses 0.2.
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("rows", [False, True])
+@pytest.mark.parametrize("kind", [LinUCB, LinTS, SALasso, Auto])
+@pytest.mark.parametrize(
+    ("value", "share", "slope", "is_real"),
+    [
+        (100, 0.1, 0.01, True),
+        (100, 0.1, -1, True),
+        (-30, 0.04, 0.05, True),
+        (9999, 0.3, 1e-4, True),
+        (100, 0.1, 1, False),
+        (-999, 0.3, -0.5, False),
+    ],
+)
+def test_the_rewards_show_whether_a_frequent_extreme_is_real(
+    kind, rows, value, share, slope, is_real
+):
+    agent = kind(Problem(Arms(2), context_shape=(2, 2) if rows else (2,)), seed=0)
+    rng, theta = np.random.default_rng(0), np.array([1, slope])
+    regrets = []
+    for _ in range(4000):
+        context = rng.random(agent.problem.context_shape)
+        is_extreme = rng.random(context.shape[:-1]) < share
+        given = context.copy()
+        given[..., 1] = np.where(is_extreme, value, context[..., 1])
+        # Behind a placeholder lies an ordinary value.
+        true = given if is_real else context
+        means = true @ theta if rows else np.array([true @ theta, 1.2 - true[0]])
+        arm = agent.act(given)
+        agent.update(arm, means[arm] + 0.1 * rng.normal())
+        if is_real or not is_extreme.any():
+            regrets.append(means.max() - means[arm])
+    assert np.mean(regrets[-1000:]) < 0.012
+
+
 @pytest.mark.parametrize("code", [255, 99, -99])
 @pytest.mark.parametrize("kind", [Auto, LinUCB])
 def test_a_code_among_the_first_clicks_does_no_lasting_harm(kind, code):

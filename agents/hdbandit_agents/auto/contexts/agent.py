@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hdbandit_agents.auto.contexts.constants import Constants
+from hdbandit_agents.auto.contexts.constants import OVERSHOOT, Constants
 from hdbandit_agents.auto.contexts.ensemble import DENSE, SPARSE, Ensemble
 from hdbandit_agents.auto.contexts.policy import PickerPolicy
 from hdbandit_agents.contextual.compiled import CompiledAgent, next_power_of_four
@@ -40,7 +40,7 @@ class ArmPicker(CompiledAgent):
     """The tuned constants."""
 
     _public_name = "Auto"
-    _overshoot = 0.5
+    _overshoot = OVERSHOOT
     _policy: PickerPolicy
 
     def __init__(self, problem: Problem, *, seed: int | None = None) -> None:

@@ -10,6 +10,9 @@ from typing import NamedTuple
 from hdbandit_agents.models.gibbs_slab import SlabPrior
 from hdbandit_agents.models.local.tuning import Settings
 
+OVERSHOOT = 0.5
+"""A feature that is often wild is put this many ranges outside the believed values."""
+
 
 class Exploration(NamedTuple):
     """The constants of the policy.
