@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from hdbandit_bench.logs.logged import LoggedRounds
-from hdbandit_gym.support.arrays import Bools, Floats
+from hdbandit_gym.support.arrays import Floats
 
 CONFIDENCE = 0.95
 
@@ -20,6 +20,8 @@ _NEGLIGIBLE = 1e-9  # a share of the policy's choices
 # A *surprise* is what one row can add to the sum at most: the largest weight times the rewards'
 # spread. If none was seen, three may have been missed by chance, and 1.96 · √2.5 is about that.
 _UNSEEN_SURPRISES = 2.5
+_TAIL_ROWS = 8  # An unseen reward may lie beyond so many of the highest,
+_TAIL_GAPS = 2.5  # by this multiple of their range.
 
 
 class Interval(NamedTuple):
@@ -53,8 +55,7 @@ def doubly_robust(
         What every reward lies between. They may be infinite.
     """
     rows = np.arange(len(log.arms))
-    weights = chances[rows, log.arms] / log.propensities
-    known = chances * _could_be_logged(log, chances.shape[1])
+    weights, known = _weights_and_known_chances(log, chances)
     known_shares = known.sum(axis=1)
     if _lacks_support(weights, known_shares):
         low, high = _partial_bounds(log.rewards, weights, limits)
@@ -73,11 +74,14 @@ def doubly_robust(
     multiples, *_ = np.linalg.lstsq(controls - controls.mean(axis=0), weighted, rcond=None)
     scores = center * known_shares + weighted - controls @ multiples
 
-    spread = limits[1] - limits[0]
-    if math.isinf(spread) and np.ptp(log.rewards) > 0:
-        spread = np.ptp(log.rewards)
     largest_weight = max(weights.max(), _largest_unseen_weight(log, known))
-    ends = _interval_of_mean(scores, surprise=spread * largest_weight)
+    fall = rise = limits[1] - limits[0]
+    if math.isinf(rise):
+        fall = _reach(-log.rewards, -limits[0])
+        rise = _reach(log.rewards, limits[1])
+    low, _ = _interval_of_mean(scores, surprise=fall * largest_weight)
+    _, high = _interval_of_mean(scores, surprise=rise * largest_weight)
+    ends = np.array([low, high])
     estimate = scores.mean() + np.mean(np.sum((chances - known) * predictions, axis=1))
     unknown_share = 1 - known_shares.mean()
     if unknown_share > _NEGLIGIBLE:
@@ -96,8 +100,8 @@ def is_covered(log: LoggedRounds, chances: Floats) -> bool:
     chances : ndarray of shape (n, n_arms)
         The probability with which the policy plays each arm, in each row.
     """
-    weights = chances[np.arange(len(log.arms)), log.arms] / log.propensities
-    known_shares = np.sum(chances * _could_be_logged(log, chances.shape[1]), axis=1)
+    weights, known = _weights_and_known_chances(log, chances)
+    known_shares = known.sum(axis=1)
     return 1 - known_shares.mean() <= _NEGLIGIBLE and not _lacks_support(weights, known_shares)
 
 
@@ -114,12 +118,23 @@ def _largest_unseen_weight(log: LoggedRounds, known: Floats) -> float:
     return float(np.minimum(np.sort(weights)[::-1], ranks).max(initial=0))
 
 
-def _could_be_logged(log: LoggedRounds, n_arms: int) -> Bools:
-    """Return a mask of rows and arms. It is false where the log plainly gave that arm no chance."""
-    is_played = log.arms[:, None] == np.arange(n_arms)
+def _weights_and_known_chances(log: LoggedRounds, chances: Floats) -> tuple[Floats, Floats]:
+    """Return the importance weights, and the chances with 0 where the log plainly had none."""
+    is_played = log.arms[:, None] == np.arange(chances.shape[1])
     had_a_choice = log.propensities[:, None] < 1
-    possible: Bools = is_played | (had_a_choice & is_played.any(axis=0))
-    return possible
+    could_be_logged = is_played | (had_a_choice & is_played.any(axis=0))
+    return chances[is_played] / log.propensities, chances * could_be_logged
+
+
+def _reach(rewards: Floats, limit: float) -> float:
+    """Return how far above the lowest reward an unseen one may lie, given the upper limit.
+
+    Without a limit, the gap between the highest rewards shows how heavy their tail is.
+    """
+    if not math.isinf(limit) or np.ptp(rewards) == 0:
+        return float(limit - rewards.min())
+    highest = np.sort(rewards)[-_TAIL_ROWS:]
+    return float(np.ptp(rewards) + _TAIL_GAPS * np.ptp(highest))
 
 
 def _lacks_support(weights: Floats, known_shares: Floats) -> bool:

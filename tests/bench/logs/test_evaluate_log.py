@@ -207,6 +207,23 @@ def test_the_interval_covers_rare_clicks(rate):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("draw", "mean"),
+    [
+        (lambda rng: (rng.random(1000) < 0.05) * rng.lognormal(3, 1.5, 1000), math.exp(4.125) / 20),
+        (lambda rng: rng.lognormal(0, 2, 1000), math.exp(2)),
+        (lambda rng: -rng.pareto(1.5, 1000), -2),
+    ],
+)
+def test_the_interval_covers_a_heavy_tail_that_only_the_policys_arm_has(draw, mean):
+    contexts, arms, _, propensities = two_of_three_arms(1000)
+    rng = np.random.default_rng(3)
+    logs = [(contexts, arms, arms * draw(rng), propensities) for _ in range(200)]
+    results = [evaluate_log(lambda x: 1, *log) for log in logs]
+    assert np.mean([low <= mean <= high for _, low, high in results]) >= 0.92
+
+
+@pytest.mark.slow
 def test_the_interval_covers_visitors_who_are_seldom_shown_the_arm():
     rng = np.random.default_rng(2)
     covered = []
