@@ -5,7 +5,8 @@ from typing import Unpack
 import numpy as np
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.base import Common, SyntheticEnv
+from hdbandit_gym.envs.base import Common
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.adversarial import (
     MAX_STAGES,

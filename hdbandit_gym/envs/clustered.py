@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
 from hdbandit_gym.action_sets import Ellipsoid, Sphere
-from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
+from hdbandit_gym.envs.base import Common, action_set_rng, refuse_resampling
 from hdbandit_gym.envs.linear_base import (
     SetBuilder,
     checked_dimension,
@@ -17,6 +17,7 @@ from hdbandit_gym.envs.linear_base import (
     scatter,
 )
 from hdbandit_gym.envs.random_sets import random_matrix, random_union
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.rewards.linear import ClusteredInstance
 from hdbandit_gym.rewards.separation import separated_points, widest_separation

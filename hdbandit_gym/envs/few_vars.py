@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import Cube
-from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
+from hdbandit_gym.envs.base import Common, refuse_resampling
 from hdbandit_gym.envs.round import NOISES, Guard
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.rewards.few_variables import (

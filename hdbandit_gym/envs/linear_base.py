@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.action_sets.own import OwnSet
-from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng, refuse_resampling
+from hdbandit_gym.envs.base import Common, action_set_rng, refuse_resampling
 from hdbandit_gym.envs.round import Guard
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import unit_vectors

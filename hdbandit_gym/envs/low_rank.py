@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import Ball
-from hdbandit_gym.envs.base import Common, SyntheticEnv, refuse_resampling
+from hdbandit_gym.envs.base import Common, refuse_resampling
 from hdbandit_gym.envs.round import Guard
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.kernels.streams import Normals, orthonormal_rows

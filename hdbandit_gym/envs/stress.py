@@ -19,8 +19,9 @@ from hdbandit_gym.action_sets import (
     LpSphere,
     Sphere,
 )
-from hdbandit_gym.envs.base import Common, SyntheticEnv, action_set_rng
+from hdbandit_gym.envs.base import Common, action_set_rng
 from hdbandit_gym.envs.random_sets import MAX_ELLIPSOID_DIMENSION, random_matrix, random_union
+from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import add_rows, assign, fill, multiply, scale
