@@ -13,9 +13,10 @@ Examples
 import gymnasium as gym
 
 from hdbandit_gym import action_sets
+from hdbandit_gym.meta_tasks import META_TASKS, SHARED_ARGUMENTS
 from hdbandit_gym.problem import Problem
 
-__all__ = ["ENV_IDS", "Problem", "action_sets"]
+__all__ = ["ENV_IDS", "META_IDS", "Problem", "action_sets"]
 
 
 def _register(name: str, module: str, package: str = "envs", *, native_vector: bool = True) -> str:
@@ -31,6 +32,20 @@ def _register(name: str, module: str, package: str = "envs", *, native_vector: b
         vector_entry_point = f"hdbandit_gym.{package}.vector:{name}VectorEnv"
     # There is no `max_episode_steps`: of that and an env's horizon, the smaller would win silently.
     gym.register(env_id, entry_point=entry_point, vector_entry_point=vector_entry_point)
+    return env_id
+
+
+def _register_meta_task(name: str) -> str:
+    """Register one of `META_TASKS` under the entry points of its environment, and return its ID."""
+    env_name, arguments = META_TASKS[name]
+    spec = gym.spec(f"HDBandit-{env_name}-v0")
+    env_id = f"HDBandit-Meta{name}-v0"
+    gym.register(
+        env_id,
+        entry_point=spec.entry_point,
+        vector_entry_point=spec.vector_entry_point,
+        kwargs=arguments | SHARED_ARGUMENTS,
+    )
     return env_id
 
 
@@ -56,3 +71,6 @@ ENV_IDS = (
     _register("ModelTuning", "model_tuning", native_vector=False),
 )
 """The ID of every environment."""
+
+META_IDS = tuple(_register_meta_task(name) for name in META_TASKS)
+"""The IDs of the eight tasks for learning to explore."""

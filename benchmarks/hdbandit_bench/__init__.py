@@ -4,7 +4,7 @@
 - `compare` and `run_suite` play many on all cores, and `load` reads what they have stored.
 - `leaderboard`, `summarize`, the figures and `write_report` present the results.
 - `evaluate_log` estimates from a log with contexts what another policy would earn.
-- `collect` records episodes to train on.
+- `collect` records episodes to train on, and `evaluate` scores what was trained.
 - `add_agent` and `add_diagnostic` make your own known to all of these.
 """
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from hdbandit_bench.datasets.collection import collect
     from hdbandit_bench.datasets.episodes import Episodes
     from hdbandit_bench.logs.evaluation import LogEstimate, evaluate_log
+    from hdbandit_bench.meta.evaluation import Evaluation, evaluate
     from hdbandit_bench.report.aggregates import (
         bbob_summary,
         performance_profiles,
@@ -38,6 +39,7 @@ __all__ = [
     "Checkpoint",
     "Diagnostic",
     "Episodes",
+    "Evaluation",
     "LogEstimate",
     "Trace",
     "add_agent",
@@ -47,6 +49,7 @@ __all__ = [
     "collect",
     "compare",
     "curve_figure",
+    "evaluate",
     "evaluate_log",
     "leaderboard",
     "load",
@@ -69,6 +72,7 @@ _LAZY_NAMES = {
     "datasets.collection": ("collect",),
     "datasets.episodes": ("Episodes",),
     "logs.evaluation": ("LogEstimate", "evaluate_log"),
+    "meta.evaluation": ("Evaluation", "evaluate"),
     "runs.results": ("load", "load_tuning"),
     "report.summaries": ("leaderboard", "paired_differences", "summarize"),
     "report.aggregates": ("bbob_summary", "performance_profiles", "regret_ratios", "scores"),

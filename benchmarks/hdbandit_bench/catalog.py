@@ -10,7 +10,7 @@ import gymnasium as gym
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from hdbandit_bench.registry import AGENTS
-from hdbandit_gym import ENV_IDS
+from hdbandit_gym import ENV_IDS, META_IDS
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.sources import is_ours
 
@@ -52,7 +52,7 @@ def env_spec(env: object) -> EnvSpec:
         return EnvSpec("Own", env)
     spec = registered(env)
     if spec is None:
-        spec = gym.spec(checks.choice("environment", env, ENV_IDS))
+        spec = gym.spec(checks.choice("environment", env, ENV_IDS + META_IDS))
     entry_point: Any = spec.entry_point
     if isinstance(entry_point, str):
         entry_point = load_env_creator(entry_point)

@@ -1,6 +1,6 @@
 """HDBandit-FewVarsAdversarial-v0 and HDBandit-FewVarsSwitching-v0: rewards that change."""
 
-from typing import Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -8,12 +8,16 @@ from hdbandit_gym.action_sets import Cube
 from hdbandit_gym.envs.base import Common
 from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.kernels.generators import Generators, as_generators
+from hdbandit_gym.kernels.stacks import taken
 from hdbandit_gym.rewards.adversarial import (
     MAX_STAGES,
     SCHEDULES,
     AdversarialInstance,
-    draw_instance,
+    Adversary,
 )
+from hdbandit_gym.rewards.adversary_plans import boundaries, draw_adversaries
+from hdbandit_gym.support.arrays import Floats
 
 _MAX_HARDNESS = 100_000
 
@@ -142,8 +146,24 @@ class FewVarsSwitchingEnv(SyntheticEnv):
         super().__init__(cube, facts, **common)
 
     def draw_instance(self, rng: np.random.Generator) -> AdversarialInstance:
-        return draw_instance(
-            rng,
+        with as_generators(rng) as rngs:
+            adversaries, optimal_values = self._draw(rngs)
+        adversary = taken(adversaries, 0)
+        return AdversarialInstance(
+            reward=adversary,
+            optimal_action=adversary.optimal_action,
+            optimal_value=float(optimal_values[0]),
+            tuples=adversary.tuples,
+            starts=boundaries(self._hardness, self.horizon)[:-1],
+        )
+
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        adversaries, _ = self._draw(rngs)
+        return adversaries, adversaries.optimal_action
+
+    def _draw(self, rngs: Generators) -> tuple[Adversary, Floats]:
+        return draw_adversaries(
+            rngs,
             schedule=SCHEDULES[self._adversary],
             d=self.problem.d,
             k=self._k,

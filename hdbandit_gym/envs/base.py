@@ -1,8 +1,10 @@
 """The Gymnasium shell that every environment shares."""
 
 from collections import deque
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from functools import partial
+from typing import Any, Self, TypedDict
 
 import gymnasium as gym
 import numpy as np
@@ -10,11 +12,12 @@ from gymnasium.error import ResetNeeded
 from numpy.typing import ArrayLike, NDArray
 
 from hdbandit_gym.action_sets import ActionSet
+from hdbandit_gym.envs.mixes import built_tasks, common_problem
 from hdbandit_gym.envs.resets import SPLITS, UNKNOWN_SEED, asked_instance_seed, seed_from
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import stack
 from hdbandit_gym.kernels.arithmetic import all_finite
-from hdbandit_gym.kernels.generators import Generators
+from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.observations import Observer
 from hdbandit_gym.problem import Problem
@@ -35,6 +38,7 @@ class CommonButSplit(TypedDict, total=False):
     instance_seed: int
     action_set_seed: int | None
     resample_instance: bool
+    tasks: Sequence[Mapping[str, Any]] | None
     observe_history: bool
     terminate: bool
     render_mode: str | None
@@ -126,6 +130,11 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         Whether each reset draws a new hidden truth, reproducibly from the reset's seed. These
         draws come from a stream that no `instance_seed` uses, and the action set stays. It is
         refused where nothing can be drawn.
+    tasks : list of dict, optional
+        With `resample_instance`, each episode plays one of these at random. Each has arguments
+        that take the place of the environment's own, which must be valid by themselves too. All
+        must give the same spaces. `problem` then has only what holds for them all, such as the
+        largest k. There may be up to 100.
     split : {"train", "test"}, default "train"
         With `resample_instance`, "test" shares no instance, context or noise with "train", whatever
         the seeds are.
@@ -146,6 +155,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         All that an agent may know.
     instance : object
         The hidden truth of the current episode, usually an `Instance`.
+    task_number : int
+        Which of the `tasks` the current episode plays. It is 0 without a mix.
     episode : Episode or None
         The running totals, or None before the first reset.
     played : ndarray
@@ -162,6 +173,8 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         What regret is measured against. With "nothing" it is unknown, and `info` leaves it out.
     default_horizon : int or None
         The horizon that `hdbandit list` shows. It is None where other arguments decide it.
+    has_one_instance : bool
+        Whether the class has nothing to resample, and its episodes differ in their contexts.
     distributions : tuple of str
         The optional libraries on whose versions the rewards depend.
 
@@ -185,6 +198,14 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     regret_against = "optimum"
     default_horizon: int | None = DEFAULT_HORIZON
     distributions: tuple[str, ...] = ()
+    has_one_instance = False
+    _build_task: Any = None
+
+    def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
+        env = super().__new__(cls)
+        if keywords.pop("tasks", None) is not None:  # Only here are a subclass's arguments seen.
+            env._build_task = partial(cls, *arguments, **keywords)
+        return env
 
     def __init__(
         self,
@@ -195,6 +216,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         instance_seed: int = 0,
         action_set_seed: int | None = None,
         resample_instance: bool = False,
+        tasks: Sequence[Mapping[str, Any]] | None = None,
         split: str = "train",
         terminate: bool = False,
         observe_history: bool = False,
@@ -212,13 +234,18 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             checks.integer("action_set_seed", action_set_seed, low=0)
         self.resample_instance = checks.flag("resample_instance", resample_instance)
         self.split_tags = SPLITS[checks.choice("split", split, SPLITS)]
-        if split == "test" and not self.resample_instance:
+        if split == "test" and not (self.resample_instance or self.has_one_instance):
             raise ValueError("split='test' needs resample_instance=True, or both have one instance")
         self.terminate = checks.flag("terminate", terminate)
         if render_mode is not None:
             self.render_mode = checks.choice("render_mode", render_mode, ["rgb_array"])
 
         self.problem = Problem(action_set, horizon=self.horizon, **facts)
+        self.task_number = 0
+        self._mix: list[Any] = []
+        if tasks is not None:
+            self._mix = self._built_mix(tasks)
+            self.problem = common_problem([task.problem for task in self._mix])
         self._lay_out(checks.flag("observe_history", observe_history))
         self.observation_space = self.observer.space()
 
@@ -228,14 +255,42 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         # The last actions and their rewards, which are kept only for rendering.
         self._recent: deque[tuple[Floats, float]] = deque(maxlen=RENDERED_ROUNDS)
 
+        self.task_number = self.task_number_of_seed(self.instance_seed)
         self.instance = self.instance_of_seed(self.instance_seed)
         # The environment's own instance waits here while an episode plays that of an option.
         self._own_instance: Any = None
-        if self.resample_instance and not self._draws_at_random():
+        if self.resample_instance and not (self._mix or self._draws_at_random()):
             raise ValueError(
                 f"resample_instance=True conflicts with this {type(self).__name__}, "
                 "which has only one instance; leave it out"
             )
+
+    @property
+    def tasks(self) -> list[Any]:
+        """The environment of each task of a mix. Without one, it is just this environment."""
+        return self._mix or [self]
+
+    def draw_task_number(self, rng: Rng) -> Any:
+        """Draw which of the `tasks` an episode plays. Without a mix it is 0, and takes no draw.
+
+        Parameters
+        ----------
+        rng : Generator or Generators
+            The source of that episode's instance. `Generators` give a number each.
+        """
+        if not self._mix:
+            return 0
+        return (len(self._mix) * rng.random(1)[..., 0]).astype(np.int64)
+
+    def task_number_of_seed(self, seed: int) -> int:
+        """Return which of the `tasks` the hidden truth of an `instance_seed` is of.
+
+        Parameters
+        ----------
+        seed : int
+            The `instance_seed`.
+        """
+        return int(self.draw_task_number(generator(seed, Tag.INSTANCE)))
 
     def draw_instance(self, rng: np.random.Generator) -> Any:
         """Draw a hidden truth. Every subclass implements this.
@@ -255,20 +310,29 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         seed : int
             The `instance_seed`.
         """
-        return self.draw_instance(generator(seed, Tag.INSTANCE))
+        rng = generator(seed, Tag.INSTANCE)
+        return self.tasks[self.draw_task_number(rng)].draw_instance(rng)
 
-    def draw_rewards(self, rngs: Generators) -> Any:
-        """Return a `stack` of the rewards that `draw_instance` would give, for a vector env.
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        """Return what a vector env needs of the instances that `draw_instance` would give.
 
         A subclass may override it to draw them all at once, with the same result.
 
         Parameters
         ----------
         rngs : Generators
-            A generator for each reward.
+            A generator for each instance.
+
+        Returns
+        -------
+        rewards : Reward
+            A `stack` of their rewards.
+        optimal_actions : ndarray or None
+            A row for each. It is None with contexts.
         """
-        rewards = rngs.each(lambda rng: self.draw_instance(rng).reward)
-        return stack(rewards)
+        instances = rngs.each(self.draw_instance)
+        rewards = stack([instance.reward for instance in instances])
+        return rewards, stack([instance.optimal_action for instance in instances])
 
     @property
     def np_random(self) -> np.random.Generator:
@@ -352,7 +416,9 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             return None
         from hdbandit_gym.envs.rendering import frame  # Matplotlib takes a while to load.
 
-        return frame(self, self.instance, self._recent, self.episode or Episode())
+        return frame(
+            self.tasks[self.task_number], self.instance, self._recent, self.episode or Episode()
+        )
 
     def info(self, regret: Any, cumulative: Any, distance: Any) -> dict[str, Any]:
         """Return the `info` of a round. A vector env passes arrays, with an entry for each sub-env.
@@ -383,6 +449,18 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.stream.words[:] = noise.words  # In place, as a running episode's kernels hold it.
         self._instance_rng = instances
 
+    def _built_mix(self, tasks: object) -> list[Any]:
+        if not self.resample_instance:
+            raise ValueError("tasks needs resample_instance=True, or all episodes play one of them")
+        envs = built_tasks(tasks, self._build_task, shared=Common.__annotations__)
+        if not hasattr(envs[0], "rules"):
+            raise ValueError(f"tasks is not for {type(self).__name__}, which has no compiled rules")
+        return envs
+
+    def _take_rules_of(self, task: Any) -> None:
+        """Play with a task's noise and contexts, but go on writing to the own arrays."""
+        self.rules: Any = task.rules._replace(played=self.played, user_rewards=self.user_rewards)
+
     def _start_streams(self, seed: int) -> None:
         noise = Stream.take_over(generator(seed, self.split_tags.noise))
         self.use_streams(noise, generator(seed, self.split_tags.instances))
@@ -407,8 +485,12 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
             asked = self.instance_of_seed(asked_seed)
             self._own_instance = self.instance
             self.instance = asked
+            self.task_number = self.task_number_of_seed(asked_seed)
         elif self.resample_instance:
-            self.instance = self.draw_instance(self._instance_rng)
+            self.task_number = int(self.draw_task_number(self._instance_rng))
+            self.instance = self.tasks[self.task_number].draw_instance(self._instance_rng)
+        if self._mix:
+            self._take_rules_of(self._mix[self.task_number])
 
     # Subclasses override the methods below.
 

@@ -18,6 +18,7 @@ from hdbandit_gym.rewards.few_variables import (
     FewVarsInstance,
     draw_reward,
     fixed_family,
+    optimal_action,
 )
 from hdbandit_gym.rewards.own import UNLIMITED, Function, own_reward
 from hdbandit_gym.support.arrays import Floats
@@ -199,11 +200,9 @@ class FewVarsEnv(SyntheticEnv):
         reward, optimum = self._draw(rng)
         return FewVarsInstance.of(reward, optimum, self.problem.d)
 
-    def draw_rewards(self, rngs: Generators) -> Any:
-        if not self._family.broadcasts:
-            return super().draw_rewards(rngs)
-        rewards, _ = self._draw(rngs)
-        return rewards
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        rewards, optima = self._draw(rngs)
+        return rewards, optimal_action(rewards, optima, self.problem.d)
 
     def _draw(self, rng: Rng) -> tuple[FewVariables, Floats]:
         problem = self.problem

@@ -15,7 +15,7 @@ from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import unit_vectors
-from hdbandit_gym.rewards.linear import LinearInstance, linear_rewards
+from hdbandit_gym.rewards.linear import LinearInstance, linear_truths
 from hdbandit_gym.support.arrays import Floats
 
 SetBuilder = Callable[[np.random.Generator, int], ActionSet]
@@ -106,8 +106,8 @@ class LinearRewardEnv(SyntheticEnv):
             theta = self._draw_theta(rng)
         return LinearInstance.on(self.problem.action_set, theta)
 
-    def draw_rewards(self, rngs: Generators) -> Any:
-        return linear_rewards(self.problem.action_set, self._draw_theta(rngs))
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        return linear_truths(self.problem.action_set, self._draw_theta(rngs))
 
     def _draw_theta(self, rng: Rng) -> Floats:
         """Draw θ. `Generators` give a row for each sub-env."""

@@ -13,7 +13,14 @@ from hdbandit_gym.envs.synthetic import SyntheticEnv
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.kernels.streams import Normals, orthonormal_rows
-from hdbandit_gym.rewards.low_rank import BROADCASTING, SHAPES, LowRank, LowRankInstance, draw_shape
+from hdbandit_gym.rewards.low_rank import (
+    SHAPES,
+    LowRank,
+    LowRankInstance,
+    along,
+    draw_shape,
+    peak_of,
+)
 from hdbandit_gym.rewards.own import Function, own_reward
 from hdbandit_gym.support.arrays import Floats
 
@@ -168,16 +175,22 @@ class LowRankEnv(SyntheticEnv):
     def draw_instance(self, rng: np.random.Generator) -> LowRankInstance:
         directions = self._draw_directions(rng)
         if self._own is not None:
-            return LowRankInstance.of(self._own.shape, self._own.best, directions)
+            return LowRankInstance.of(self._own.shape, self._own.best, directions, self._own.peak)
         shape, optimum = draw_shape(rng, self._shape_name, self._k)
-        return LowRankInstance.of(shape, optimum, directions)
+        return LowRankInstance.of(shape, optimum, directions, peak_of(self._shape_name, self._k))
 
-    def draw_rewards(self, rngs: Generators) -> Any:
-        if self._own is not None or self._shape_name not in BROADCASTING:
-            return super().draw_rewards(rngs)
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        if self._own is not None:
+            return super().draw_truths(rngs)
         directions = self._draw_directions(rngs)
-        shapes, _ = draw_shape(rngs, self._shape_name, self._k)
-        return LowRank(shape=shapes, directions=directions, peak=1.0, scratch=np.empty(self._k))
+        shapes, optima = draw_shape(rngs, self._shape_name, self._k)
+        rewards = LowRank(
+            shape=shapes,
+            directions=directions,
+            peak=peak_of(self._shape_name, self._k),
+            scratch=np.empty(self._k),
+        )
+        return rewards, along(directions, optima)
 
     def _draw_directions(self, rng: Normals) -> Floats:
         if self._given_directions is not None:

@@ -91,4 +91,7 @@ def seeds_of_sub_envs(seed: Any, num_envs: int) -> list[int | None]:
         return list(range(first, first + num_envs))
     if len(seed) != num_envs:
         raise ValueError(f"seed must list {num_envs} seeds, one a sub-env, got {len(seed)}")
+    if isinstance(seed, np.ndarray) and seed.ndim == 1 and seed.dtype.kind in "iu":
+        checks.integer("seed", seed.min(), low=0)
+        return list(seed.tolist())
     return [None if each is None else checks.integer("seed", each, low=0) for each in seed]

@@ -16,8 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 from hdbandit_gym.envs.base import RENDERED_ROUNDS, STREAM_WORDS, Episode
 from hdbandit_gym.envs.batch import DISTANCE, N_OUTCOMES, REGRET, REWARD, Batch, copy_and_check
 from hdbandit_gym.envs.resets import UNKNOWN_SEED, asked_instance_seed, seed_from, seeds_of_sub_envs
+from hdbandit_gym.envs.sub_instances import SubInstances
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels import Bound, put, stack
+from hdbandit_gym.kernels import Bound, put
 from hdbandit_gym.kernels.generators import Generators, seeded_streams
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -54,7 +55,8 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     disable_env_checker : bool, optional
         Has no effect, as there is no checker. Gymnasium's own vector envs accept it too.
     **arguments
-        The arguments of the single environment.
+        The arguments of the single environment. With `tasks`, each sub-env draws one of them for
+        each episode.
 
     Attributes
     ----------
@@ -67,8 +69,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     >>> import hdbandit_gym
     >>> envs = gym.make_vec("HDBandit-FewVars-v0", 3, resample_instance=True)
     >>> obs, infos = envs.reset(seed=0)
-    >>> best = [instance.optimal_action for instance in envs.instances]
-    >>> obs, rewards, terminated, truncated, infos = envs.step(best)
+    >>> obs, rewards, terminated, truncated, infos = envs.step(envs.optimal_actions)
     >>> infos["regret"].tolist()
     [0.0, 0.0, 0.0]
     """
@@ -90,7 +91,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         self.problem = env.problem
         self.render_mode = env.render_mode
         size = count * self._numbers_held(env.resample_instance)
-        checks.size(f"num_envs={count}", size, "lower num_envs, d or k")
+        checks.size(f"num_envs={count}", size, "lower num_envs, d or k, or take fewer tasks")
         self.autoreset_mode = _checked_autoreset_mode(autoreset_mode)
         # An episode is truncated, or terminated, once it has had so many rounds.
         self._truncation = _time_limit(max_episode_steps)
@@ -106,20 +107,13 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(env.action_space, count)
         self.observation_space = batch_space(env.observation_space, count)
 
-        self._batch = self._blank_batch()
-        self._step = Bound(self._batch, "step")
+        self._instances = SubInstances(env, count)
+        self._use_batches(self._blank_batches())
         self._points = np.empty((count, *env.played.shape))  # the actions of a step, in float64
         self._begun = np.zeros(count, bool)  # which sub-envs have been reset
         self._over = np.zeros(count, bool)  # which have finished their episode
         self._seeded = np.zeros(count, bool)  # which have started their streams
         self._seeds = seeds_of_sub_envs(super().np_random_seed, count)
-
-        # A reset draws only the rewards. It marks the instance as outdated, and notes the state
-        # of the generator before the draw, from which `instances` can repeat it in full.
-        self._instances = [env.instance] * count
-        self._outdated = np.zeros(count, bool)
-        self._instance_rngs = Generators.blank(count)
-        self._drawn_from = Generators.blank(count)
 
         # Each sub-env's last actions and their rewards, which are kept only for rendering.
         self._recent: list[deque[tuple[Floats, float]]] = []
@@ -129,13 +123,19 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     @property
     def instances(self) -> list[Any]:
         """Each sub-env's hidden truth. Rounds need only the rewards, so it is built on demand."""
-        rows = np.flatnonzero(self._outdated)
-        if len(rows):
-            drawn = self._drawn_from.rows(rows).each(self._env.draw_instance)
-            for i, instance in zip(rows, drawn, strict=True):
-                self._instances[i] = instance
-            self._outdated[rows] = False
-        return self._instances
+        return self._instances.whole()
+
+    @property
+    def optimal_actions(self) -> NDArray[Any]:
+        """Each sub-env's best action, in a new array. With contexts, it is the coming round's."""
+        rows = self._instances.optimal_actions
+        assert rows is not None
+        return rows.copy() if len(rows) == self.num_envs else rows.repeat(self.num_envs, axis=0)
+
+    @property
+    def task_numbers(self) -> Ints:
+        """Which of the `tasks` each sub-env plays. They are 0 without a mix."""
+        return self._instances.task_numbers.copy()
 
     @property
     def np_random_seed(self) -> Any:
@@ -177,9 +177,10 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         """
         seeds = seeds_of_sub_envs(seed, self.num_envs)
         asked_seed = asked_instance_seed(options, also=("reset_mask",))
-        instance = None
+        asked = None
         if asked_seed is not None:
-            instance = self._env.instance_of_seed(asked_seed)
+            env = self._env
+            asked = env.task_number_of_seed(asked_seed), env.instance_of_seed(asked_seed)
             self._give_each_its_own_truth()
         chosen = np.ones(self.num_envs, bool)
         if options and "reset_mask" in options:
@@ -190,7 +191,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             super().reset(seed=first_seed)
         self._seed_sub_envs(chosen, seeds)
         self._begun |= chosen
-        self._begin_episodes(chosen, instance)
+        self._begin_episodes(chosen, asked)
         no_outcomes = np.zeros((N_OUTCOMES, self.num_envs))
         return self._observe(), self._infos(no_outcomes, chosen)
 
@@ -240,31 +241,37 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         frames = []
         for i, instance in enumerate(self.instances):
             episode = Episode(self._batch.rounds[i], self._batch.cumulative_regret[i])
-            frames.append(frame(self._env, instance, self._recent[i], episode))
+            task = self._env.tasks[self._instances.task_numbers[i]]
+            frames.append(frame(task, instance, self._recent[i], episode))
         return tuple(frames)
 
-    def _blank_batch(self) -> Any:
+    def _blank_batches(self) -> list[Any]:
+        """Return a batch for each task. They differ only in their rules and their truths."""
         env = self._env
         count = self.num_envs
-        own_truths = env.resample_instance
-        n_truths = count if own_truths else 1
         shows_actions = env.observer.history or env.render_mode is not None
-        n_played = count if shows_actions else 1
+        shared = {
+            "own_truths": self._instances.are_separate,
+            "played": np.zeros((count if shows_actions else 1, *env.played.shape)),
+            "streams": Stream(np.zeros((count, STREAM_WORDS), np.uint64)),
+            "user_rewards": np.zeros((count, len(env.user_rewards))),
+            "rounds": np.zeros(count, np.int64),
+            "cumulative_regret": np.zeros(count),
+        }
+        return self._new_batches(shared)
 
-        truths = stack([env.instance.reward] * n_truths)
-        played = np.zeros((n_played, *env.played.shape))
-        streams = Stream(np.zeros((count, STREAM_WORDS), np.uint64))
-        user_rewards = np.zeros((count, len(env.user_rewards)))
-        rounds = np.zeros(count, np.int64)
-        regret = np.zeros(count)
-        return self._new_batch(truths, own_truths, played, streams, user_rewards, rounds, regret)
+    def _use_batches(self, batches: list[Any]) -> None:
+        self._batches = batches
+        self._batch = batches[0]  # for the fields that all share
+        self._steps = [Bound(batch, "step") for batch in batches]
+        self._runs_users_code = any(getattr(batch, "guard", None) for batch in batches)
 
     def _play(self, points: NDArray[Any], resting: Mask, outcomes: Floats) -> None:
         """Play a round in every sub-env, or in none if a user's function or set fails in one."""
-        batch = self._batch
-        if getattr(batch, "guard", None) is None:  # No user's code runs, and ours never raises.
-            self._step(points, resting, outcomes)
+        if not self._runs_users_code:  # Ours never raises.
+            self._step_each_task(points, resting, outcomes)
             return
+        batch = self._batch
         changing = (
             batch.streams.words,
             batch.played,
@@ -274,11 +281,18 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         )
         before = [array.copy() for array in changing]
         try:
-            self._step(points, resting, outcomes)
+            self._step_each_task(points, resting, outcomes)
         except BaseException:
             for array, saved in zip(changing, before, strict=True):
                 array[:] = saved
             raise
+
+    def _step_each_task(self, points: NDArray[Any], resting: Mask, outcomes: Floats) -> None:
+        if len(self._steps) == 1:
+            self._steps[0](points, resting, outcomes)
+            return
+        for number, step in enumerate(self._steps):
+            step(points, resting | (self._instances.task_numbers != number), outcomes)
 
     def _seed_sub_envs(self, chosen: Mask, seeds: list[int | None]) -> None:
         """Start the streams of the chosen sub-envs that get a seed, or that have none yet."""
@@ -299,30 +313,18 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
         tags = self._env.split_tags
         put(self._batch.streams, rows, seeded_streams(seeds, tags.noise))
         if self._env.resample_instance:
-            put(self._instance_rngs, rows, Generators.seeded(seeds, tags.instances))
+            put(self._instances.rngs, rows, Generators.seeded(seeds, tags.instances))
 
     def _give_each_its_own_truth(self) -> None:
         """Make room for sub-envs to play different instances, where they have shared one."""
-        if self._batch.own_truths:
+        instances = self._instances
+        if instances.are_separate:
             return
         size = self.num_envs * self._numbers_held(own_instance=True)
         checks.size(f"an instance for each of num_envs={self.num_envs}", size, "lower that")
-        truths = stack([self._env.instance.reward] * self.num_envs)
-        self._batch = self._batch._replace(truths=truths, own_truths=True)
-        self._step = Bound(self._batch, "step")
-
-    def _set_instance(self, rows: Ints, instance: Any) -> None:
-        put(self._batch.truths, rows, instance.reward)
-        self._outdated[rows] = False
-        for i in rows:
-            self._instances[i] = instance
-
-    def _resample(self, rows: Ints) -> None:
-        rngs = self._instance_rngs.rows(rows)  # a copy, which the draw advances
-        put(self._drawn_from, rows, rngs)
-        put(self._batch.truths, rows, self._env.draw_rewards(rngs))
-        put(self._instance_rngs, rows, rngs)
-        self._outdated[rows] = True
+        instances.lay_out(separately=True)
+        (truths,) = instances.rewards  # A mix has had separate rows from the start.
+        self._use_batches([self._batch._replace(truths=truths, own_truths=True)])
 
     def _infos(self, outcomes: Floats, present: Mask) -> dict[str, Any]:
         """Return the infos of the sub-envs that are `present`."""
@@ -349,13 +351,16 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
             copies += RENDERED_ROUNDS
         numbers = copies * env.played.size
         if own_instance:
-            numbers += OBJECTS_OF_AN_INSTANCE + sum(array.size for array in env.instance.arrays())
+            arrays = [array for task in env.tasks for array in task.instance.arrays()]
+            numbers += OBJECTS_OF_AN_INSTANCE + sum(array.size for array in arrays)
         return int(numbers)
 
-    def _new_batch(self, *rows: Any) -> Any:
-        """Join the single environment's rules with the fields of `Batch` from `truths` on."""
-        rules = self._env.rules
-        return Batch(rules.geometry, rules.noise, rules.guard, *rows)
+    def _new_batches(self, shared: dict[str, Any]) -> list[Any]:
+        """Join each task's rules and truths with the fields of `Batch` that all share."""
+        return [
+            Batch(task.rules.geometry, task.rules.noise, task.rules.guard, truths, **shared)
+            for task, truths in zip(self._env.tasks, self._instances.rewards, strict=True)
+        ]
 
     def _checked(self, actions: Any) -> NDArray[Any]:
         """Return the actions in the form that the batch takes, or raise a `ValueError`."""
@@ -376,17 +381,16 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
                 checks.array(f"the action of sub-env {i}", points[i])
         return points
 
-    def _begin_episodes(self, chosen: Mask, instance: Any = None) -> None:
-        """Restart the chosen sub-envs: with this instance, a new draw, or the environment's own."""
+    def _begin_episodes(self, chosen: Mask, asked: tuple[int, Any] | None = None) -> None:
+        """Restart the chosen sub-envs: with a task and instance, a new draw, or the own one."""
         batch = self._batch
         rows = np.flatnonzero(chosen)
-        if instance is not None:
-            self._set_instance(rows, instance)
+        if asked is not None:
+            self._instances.assign(rows, *asked)
         elif self._env.resample_instance:
-            if len(rows):
-                self._resample(rows)
+            self._instances.resample(rows)
         elif batch.own_truths:  # Their last episode may have played the instance of an option.
-            self._set_instance(rows, self._env.instance)
+            self._instances.assign(rows, 0, self._env.instance)
 
         if self._recent:
             for i in rows:

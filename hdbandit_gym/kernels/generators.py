@@ -7,6 +7,7 @@ bit. Measured against a `Generator` for each sub-env, it is 16 to 23 times as fa
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -21,8 +22,6 @@ from hdbandit_gym.kernels._numba.ziggurat import (
     TAIL_START,
 )
 from hdbandit_gym.kernels.streams import (
-    STATE_HIGH,
-    STATE_LOW,
     STREAM_WORDS,
     Stream,
     Tag,
@@ -120,24 +119,10 @@ class Generators(NamedTuple):
         What is drawn from it advances that generator once the iteration moves on.
         """
         rng = np.random.default_rng(0)
-        for i, words in enumerate(self.streams.words.tolist()):
-            state_high, state_low, increment_high, increment_low = words
-            rng.bit_generator.state = {
-                "bit_generator": "PCG64",
-                "state": {
-                    "state": (state_high << 64) | state_low,
-                    "inc": (increment_high << 64) | increment_low,
-                },
-                "has_uint32": int(self.spares[i] != _NO_SPARE),
-                "uinteger": max(self.spares[i], 0),
-            }
+        for i in range(len(self.spares)):
+            self._copy_to(i, rng)
             yield rng
-
-            after = rng.bit_generator.state
-            state_high, state_low = divmod(after["state"]["state"], 2**64)
-            self.streams.words[i, STATE_HIGH] = state_high
-            self.streams.words[i, STATE_LOW] = state_low
-            self.spares[i] = after["uinteger"] if after["has_uint32"] else _NO_SPARE
+            self._copy_from(i, rng)
 
     def random(self, size: int) -> Floats:
         """Draw uniformly from [0, 1).
@@ -163,34 +148,72 @@ class Generators(NamedTuple):
         _fill_normal(self.streams, out)
         return out.reshape(-1, *size)
 
-    def choice(self, count: int, size: int, *, replace: bool) -> Ints:
+    def choice(self, count: int | Ints, size: int, *, replace: bool) -> Ints:
         """Draw integers from 0 to count − 1.
 
         Parameters
         ----------
-        count : int
-            The number of integers to choose from.
+        count : int or ndarray
+            The number of integers to choose from, for all generators or for each.
         size : int
             The number of draws from each generator.
         replace : bool
             Whether an integer may come twice. Only up to 200 draws without replacement are fast.
         """
+        counts = np.full(len(self.spares), count)
         if replace or size > _MAX_FLOYD_SIZE:
-            return np.array(self.each(lambda rng: rng.choice(count, size, replace)))
+            pairs = zip(self.in_turn(), counts, strict=True)
+            return np.array([rng.choice(own_count, size, replace) for rng, own_count in pairs])
         out = np.empty((len(self.spares), size), np.int64)
-        self._fill_subsets(count, out)
+        self._fill_subsets(counts, out)
         return out
 
+    def low_bits(self, size: int) -> Ints:
+        """Draw 0 or 1, as NumPy's `permuted` does for a pair, which it swaps at a 0.
+
+        Parameters
+        ----------
+        size : int
+            The number of draws from each generator.
+        """
+        out = np.empty((len(self.spares), size), np.int64)
+        self._fill_low_bits(out)
+        return out
+
+    def _copy_to(self, i: int, rng: np.random.Generator) -> None:
+        state_high, state_low, increment_high, increment_low = self.streams.words[i].tolist()
+        rng.bit_generator.state = {
+            "bit_generator": "PCG64",
+            "state": {
+                "state": (state_high << 64) | state_low,
+                "inc": (increment_high << 64) | increment_low,
+            },
+            "has_uint32": int(self.spares[i] != _NO_SPARE),
+            "uinteger": max(self.spares[i], 0),
+        }
+
+    def _copy_from(self, i: int, rng: np.random.Generator) -> None:
+        state = rng.bit_generator.state
+        pcg = state["state"]
+        self.streams.words[i] = divmod(pcg["state"], 2**64) + divmod(pcg["inc"], 2**64)
+        self.spares[i] = state["uinteger"] if state["has_uint32"] else _NO_SPARE
+
     @long_kernel
-    def _fill_subsets(self, count: int, out: Ints) -> None:
-        """Write distinct integers below `count` into each row of `out`, in a random order."""
+    def _fill_low_bits(self, out: Ints) -> None:
+        for i in range(len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] = self._half_word(i) & 1
+
+    @long_kernel
+    def _fill_subsets(self, counts: Ints, out: Ints) -> None:
+        """Write distinct integers below its count into each row of `out`, in a random order."""
         for i in range(len(out)):
             chosen = out[i]
 
             # Floyd's algorithm: the range grows by one with each draw, and a draw that repeats an
             # earlier one takes the range's new end.
             for place in range(len(chosen)):
-                last = count - len(chosen) + place
+                last = counts[i] - len(chosen) + place
                 chosen[place] = self._integer_up_to(i, last)
                 for earlier in range(place):
                     if chosen[earlier] == chosen[place]:
@@ -208,20 +231,42 @@ class Generators(NamedTuple):
             return 0
         outcomes = last + 1
         while True:
-            half = self.spares[i]
-            self.spares[i] = _NO_SPARE
-            if half == _NO_SPARE:
-                bits = row(self.streams, i).bits()
-                half = np.int64(bits & np.uint64(2**32 - 1))
-                self.spares[i] = bits >> np.uint64(32)
-            product = int(half) * outcomes
+            product = self._half_word(i) * outcomes
             # Rejecting the lowest remainders leaves equally many products for each outcome.
             if product % 2**32 >= 2**32 % outcomes:
                 return product >> 32
 
+    @kernel
+    def _half_word(self, i: int) -> int:
+        half = self.spares[i]
+        self.spares[i] = _NO_SPARE
+        if half == _NO_SPARE:
+            bits = row(self.streams, i).bits()
+            half = np.int64(bits & np.uint64(2**32 - 1))
+            self.spares[i] = bits >> np.uint64(32)
+        return int(half)
+
 
 Rng: TypeAlias = np.random.Generator | Generators
 """What code takes that draws one instance, or many at once."""
+
+
+@contextmanager
+def as_generators(rng: Rng) -> Iterator[Generators]:
+    """Lend one generator's state to code that is written for many, and take it back afterwards.
+
+    Parameters
+    ----------
+    rng : Generator or Generators
+        `Generators` are yielded as they are. A `Generator` must be a PCG64.
+    """
+    if isinstance(rng, Generators):
+        yield rng
+        return
+    rngs = Generators.blank(1)
+    rngs._copy_from(0, rng)
+    yield rngs
+    rngs._copy_to(0, rng)
 
 
 def seeded_streams(seeds: Sequence[int], tag: Tag) -> Stream:

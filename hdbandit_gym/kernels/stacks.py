@@ -89,6 +89,23 @@ def put(stacked: Any, index: Any, state: Any) -> None:
         stacked[index] = state
 
 
+def taken(stacked: Any, index: int) -> Any:
+    """From Python, return one state of a stack, with plain numbers and views of the arrays.
+
+    Parameters
+    ----------
+    stacked : NamedTuple
+        What `stack` gave.
+    index : int
+        Which of its states.
+    """
+    if isinstance(stacked, tuple):
+        return type(stacked)(*[taken(field, index) for field in stacked])
+    if not isinstance(stacked, np.ndarray):
+        return stacked
+    return stacked[index] if stacked.ndim > 1 else stacked.item(index)
+
+
 @emitted_by(row_emitter)
 def row(stacked: State, index: int) -> State:
     """Inside a kernel, return one state of a stack. `stack` has an example.

@@ -14,17 +14,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import kernel
+from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.rewards.instance import Instance
 from hdbandit_gym.support.arrays import Floats, Ints
 
 MAX_STAGES = 64
 """The stages of the longest schedule."""
-
-# A peak travels from one of these ranges to the other. They are ½ apart, which is a tent's
-# half-width, so that the peak's start is worth nothing once it has arrived.
-_LEFT_RANGE = (0.05, 0.25)
-_RIGHT_RANGE = (0.75, 0.95)
 
 
 class Schedule(NamedTuple):
@@ -93,23 +88,50 @@ class Adversary(NamedTuple):
     @kernel
     def _gain(self, i: int, value: float, stage: int) -> float:
         """Return what coordinate i earns in one round of this stage, at this value."""
-        runner_up = self.schedule.runner_up * self._tent(value - self.end[i])
-        peak = self._tent(value - self._apex(i, stage))
-        return max(peak, runner_up)
+        return self._tents(value, self._apex(i, stage), self.end[i])
+
+    @kernel
+    def _tents(self, value: float, apex: float, end: float) -> float:
+        """Return the higher of the peak's tent and the runner-up's."""
+        return max(self._tent(value - apex), self.schedule.runner_up * self._tent(value - end))
+
+    @long_kernel
+    def write_best_value(self, i: int, rounds_by_stage: Floats, room: Floats) -> float:
+        """Write the best fixed value of a coordinate to `optimal_action`, and return what it earns.
+
+        Parameters
+        ----------
+        i : int
+            The coordinate.
+        rounds_by_stage : ndarray of shape (stages,)
+            For how many rounds of each stage it is active.
+        room : ndarray of shape (2, stages)
+            Scratch space.
+        """
+        apexes = room[0]
+        totals = room[1]
+        end = self.end[i]
+        for stage in range(len(apexes)):
+            apexes[stage] = self._apex(i, stage)
+            totals[stage] = 0.0
+        for stage, rounds in enumerate(rounds_by_stage):
+            if rounds:
+                apex = apexes[stage]
+                for candidate in range(len(apexes)):
+                    totals[candidate] += rounds * self._tents(apexes[candidate], apex, end)
+
+        best = 0
+        for candidate in range(len(apexes)):
+            if (totals[candidate], apexes[candidate]) > (totals[best], apexes[best]):
+                best = candidate
+        self.optimal_action[i] = apexes[best]
+        return float(totals[best])
 
     @kernel
     def _apex(self, i: int, stage: int) -> float:
         """Return where the peak of coordinate i is in this stage."""
         share: float = self.schedule.path[stage]
         return float((1 - share) * self.start[i] + share * self.end[i])
-
-    @kernel
-    def _total_gain(self, i: int, value: float, rounds_by_stage: Floats) -> float:
-        """Return what coordinate i earns at this value, if it is active for so many rounds."""
-        total = 0.0
-        for stage, rounds in enumerate(rounds_by_stage):
-            total += rounds * self._gain(i, value, stage)
-        return total
 
     @kernel
     def _tent(self, offset: float) -> float:
@@ -158,123 +180,3 @@ class AdversarialInstance(Instance):
         stretch = np.searchsorted(self.starts, t, side="right") - 1
         active: Ints = self.tuples[stretch]
         return active
-
-
-def draw_instance(
-    rng: np.random.Generator,
-    *,
-    schedule: Schedule,
-    d: int,
-    k: int,
-    alpha: float,
-    hardness: int,
-    horizon: int,
-) -> AdversarialInstance:
-    """Draw an adversary, and find the best fixed action against it.
-
-    Parameters
-    ----------
-    rng : Generator
-        The source of the tuples and of the peaks' positions.
-    schedule : Schedule
-        How the peaks move.
-    d : int
-        The number of coordinates.
-    k : int
-        The number of coordinates that are active in a round.
-    alpha : float
-        The Hölder exponent of the tents.
-    hardness : int
-        The number of stretches.
-    horizon : int
-        The number of rounds.
-    """
-    tuples = _draw_tuples(rng, d, k, hardness)
-    start, end = _draw_ends(rng, d)
-    optimum = np.full(d, 0.5)  # The loop below fills in the coordinates that are ever active.
-    adversary = Adversary(
-        schedule=schedule,
-        alpha=alpha,
-        horizon=horizon,
-        tuples=tuples,
-        start=start,
-        end=end,
-        optimal_action=optimum,
-    )
-
-    active, rounds = _rounds_active(tuples, len(schedule.path), horizon)
-    total = 0.0
-    for i, rounds_by_stage in zip(active, rounds, strict=True):
-        gain, apex = _best_apex(adversary, i, rounds_by_stage)
-        optimum[i] = apex
-        total += gain
-    return AdversarialInstance(
-        reward=adversary,
-        optimal_action=optimum,
-        optimal_value=total / (k * horizon),
-        tuples=tuples,
-        starts=_boundaries(hardness, horizon)[:-1],
-    )
-
-
-def _draw_ends(rng: np.random.Generator, d: int) -> tuple[Floats, Floats]:
-    """Draw each peak's start and end: one on the left and one on the right, in random order."""
-    lows, highs = zip(_LEFT_RANGE, _RIGHT_RANGE, strict=True)
-    left_and_right = rng.uniform(lows, highs, (d, 2))
-    start, end = rng.permuted(left_and_right, axis=1).T.copy()
-    return start, end
-
-
-def _rounds_active(tuples: Ints, n_stages: int, horizon: int) -> tuple[Ints, Floats]:
-    """Return the coordinates that are ever active, and for how many rounds of each stage."""
-    stretches = _boundaries(len(tuples), horizon)
-    stages = _boundaries(n_stages, horizon)
-    stages_within_stretches = np.clip(stages, stretches[:-1, None], stretches[1:, None])
-    shared_rounds = np.diff(stages_within_stretches)  # (stretches, stages)
-
-    active, positions = np.unique(tuples, return_inverse=True)
-    rounds = np.zeros((len(active), n_stages))
-    np.add.at(rounds, positions.reshape(tuples.shape), shared_rounds[:, None])
-    return active, rounds
-
-
-def _best_apex(adversary: Adversary, i: int, rounds_by_stage: Floats) -> tuple[float, float]:
-    """Return the most that a fixed value of coordinate i earns in all, and that value."""
-    candidates = []
-    for stage in range(len(rounds_by_stage)):
-        apex = adversary._apex(i, stage)
-        candidates.append((adversary._total_gain(i, apex, rounds_by_stage), apex))
-    return max(candidates)
-
-
-def _boundaries(parts: int, horizon: int) -> Ints:
-    """Return the rounds at which ⌊t · parts / horizon⌋ steps up, from 0 to the horizon."""
-    multiples = np.arange(parts + 1) * horizon
-    return -(-multiples // parts)  # a division that rounds up
-
-
-def _draw_tuples(rng: np.random.Generator, d: int, k: int, hardness: int) -> Ints:
-    """Draw the active coordinates of each stretch, so that each tuple is unlike the one before.
-
-    The second half returns to coordinates of the first, which by then have other peaks: what a
-    learner has found out turns against it.
-    """
-    first_half = (hardness + 1) // 2
-    pool: Ints = np.arange(d)
-    tuples = [rng.choice(pool, k, replace=False)]
-    while len(tuples) < hardness:
-        if len(tuples) == first_half:
-            pool = np.unique(tuples)
-            if len(pool) == k < d:  # It takes one more coordinate to form another tuple.
-                unused = np.setdiff1d(np.arange(d), pool)
-                pool = np.append(pool, rng.choice(unused))
-        drawn = rng.choice(pool, k, replace=False)
-        if _differ(drawn, tuples[-1], d):
-            tuples.append(drawn)
-    return np.array(tuples)
-
-
-def _differ(first: Ints, second: Ints, d: int) -> bool:
-    if len(first) == d:  # Only the order can change.
-        return list(first) != list(second)
-    return set(first) != set(second)

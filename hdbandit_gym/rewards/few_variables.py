@@ -8,13 +8,14 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from hdbandit_gym.kernels import kernel
-from hdbandit_gym.kernels.generators import Rng
+from hdbandit_gym.kernels import kernel, long_kernel, row
+from hdbandit_gym.kernels.arithmetic import squared_distance
+from hdbandit_gym.kernels.generators import Rng, as_generators
+from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.rewards import shapes
 from hdbandit_gym.rewards.instance import Instance
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -86,14 +87,29 @@ class FewVarsInstance(Instance):
         d : int
             The number of an action's coordinates.
         """
-        optimal_action = np.full(d, 0.5)
-        optimal_action[reward.active] = optimum
         return cls(
             reward=reward,
-            optimal_action=optimal_action,
+            optimal_action=optimal_action(reward, optimum, d),
             optimal_value=reward.peak,
             active=reward.active,
         )
+
+
+def optimal_action(reward: FewVariables, optimum: Floats, d: int) -> Floats:
+    """Return the best action whose idle coordinates are ½, or a row for each of a stack.
+
+    Parameters
+    ----------
+    reward : FewVariables
+        The reward, or a stack of them.
+    optimum : ndarray of shape (k,) or (rewards, k)
+        The maximizer of its shape.
+    d : int
+        The number of an action's coordinates.
+    """
+    action = np.full((*reward.active.shape[:-1], d), 0.5)
+    np.put_along_axis(action, reward.active, optimum, axis=-1)
+    return action
 
 
 class Family(NamedTuple):
@@ -102,22 +118,20 @@ class Family(NamedTuple):
     Attributes
     ----------
     draw : callable
-        Takes a generator, k and α. Returns a shape and its maximizer.
+        Takes a generator, k and α. Returns a shape and its maximizer. With `Generators`, it draws
+        one for each at once.
     k : int or None
         The number of variables, or None if the user may choose it.
     alpha : float or None
         The Hölder exponent, or None if the user may choose it.
     peak : float
         The largest value of every shape that is drawn.
-    broadcasts : bool
-        Whether `draw` also takes `Generators`, and then draws a shape for each sub-env at once.
     """
 
     draw: Callable[[Any, int, float], tuple[shapes.Shape, Floats]]
     k: int | None = None
     alpha: float | None = 1.0
     peak: float = 1.0
-    broadcasts: bool = True
 
 
 def fixed_family(
@@ -147,7 +161,7 @@ def draw_reward(
     Parameters
     ----------
     rng : Generator or Generators
-        The source of the draws. `Generators` give a stack of rewards, if the family broadcasts.
+        The source of the draws. `Generators` give a stack of rewards.
     family : Family
         The kind of shape.
     d : int
@@ -193,20 +207,43 @@ def _draw_centered(
     return shape_around(center), center
 
 
-def _draw_bumps(rng: np.random.Generator, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
+def _draw_bumps(rng: Rng, k: int, alpha: float) -> tuple[shapes.Shape, Floats]:
     spacing = _BUMP_SPACING if k > 1 else _BUMP_SPACING_ON_A_LINE
-    while True:
-        centers = rng.uniform(_CENTER_LOW, _CENTER_HIGH, (len(_BUMP_HEIGHTS), k))
-        closest = min(math.dist(first, second) for first, second in combinations(centers, 2))
-        if closest >= spacing:
-            break
+    with as_generators(rng) as rngs:
+        centers = np.empty((len(rngs.spares), len(_BUMP_HEIGHTS), k))
+        _fill_spaced_centers(rngs.streams, spacing, centers)
+    if rngs is not rng:
+        centers = centers[0]
     shape = shapes.Gaussians(
         centers=centers,
         heights=np.array(_BUMP_HEIGHTS),
         widths=np.array(_BUMP_WIDTHS),
         summed=False,
     )
-    return shape, centers[0]
+    return shape, centers[..., 0, :]
+
+
+@long_kernel
+def _fill_spaced_centers(streams: Stream, spacing: float, out: Floats) -> None:
+    """Draw each row's centers from its own stream, again and again until no two are too close."""
+    for i in range(len(out)):
+        centers = out[i]
+        is_spaced = False
+        while not is_spaced:
+            for center in centers:
+                for j in range(len(center)):
+                    share = row(streams, i).uniform()
+                    center[j] = _CENTER_LOW + (_CENTER_HIGH - _CENTER_LOW) * share
+            is_spaced = _least_distance(centers) >= spacing
+
+
+@kernel
+def _least_distance(points: Floats) -> float:
+    least_square = math.inf
+    for i in range(len(points)):
+        for earlier in range(i):
+            least_square = min(least_square, squared_distance(points[i], points[earlier]))
+    return math.sqrt(least_square)
 
 
 _BRANIN = shapes.Branin(low=0.0)
@@ -215,7 +252,7 @@ _GARLAND = shapes.Garland()
 
 FAMILIES = {
     "cone": Family(_draw_cone, alpha=None),
-    "bumps": Family(_draw_bumps, broadcasts=False),
+    "bumps": Family(_draw_bumps),
     "interaction": Family(partial(_draw_centered, shapes.Interaction)),
     "branin": fixed_family(_BRANIN, _BRANIN.optimum),
     "hartmann6": fixed_family(_HARTMANN6, _HARTMANN6.optimum),

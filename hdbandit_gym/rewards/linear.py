@@ -39,8 +39,8 @@ class Linear(NamedTuple):
         return self.peak
 
 
-def linear_rewards(action_set: ActionSet, thetas: Floats) -> Any:
-    """Return a `stack` of `Linear` rewards, built without a loop in Python.
+def linear_truths(action_set: ActionSet, thetas: Floats) -> tuple[Linear, Floats]:
+    """Return a `stack` of `Linear` rewards and their optimal actions, with no loop in Python.
 
     Parameters
     ----------
@@ -50,17 +50,17 @@ def linear_rewards(action_set: ActionSet, thetas: Floats) -> Any:
         The parameter of each reward.
     """
     peaks: Any = np.empty(len(thetas))
-    scratch = np.empty(action_set.d)
-    _find_peaks(action_set.geometry, thetas, scratch, peaks)
-    return Linear(thetas, peaks)
+    optima = np.empty(thetas.shape)
+    _find_peaks(action_set.geometry, thetas, optima, peaks)
+    return Linear(thetas, peaks), optima
 
 
 @long_kernel
-def _find_peaks(geometry: Geometry, thetas: Floats, scratch: Floats, peaks: Floats) -> None:
-    """Write the largest reward under each row of `thetas` to `peaks`."""
+def _find_peaks(geometry: Geometry, thetas: Floats, optima: Floats, peaks: Floats) -> None:
+    """Write the best action under each row of `thetas` to `optima`, and its reward to `peaks`."""
     for i in range(len(thetas)):
-        geometry.argmax(thetas[i], scratch)
-        peaks[i] = dot(thetas[i], scratch)
+        geometry.argmax(thetas[i], optima[i])
+        peaks[i] = dot(thetas[i], optima[i])
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ Numbers of equations and propositions are those of Tyagi, Stich and Gärtner (20
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -81,7 +82,9 @@ class LowRankInstance(Instance):
     A: Floats
 
     @classmethod
-    def of(cls, shape: shapes.Shape, optimum: Floats, directions: Floats) -> "LowRankInstance":
+    def of(
+        cls, shape: shapes.Shape, optimum: Floats, directions: Floats, peak: float
+    ) -> "LowRankInstance":
         """Build the instance that hides a shape along some directions.
 
         Parameters
@@ -92,12 +95,16 @@ class LowRankInstance(Instance):
             Its maximizer.
         directions : ndarray of shape (k, d)
             A, whose rows are orthonormal.
+        peak : float
+            The shape's value at its maximizer.
         """
-        peak = shape.value(optimum)
         scratch = np.empty(len(directions))
         reward = LowRank(shape=shape, directions=directions, peak=peak, scratch=scratch)
         return cls(
-            reward=reward, optimal_action=optimum @ directions, optimal_value=peak, A=directions
+            reward=reward,
+            optimal_action=along(directions, optimum),
+            optimal_value=peak,
+            A=directions,
         )
 
     def conditioning(self, samples: int = 20_000, seed: int = 0) -> float:
@@ -133,7 +140,7 @@ def draw_shape(rng: Normals, name: str, k: int) -> tuple[shapes.Shape, Floats]:
     Parameters
     ----------
     rng : Generator or Generators
-        The source of the plane. `Generators` give a stack of shapes, for those in `BROADCASTING`.
+        The source of the plane. `Generators` give a stack of shapes.
     name : str
         One of `SHAPES`.
     k : int
@@ -150,8 +157,37 @@ def draw_shape(rng: Normals, name: str, k: int) -> tuple[shapes.Shape, Floats]:
     return SHAPES[name](plane)
 
 
-# Each of the next five functions takes a plane, as two orthonormal rows (one for k = 1). It
-# returns a shape whose peaks lie in that plane, and the shape's maximizer.
+@cache
+def peak_of(name: str, k: int) -> float:
+    """Return the largest value of a built-in shape, which is the same in every plane.
+
+    Parameters
+    ----------
+    name : str
+        One of `SHAPES`.
+    k : int
+        The number of the shape's variables.
+    """
+    shape, optimum = SHAPES[name](np.eye(min(k, 2), k))
+    return shape.value(optimum)
+
+
+def along(directions: Floats, point: Floats) -> Floats:
+    """Return the action Aᵀu, which A maps to u. Both may have a leading axis.
+
+    Parameters
+    ----------
+    directions : ndarray of shape (k, d)
+        A, whose rows are orthonormal.
+    point : ndarray of shape (k,)
+        The point u.
+    """
+    action: Floats = np.einsum("...k,...kd->...d", point, directions)
+    return action
+
+
+# Each of the next five functions takes a plane, as two orthonormal rows (one for k = 1), or a stack
+# of planes. It returns a shape whose peaks lie in that plane, and the shape's maximizer.
 
 
 def _bump(plane: Floats) -> tuple[shapes.Shape, Floats]:
@@ -172,15 +208,19 @@ def _quadratic(plane: Floats) -> tuple[shapes.Shape, Floats]:
 
 def _decoy(plane: Floats) -> tuple[shapes.Shape, Floats]:
     """Place a high peak far out, and a lower one near the origin, 120° away from it."""
-    if len(plane) == 1:
-        aside = -plane[0]  # A line has only the opposite side.
+    ahead = plane[..., 0, :]
+    if plane.shape[-2] == 1:
+        cosine = -1.0  # A line has only the opposite side.
+        aside = -ahead
     else:
         cosine = -0.5
         sine = math.sqrt(3) / 2
-        aside = cosine * plane[0] + sine * plane[1]
+        aside = cosine * ahead + sine * plane[..., 1, :]
+    cross_term = 2 * cosine * _HIGH_PEAK_RADIUS * _DECOY_RADIUS
     return _two_peaks(
-        first=_HIGH_PEAK_RADIUS * plane[0],
+        first=_HIGH_PEAK_RADIUS * ahead,
         second=_DECOY_RADIUS * aside,
+        squared_gap=_HIGH_PEAK_RADIUS**2 + _DECOY_RADIUS**2 - cross_term,
         second_height=_DECOY_HEIGHT,
         width=_DECOY_WIDTH,
     )
@@ -188,8 +228,14 @@ def _decoy(plane: Floats) -> tuple[shapes.Shape, Floats]:
 
 def _saddle(plane: Floats) -> tuple[shapes.Shape, Floats]:
     """Place twin peaks with a saddle at the origin, which is in the class of Proposition 3."""
-    center = _SADDLE_RADIUS * plane[0]
-    return _two_peaks(first=center, second=-center, second_height=1.0, width=_SADDLE_WIDTH)
+    center = _SADDLE_RADIUS * plane[..., 0, :]
+    return _two_peaks(
+        first=center,
+        second=-center,
+        squared_gap=(2 * _SADDLE_RADIUS) ** 2,
+        second_height=1.0,
+        width=_SADDLE_WIDTH,
+    )
 
 
 def _branin(plane: Floats) -> tuple[shapes.Shape, Floats]:
@@ -199,10 +245,10 @@ def _branin(plane: Floats) -> tuple[shapes.Shape, Floats]:
 
 
 def _two_peaks(
-    first: Floats, second: Floats, second_height: float, width: float
+    first: Floats, second: Floats, squared_gap: float, second_height: float, width: float
 ) -> tuple[shapes.Shape, Floats]:
     """Return the sum of two bumps, of which the first has height 1, and its maximizer."""
-    sharpness = math.dist(first, second) ** 2 / width
+    sharpness = squared_gap / width
 
     def slope(share: float) -> float:
         # Up to a factor, at this share of the way from the first center to the second.
@@ -214,7 +260,7 @@ def _two_peaks(
     shift = brentq(slope, 0, _LARGEST_PEAK_SHIFT, xtol=1e-15)
     optimum = first + shift * (second - first)
     shape = shapes.Gaussians(
-        centers=np.array([first, second]),
+        centers=np.stack([first, second], axis=-2),
         heights=np.array([1.0, second_height]),
         widths=np.full(2, width),
         summed=True,
@@ -230,6 +276,3 @@ SHAPES: dict[str, Callable[[Floats], tuple[shapes.Shape, Floats]]] = {
     "branin": _branin,
 }
 """The function that places each built-in `reward`."""
-
-BROADCASTING = ("bump", "quadratic")
-"""These take a stack of planes too, and peak at exactly 1."""

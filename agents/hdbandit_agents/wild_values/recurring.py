@@ -28,7 +28,7 @@ class RecurringValues(NamedTuple):
         The features of the arm that was played, as they were given.
     arms, rewards : ndarray of shape (24,)
         That arm, and what it paid.
-    count : ndarray of shape (1,)
+    n_waiting : ndarray of shape (1,)
         How many rounds wait for a review.
     sums, squares : ndarray of shape (d,)
         The sum of each feature's scores so far, and that of their squares.
@@ -37,7 +37,7 @@ class RecurringValues(NamedTuple):
     rows: Floats
     arms: Ints
     rewards: Floats
-    count: Ints
+    n_waiting: Ints
     sums: Floats
     squares: Floats
 
@@ -54,7 +54,7 @@ class RecurringValues(NamedTuple):
             rows=np.zeros((_BATCH, d)),
             arms=np.zeros(_BATCH, np.int64),
             rewards=np.zeros(_BATCH),
-            count=np.zeros(1, np.int64),
+            n_waiting=np.zeros(1, np.int64),
             sums=np.zeros(d),
             squares=np.zeros(d),
         )
@@ -74,16 +74,16 @@ class RecurringValues(NamedTuple):
         """
         if self.is_full():
             return
-        place = self.count[0]
+        place = self.n_waiting[0]
         assign(self.rows[place], row)
         self.arms[place] = arm
         self.rewards[place] = reward
-        self.count[0] += 1
+        self.n_waiting[0] += 1
 
     @kernel
     def is_full(self) -> bool:
         """Say whether a review is due."""
-        return bool(self.count[0] == len(self.arms))
+        return bool(self.n_waiting[0] == len(self.arms))
 
     def review(self, fences: Fences, predict: Callable[[Floats, int], float]) -> bool:
         """Score the waiting rounds, and let the fences believe each value that has proved real.
@@ -100,7 +100,7 @@ class RecurringValues(NamedTuple):
         bool
             Whether a value was believed. All that was learnt from its tamed form is then wrong.
         """
-        self.count[0] = 0
+        self.n_waiting[0] = 0
         has_believed = False
         for row, arm, reward in zip(self.rows, self.arms, self.rewards, strict=True):
             at_the_edge = predict(row, arm)

@@ -20,7 +20,7 @@ from hdbandit_bench.runs.arguments import parse_assignments
 from hdbandit_bench.runs.expand import expand
 from hdbandit_bench.runs.selection import select
 from hdbandit_bench.runs.suite import BUILT_IN, DEFAULT_SEEDS, opened
-from hdbandit_gym import ENV_IDS
+from hdbandit_gym import ENV_IDS, META_IDS
 from hdbandit_gym.inputs import checks
 
 if TYPE_CHECKING:
@@ -85,6 +85,7 @@ def _list() -> None:
         terminal.print_entry(heading, record.build, arguments)
     print("An argument that is None is inferred, or has a default that the manual gives.")
     print("Peers come with the peers extra, and gp with the gp extra.")
+    print("Tasks for learning to explore:", ", ".join(META_IDS))
     print("Suites:", ", ".join(BUILT_IN))
 
 

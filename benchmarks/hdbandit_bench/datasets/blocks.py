@@ -43,13 +43,19 @@ def zeroed_arrays(env: Any, n_episodes: int) -> Arrays:
     problem = env.problem
     space = env.action_space
     n_users = problem.n_users or 0
+    labels = (env.horizon,) if problem.n_arms else space.shape
+    context_shape = problem.context_shape or (0,)
     return {
         "actions": np.zeros((n_episodes, env.horizon, *space.shape), space.dtype),
         "rewards": np.zeros((n_episodes, env.horizon)),
         "regrets": np.zeros((n_episodes, env.horizon)),
-        "optimal_actions": np.zeros((n_episodes, *space.shape), space.dtype),
+        "optimal_actions": np.zeros((n_episodes, *labels), space.dtype),
         "relevant": np.zeros((n_episodes, problem.d), bool),
         "user_rewards": np.zeros((n_episodes, env.horizon, n_users)),
+        "contexts": np.zeros((n_episodes, env.horizon, *context_shape)),
+        "last_contexts": np.zeros((n_episodes, *context_shape)),
+        "arm_means": np.zeros((n_episodes, env.horizon, problem.n_arms)),
+        "task_numbers": np.zeros(n_episodes, np.int64),
     }
 
 
@@ -84,10 +90,18 @@ def play_block(packed: PackedJob, seeds: Ints) -> Arrays:
     """
     # Threads would change the rounding.
     with as_run_error(), packed.unpacked() as job, threadpool_limits(1):
-        env, problem = job.task.make(seed=0)
+        overrides = {}
+        if _is_all_built_in(job):  # Our agents read no history, which rules out the compiled loop.
+            overrides["observe_history"] = False
+        env, problem = job.task.make(seed=0, **overrides)
         with env:
             arrays = _play(job, env, problem, seeds.tolist())
     return arrays
+
+
+def _is_all_built_in(job: Job) -> bool:
+    env_class = job.task.spec.entry_point if job.task.spec else catalog.env_class(job.task.env)
+    return catalog.is_built_in(env_class) and catalog.is_built_in(job.agent.build)
 
 
 def _play(job: Job, env: Any, problem: Problem, seeds: list[int]) -> Arrays:
@@ -107,20 +121,35 @@ def _play(job: Job, env: Any, problem: Problem, seeds: list[int]) -> Arrays:
         with seeding:
             agent = build_agent(problem, seed)
             loop = loop_for(env, agent, reset_seed)
+            _write_labels(arrays, episode, inner)
             loop.play_all(inner.horizon, logs[episode])
 
-        arrays["optimal_actions"][episode] = inner.instance.optimal_action
-        support = true_support(inner.instance, problem.d)
-        if support is None:
-            arrays["relevant"][episode] = True
-        else:
-            arrays["relevant"][episode, support] = True
-
     _fill_from_logs(arrays, logs, problem)
-    # Rounding to the type of the action space may have taken a point just outside it.
-    for name in ("actions", "optimal_actions"):
-        arrays[name].clip(inner.action_space.low, inner.action_space.high, out=arrays[name])
+    if not problem.n_arms:
+        # Rounding to the type of the action space may have taken a point just outside it.
+        for name in ("actions", "optimal_actions"):
+            arrays[name].clip(inner.action_space.low, inner.action_space.high, out=arrays[name])
     return arrays
+
+
+def _write_labels(arrays: Arrays, episode: int, env: Any) -> None:
+    """Record all that play does not change, of an episode that has just begun."""
+    problem = env.problem
+    arrays["task_numbers"][episode] = env.task_number
+    support = true_support(env.instance, problem.d)
+    arrays["relevant"][episode, slice(None) if support is None else support] = True
+    if not problem.n_arms:
+        arrays["optimal_actions"][episode] = env.instance.optimal_action
+        return
+    n_shown = env.horizon + 1  # The last round is followed by a context too.
+    contexts = np.empty((n_shown, problem.context_rows, problem.d))
+    means = np.empty((n_shown, problem.n_arms))
+    env.rules.write_episode(env.instance.reward, contexts, means)
+    contexts = contexts.reshape(n_shown, *problem.context_shape)
+    arrays["contexts"][episode] = contexts[:-1]
+    arrays["last_contexts"][episode] = contexts[-1]
+    arrays["arm_means"][episode] = means[:-1]
+    arrays["optimal_actions"][episode] = means[:-1].argmax(axis=1)
 
 
 def _seed_ahead(env: Any, seeds: list[int]) -> Iterator[None]:
@@ -145,6 +174,9 @@ def _fill_from_logs(arrays: Arrays, logs: Floats, problem: Problem) -> None:
     arrays["regrets"] = columns.regrets
     arrays["user_rewards"] = columns.user_rewards
 
+    if problem.n_arms:
+        arrays["actions"][:] = columns.actions
+        return
     rounds = logs.reshape(-1, logs.shape[-1])
     scratch = np.empty(problem.d)
     played = arrays["actions"].reshape(-1, problem.d)

@@ -13,6 +13,7 @@ from hdbandit_bench import catalog
 from hdbandit_bench.datasets.blocks import Arrays, bytes_of_an_episode, play_block, zeroed_arrays
 from hdbandit_bench.datasets.episodes import Episodes
 from hdbandit_bench.datasets.memory import free_bytes
+from hdbandit_bench.datasets.setup import episode_arguments, episode_seeds
 from hdbandit_bench.datasets.specs import described
 from hdbandit_bench.play.log import Log
 from hdbandit_bench.play.wrappers import without_checkers
@@ -24,17 +25,15 @@ from hdbandit_bench.runs.runner import Runner
 from hdbandit_bench.runs.suite import Suite
 from hdbandit_bench.runs.workers import Outcome, Work, Workers, worker_count
 from hdbandit_bench.runs.writing import in_gigabytes
+from hdbandit_gym import Problem
 from hdbandit_gym.envs import BanditEnv
+from hdbandit_gym.envs.contextual.base import ContextualBanditEnv
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels.streams import Tag, generator
 from hdbandit_gym.support.arrays import Ints
 
-DEFAULT_HORIZON = 100
 MAX_EPISODES = 10**12
 USABLE_MEMORY = 0.8
 """The share of the free memory that the episodes may take."""
-_SEED_LIMIT = 2**63
-"""An episode's seed is below this, so that it fits a 64-bit integer."""
 
 _ROUNDS_IN_A_BLOCK = 100_000
 """A block has at most about this many rounds, so that the progress bar keeps moving."""
@@ -50,6 +49,7 @@ def collect(
     episodes: int = 1_000,
     *,
     env_args: Mapping[str, Any] | None = None,
+    tasks: Sequence[Mapping[str, Any]] | None = None,
     horizon: int | None = None,
     seed: int = 0,
     hide: str | Iterable[str] = (),
@@ -66,7 +66,7 @@ def collect(
     Parameters
     ----------
     env : str or class
-        As for `compare`. It must be a `BanditEnv` without wrappers or contexts, and know its best
+        As for `compare`. It must be a `BanditEnv` without wrappers, and know its best
         action, which Function, Lasso, Controller and ModelTuning do not.
     agent : str, class or dict
         One agent, as for `compare`. With `tune`, its setting is first chosen on the tuning seeds.
@@ -74,8 +74,10 @@ def collect(
         How many to play.
     env_args : dict, optional
         The environment's arguments.
+    tasks : list of dict, optional
+        A mix, as the environment's argument of that name.
     horizon : int, optional
-        The rounds in an episode: 100, unless it is given here or in `env_args`.
+        The rounds in an episode: 100, unless it is given here, in `env_args` or by the ID.
     seed : int, default 0
         An episode depends on this and its own number alone, and not on `jobs` or `episodes`.
     hide : str or list of str, optional
@@ -90,7 +92,7 @@ def collect(
     Returns
     -------
     Episodes
-        The actions, rewards and regrets of every round, and each episode's optimal action.
+        The actions, rewards and regrets of every round, and the optimal actions.
 
     Raises
     ------
@@ -113,6 +115,10 @@ def collect(
     >>> data.regrets[:, [0, -1]].mean(axis=0).round(1).tolist()
     [0.8, 0.0]
     """
+    if tasks is not None:
+        if "tasks" in (env_args or {}):
+            raise ValueError("tasks must be given once, and is in env_args too")
+        env_args = {**(env_args or {}), "tasks": tasks}
     collection = Collection(
         env, agent, episodes, env_args=env_args, horizon=horizon, seed=seed, hide=hide
     )
@@ -160,7 +166,7 @@ class Collection:
     ) -> None:
         self._n_episodes = checks.integer("episodes", episodes, high=MAX_EPISODES)
         self._seed = checks.integer("seed", seed, low=0)
-        self._cell = _only_cell(env, agent, env_args=env_args or {}, horizon=horizon, hide=hide)
+        self._cell = _only_cell(env, agent, env_args=env_args, horizon=horizon, hide=hide)
         task = self._cell.task
 
         made, problem = task.make(seed=0)
@@ -171,7 +177,7 @@ class Collection:
 
         self.n_bytes = self._n_episodes * bytes_of_an_episode(self._env)
         self._require_memory()
-        self._numbers_in_a_log = task.horizon * Log.width(problem)
+        self._numbers_in_a_log = task.horizon * (Log.width(problem) + _context_size(problem))
         what = f"an episode with horizon={task.horizon:,}"
         checks.size(what, self._numbers_in_a_log, "shorten it")
 
@@ -206,7 +212,7 @@ class Collection:
             with Runner(jobs=jobs, scheduler=scheduler, imports=imports) as runner:
                 cell = runner.tuned(cell)
 
-        seeds = generator(self._seed, Tag.EPISODES).integers(_SEED_LIMIT, size=self._n_episodes)
+        seeds = episode_seeds(self._seed, self._n_episodes)
         packed = PackedJob.of(cell, imports=imports, remote=bool(scheduler))
         work = _blocks(packed, seeds, self._episodes_in_a_block(worker_count(jobs)))
         # One job needs no worker, which would take longer to start than most requests to play.
@@ -229,12 +235,12 @@ class Collection:
         has_labels = (
             isinstance(env, BanditEnv)  # A wrapper could change what the labels mean.
             and env.regret_against == "optimum"
-            and env.instance.optimal_action is not None
+            and (isinstance(env, ContextualBanditEnv) or env.instance.optimal_action is not None)
         )
         if not has_labels:
             raise ValueError(
                 "env must be an unwrapped BanditEnv that knows its best action, "
-                f"and has no contexts; got {self._cell.task.env}"
+                f"got {self._cell.task.env}"
             )
 
     def _require_memory(self) -> None:
@@ -280,6 +286,10 @@ class Collection:
         }
 
 
+def _context_size(problem: Problem) -> int:
+    return math.prod(problem.context_shape or [0])
+
+
 def _blocks(packed: PackedJob, seeds: Ints, block_size: int) -> Iterator[tuple[int, Work]]:
     """Yield the number of each block's first episode, and a function that plays the block."""
     for first in range(0, len(seeds), block_size):
@@ -292,14 +302,12 @@ def _play_here(work: Iterable[tuple[int, Work]]) -> Iterator[tuple[int, Outcome]
 
 
 def _only_cell(
-    env: Any, agent: Any, *, env_args: Mapping[str, Any], horizon: int | None, hide: Any
+    env: Any, agent: Any, *, env_args: Mapping[str, Any] | None, horizon: int | None, hide: Any
 ) -> Cell:
     """Read the task and the agent as `compare` reads them."""
-    arguments = {"resample_instance": True, **env_args}
-    if not arguments["resample_instance"]:
-        raise ValueError("resample_instance must be True, or a benchmark's instance is played")
-    if horizon is None and "horizon" not in arguments:
-        horizon = DEFAULT_HORIZON
+    arguments = episode_arguments(env, env_args)
+    if horizon is not None and "horizon" not in (env_args or {}):
+        del arguments["horizon"]
     task = {"env": env, "args": arguments, "horizon": horizon}
     cells = expand(Suite.checked({"tasks": task, "agents": [agent], "hide": hide}))
     if len(cells) > 1:

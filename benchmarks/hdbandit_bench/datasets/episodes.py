@@ -14,17 +14,28 @@ from gymnasium.envs.registration import EnvSpec
 from numpy.typing import NDArray
 
 from hdbandit_bench import catalog
-from hdbandit_bench.datasets.minari_sets import check_minari, write_minari
+from hdbandit_bench.datasets.minari_sets import check_minari, reference_scores, write_minari
+from hdbandit_bench.datasets.setup import episode_arguments
 from hdbandit_bench.datasets.specs import described, storable
 from hdbandit_bench.runs.writing import require_room, whole_file
 from hdbandit_gym import Problem
-from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.action_sets import Arms, Cube
 from hdbandit_gym.observations import Observer
 from hdbandit_gym.support.arrays import Floats, Ints
 
-FORMAT_VERSION = 2
-"""The version of the files that are written. Version 1 has only the arrays, `env` and `agent`."""
-ARRAYS = ("seeds", "actions", "rewards", "regrets", "optimal_actions", "relevant", "user_rewards")
+FORMAT_VERSION = 3
+"""The version of the files that are written. Version 1 has only arrays, `env` and `agent`."""
+_FIRST_ARRAYS = (
+    "seeds",
+    "actions",
+    "rewards",
+    "regrets",
+    "optimal_actions",
+    "relevant",
+    "user_rewards",
+)
+_ARRAYS_SINCE_VERSION_3 = ("contexts", "last_contexts", "arm_means", "task_numbers")
+ARRAYS = _FIRST_ARRAYS + _ARRAYS_SINCE_VERSION_3
 _REPLAY_TOLERANCE = 1e-2
 """The share of the largest reward by which a replay may differ, as actions may be in float32."""
 
@@ -41,18 +52,29 @@ class Episodes:
         `gym.make(env_spec).reset(seed=int(seeds[i]))` gives episode i's instance and noise again.
     actions : ndarray of shape (episodes, horizon, d)
         Each action as it was played, after projection. It has the type of the action space, and
-        lies in it. Where there are many users, an action has a row for each.
+        lies in it. Where there are many users, an action has a row for each. With contexts it is
+        the number of an arm, and the shape is (episodes, horizon).
     rewards : ndarray of shape (episodes, horizon)
         The reward of each round.
     regrets : ndarray of shape (episodes, horizon)
         The regret of each round.
     optimal_actions : ndarray of shape (episodes, d)
         The label: each instance's best action, or against an adversary the best fixed one. Where
-        there are many users, it has a row for each.
+        there are many users, it has a row for each. With contexts it is each round's best arm, and
+        the shape is (episodes, horizon).
     relevant : ndarray of bool, of shape (episodes, d)
         Whether the reward depends on each coordinate.
     user_rewards : ndarray of shape (episodes, horizon, users)
         Each user's reward. The last axis is empty unless there are many users.
+    contexts : ndarray of shape (episodes, horizon, *context_shape)
+        The context in which each action was chosen. Without contexts, the last axis of this array
+        and of the next two is empty.
+    last_contexts : ndarray of shape (episodes, *context_shape)
+        The one that the environment shows after the last round.
+    arm_means : ndarray of shape (episodes, horizon, n_arms)
+        Each arm's mean reward in each round.
+    task_numbers : ndarray of shape (episodes,)
+        Which task of a mix each episode played. They are 0 without one.
     env : str
         The environment's ID.
     agent : str
@@ -83,6 +105,10 @@ class Episodes:
     optimal_actions: NDArray[Any]
     relevant: NDArray[np.bool_]
     user_rewards: Floats
+    contexts: Floats
+    last_contexts: Floats
+    arm_means: Floats
+    task_numbers: Ints
     env: str
     agent: str
     env_spec: EnvSpec | None
@@ -106,7 +132,8 @@ class Episodes:
         -------
         ndarray of shape (episodes, horizon + 1, size)
             With a history and one user, the size is 1 + d + 1: the last reward, the last action,
-            and the share of the horizon that is gone. All are 0 after the reset.
+            and the share of the horizon that is gone. All are 0 after the reset. With contexts, the
+            action is a one-hot vector, and the coming context follows, flat.
         """
         return self._observations(slice(None), history)
 
@@ -182,7 +209,8 @@ class Episodes:
 
         Each step's `infos` have `optimal_action`, `relevant` and `regret`, and begin with the
         reset's. The observations are the environment's, so they have a history only if
-        `observe_history` was among the `env_args`. Until the set is complete, its name begins with
+        `observe_history` was among the `env_args`. `minari.get_normalized_score` gives 0 for doing
+        nothing, and 1 for the optimum. Until the set is complete, its name begins with
         `unfinished-`. If one is left after `kill -9`, delete it.
 
         Parameters
@@ -206,23 +234,31 @@ class Episodes:
         """
         if self.env_spec is None:
             raise ValueError("Minari needs the environment; pass its env_args to Episodes.load")
-        check_minari(dataset_id, self.env_spec, self.actions.nbytes)
-        metadata = {"algorithm_name": self.agent, "requirements": ["hdbandit-gym"]} | metadata
+        check_minari(dataset_id, self.env_spec, self.actions.nbytes + self.contexts.nbytes)
+        defaults: dict[str, Any] = {"algorithm_name": self.agent, "requirements": ["hdbandit-gym"]}
         with gym.make(self.env_spec) as env:
             history = env.get_wrapper_attr("observer").history
-        return write_minari(dataset_id, self.env_spec, self._minari_episodes(history), metadata)
+            terminate = env.get_wrapper_attr("terminate")
+            if "expert_policy" not in metadata:  # Minari then measures the scores itself.
+                defaults |= reference_scores(env, self.seeds)
+        episodes = self._minari_episodes(history, terminate)
+        return write_minari(dataset_id, self.env_spec, episodes, defaults | metadata)
 
     @property
     def _horizon(self) -> int:
         return int(self.rewards.shape[1])
 
-    def _minari_episodes(self, history: bool) -> Iterator[dict[str, Any]]:
+    @property
+    def _n_arms(self) -> int:
+        return int(self.arm_means.shape[-1])
+
+    def _minari_episodes(self, history: bool, terminate: bool) -> Iterator[dict[str, Any]]:
         """Yield the fields of Minari's `EpisodeBuffer` for each episode."""
-        rounds = np.arange(1, self._horizon + 1)
+        is_last = np.arange(1, self._horizon + 1) == self._horizon
         n_infos = self._horizon + 1  # The reset has one too.
         for i, seed in enumerate(self.seeds.tolist()):
             infos = {
-                "optimal_action": self.optimal_actions[i][None].repeat(n_infos, axis=0),
+                "optimal_action": self._minari_labels(i),
                 "relevant": self.relevant[i][None].repeat(n_infos, axis=0),
                 # It is a list, as Minari's Arrow forms cannot read an array of one axis back.
                 "regret": [0.0, *self.regrets[i].tolist()],
@@ -232,28 +268,42 @@ class Episodes:
                 "observations": self._observations(slice(i, i + 1), history)[0],
                 "actions": self.actions[i],
                 "rewards": self.rewards[i],
-                "terminations": np.zeros(self._horizon, bool),
-                "truncations": rounds == self._horizon,
+                "terminations": is_last & terminate,
+                "truncations": is_last & (not terminate),
                 "infos": infos,
             }
 
+    def _minari_labels(self, episode: int) -> Any:
+        """Return the optimal action after the reset and after each round."""
+        labels = self.optimal_actions[episode]
+        if self._n_arms:  # Each is the best arm in that step's observation. The last has none.
+            return [*labels.tolist(), -1]
+        return labels[None].repeat(self._horizon + 1, axis=0)
+
     def _observations(self, episodes: slice, history: bool) -> NDArray[Any]:
         _, horizon, n_users = self.user_rewards.shape
-        d = self.actions.shape[-1]
-        # An observation depends on these sizes alone, so no environment is needed.
-        sizes = Problem(Cube(d), horizon=horizon, n_users=n_users or None)
-        observer = Observer(sizes, history, self.actions.dtype)
-
         rewards = self.user_rewards[episodes] if n_users else self.rewards[episodes, :, None]
+        actions = self.actions[episodes]
+        contexts = None
+        # An observation depends on the sizes alone, so no environment is needed.
+        if self._n_arms:
+            shape = self.contexts.shape[2:]
+            sizes = Problem(Arms(self._n_arms), horizon=horizon, context_shape=shape)
+            actions = actions[..., None] == np.arange(self._n_arms)
+            contexts = np.hstack([self.contexts[episodes], self.last_contexts[episodes, None]])
+        else:
+            sizes = Problem(Cube(actions.shape[-1]), horizon=horizon, n_users=n_users or None)
+
         # The reset is a round 0, whose reward and action are zeros.
         rewards = np.insert(rewards, 0, values=0, axis=1)
-        actions = np.insert(self.actions[episodes], 0, values=0, axis=1)
+        actions = np.insert(actions, 0, values=0, axis=1)
         _, rounds = np.indices(rewards.shape[:2])
-        return observer.observe(rewards, actions, rounds)
+        observer = Observer(sizes, history, self.actions.dtype)
+        return observer.observe(rewards, actions, rounds, contexts)
 
     def _with_env_args(self, env_args: Mapping[str, Any]) -> "Episodes":
         """Return a copy with the `env_spec` of these arguments, if they give the stored rewards."""
-        arguments = {**env_args, "horizon": self._horizon, "resample_instance": True}
+        arguments = episode_arguments(self.env, {**env_args, "horizon": self._horizon})
         env_id = catalog.env_spec(self.env).id
         with gym.make(env_id, **arguments) as env:
             fits = self._first_episode_replays(env)
@@ -289,7 +339,18 @@ def _read_entries(path: str | Path) -> dict[str, Any]:
             f"{path} has format version {version}, and this release reads up to {FORMAT_VERSION}; "
             "upgrade hdbandit-gym"
         )
-    missing = [name for name in (*ARRAYS, "env", "agent") if name not in entries]
+    arrays = ARRAYS if version >= 3 else _FIRST_ARRAYS
+    missing = [name for name in (*arrays, "env", "agent") if name not in entries]
     if missing:
         raise ValueError(f"{path} is no file of episodes, as it lacks {', '.join(missing)}")
-    return entries
+    return entries if version >= 3 else entries | _without_contexts(*entries["rewards"].shape)
+
+
+def _without_contexts(n_episodes: int, horizon: int) -> dict[str, Any]:
+    """Return the arrays that an earlier file lacks, as it had no contexts and no mix."""
+    return {
+        "contexts": np.zeros((n_episodes, horizon, 0)),
+        "last_contexts": np.zeros((n_episodes, 0)),
+        "arm_means": np.zeros((n_episodes, horizon, 0)),
+        "task_numbers": np.zeros(n_episodes, np.int64),
+    }

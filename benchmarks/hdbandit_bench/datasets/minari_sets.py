@@ -7,15 +7,21 @@ import shutil
 import uuid
 import warnings
 from collections.abc import Iterable
+from statistics import fmean
 from typing import Any
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.envs.registration import EnvSpec
 
+from hdbandit_agents import Default
 from hdbandit_bench.datasets.specs import storable
+from hdbandit_bench.play.loops import loop_for
 from hdbandit_bench.runs.writing import require_room
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.support.arrays import Ints
 
+_REFERENCE_EPISODES = 1_000
 _DATASET_ID = re.compile(
     r"""
     (?!./[^/]*$)  # Minari refuses a group of one letter, but only once it has begun to write.
@@ -50,6 +56,31 @@ def check_minari(dataset_id: str, spec: EnvSpec, n_bytes: int) -> None:
     nearest_folder = next(filter(os.path.exists, path.parents))
     require_room(f"the Minari set {dataset_id!r}", nearest_folder, n_bytes)
     storable(spec)  # It raises if the spec holds a live object.
+
+
+def reference_scores(env: Any, seeds: Ints) -> dict[str, float]:
+    """Return the mean returns of doing nothing and of the optimum, as Minari's metadata.
+
+    Parameters
+    ----------
+    env : gymnasium.Env
+        The environment of a set.
+    seeds : ndarray of int
+        Those of its episodes. The first 1,000 are played again.
+    """
+    problem = env.get_wrapper_attr("problem")
+    returns = []
+    regrets = []
+    for seed in seeds[:_REFERENCE_EPISODES].tolist():
+        loop = loop_for(env, Default(problem, seed=seed), seed)
+        loop.play_all(problem.horizon, log=np.zeros((0, 0)))
+        returns.append(loop.cumulative_reward)
+        regrets.append(loop.cumulative_regret)
+    return {
+        "ref_min_score": fmean(returns),
+        "ref_max_score": fmean(returns) + fmean(regrets),
+        "num_episodes_average_score": len(returns),
+    }
 
 
 def write_minari(

@@ -80,7 +80,6 @@ class ContextualBanditEnv(BanditEnv):
         usual_horizon: int,
         **common: Unpack[Common],
     ) -> None:
-        self._arms = arms
         if common.get("horizon") is None:
             common["horizon"] = usual_horizon
         super().__init__(arms, facts, **common)
@@ -96,12 +95,14 @@ class ContextualBanditEnv(BanditEnv):
         return {"regret": regret, "cumulative_regret": cumulative}
 
     def _lay_out(self, history: bool) -> None:
+        self._arms: Any = self.problem.action_set
         self.observer = Observer(self.problem, history)
         self.action_space = action_space(self.problem)
-        self.played = np.zeros((PLAYED_ROWS, self._arms.n))
+        self.played = np.zeros((PLAYED_ROWS, self.problem.n_arms))
 
     def _checked(self, action: Any) -> int:
-        return self._arms.checked("action", action)
+        arm: int = self._arms.checked("action", action)
+        return arm
 
     def _observe(self, rounds: int) -> NDArray[Any]:
         last_arm = self.played[ARM_ROW]

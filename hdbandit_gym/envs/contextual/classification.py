@@ -154,6 +154,8 @@ class ClassificationEnv(ContextualBanditEnv):
     ('a', 'b')
     """
 
+    has_one_instance = True
+
     def __init__(
         self,
         dataset: str | None = None,

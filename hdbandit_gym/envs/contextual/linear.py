@@ -16,6 +16,7 @@ from hdbandit_gym.envs.linear_base import scatter
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.kernels import kernel
 from hdbandit_gym.kernels.arithmetic import dot, sigmoid
+from hdbandit_gym.kernels.generators import Generators, Rng
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats, Ints
 
@@ -249,19 +250,29 @@ class ContextualEnv(ContextualBanditEnv):
         )
 
     def draw_instance(self, rng: np.random.Generator) -> "LinearContextInstance":
+        theta = self._draw_theta(rng)
+        if len(theta) == 1:
+            theta = theta[0]
+        context_shape: Any = self.problem.context_shape
+        return LinearContextInstance(theta, logistic=self._logistic, context_shape=context_shape)
+
+    def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
+        return self._draw_theta(rngs), None
+
+    def _draw_theta(self, rng: Rng) -> Floats:
+        """Draw a row of θ for each model. `Generators` put an axis of sub-envs before these."""
         problem = self.problem
         n_models = problem.n_arms if problem.context_rows == 1 else 1
         low, high = self._setting.theta_range
-        nonzero_entries = rng.uniform(low, high, (n_models, problem.k or problem.d))
+        k = problem.k or problem.d
+        shares = rng.random(n_models * k)
+        nonzero_entries = low + (high - low) * shares.reshape(*shares.shape[:-1], n_models, k)
         if self._setting.unit_theta:
-            nonzero_entries /= np.linalg.norm(nonzero_entries, axis=1, keepdims=True)
+            nonzero_entries /= np.linalg.norm(nonzero_entries, axis=-1, keepdims=True)
         theta = scatter(rng, nonzero_entries, problem.d)
         if self._setting.hard:
             theta[0] = np.pad(_HARD_THETA, (0, problem.d - len(_HARD_THETA)))
-        if n_models == 1:
-            theta = theta[0]
-        context_shape: Any = problem.context_shape
-        return LinearContextInstance(theta, logistic=self._logistic, context_shape=context_shape)
+        return theta
 
 
 @dataclass(frozen=True, eq=False)

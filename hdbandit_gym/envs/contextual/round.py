@@ -9,6 +9,7 @@ import numpy as np
 
 from hdbandit_gym import Problem
 from hdbandit_gym.kernels import kernel, long_kernel
+from hdbandit_gym.kernels.arithmetic import assign
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats
 
@@ -178,6 +179,22 @@ class ContextRound(NamedTuple):
         self.source.draw(weights, self.coming, t + 1)
         return reward, regret, 0.0
 
+    def write_episode(self, weights: Floats, contexts: Floats, means: Floats) -> None:
+        """Write down all the rounds of an episode that has just begun. Play changes none of them.
+
+        Parameters
+        ----------
+        weights : ndarray
+            The instance's `reward`.
+        contexts : ndarray of shape (rounds, rows, d)
+            Gets each round's context.
+        means : ndarray of shape (rounds, n_arms)
+            Gets each arm's mean reward in each round.
+        """
+        stream, *arrays = self.coming
+        coming = ComingRound(Stream(stream.words.copy()), *map(np.copy, arrays))
+        _write_rounds(self.source, weights, coming, contexts, means)
+
     @kernel
     def _record(self, arm: int) -> float:
         """Write the round to `played`, and return the arm's regret."""
@@ -192,3 +209,15 @@ class ContextRound(NamedTuple):
             self.played[FEATURES_ROW, each] = features[min(each, last_feature)]
         self.played[ARM_ROW, arm] = 1.0
         return regret
+
+
+@long_kernel
+def _write_rounds(
+    source: ContextSource, weights: Floats, coming: ComingRound, contexts: Floats, means: Floats
+) -> None:
+    for t in range(len(contexts)):
+        if t > 0:
+            source.draw(weights, coming, t)
+        assign(means[t], coming.means)
+        for i in range(len(coming.context)):
+            assign(contexts[t, i], coming.context[i])

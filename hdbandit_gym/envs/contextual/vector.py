@@ -113,6 +113,11 @@ class ContextualBanditVectorEnv(BanditVectorEnv):
     array with an arm for each sub-env, and an observation has a context for each.
     """
 
+    @property
+    def optimal_actions(self) -> Ints:
+        best_arms: Ints = self._batch.coming.means.argmax(axis=1)
+        return best_arms
+
     def _numbers_held(self, own_instance: bool) -> int:
         coming = self._env.rules.coming
         per_arm = _NUMBERS_PER_ARM_WHEN_RENDERING if self.render_mode else _NUMBERS_PER_ARM
@@ -120,15 +125,18 @@ class ContextualBanditVectorEnv(BanditVectorEnv):
         held += per_arm * coming.means.size
         held += coming.scratch.size
         if own_instance:
-            held += OBJECTS_OF_AN_INSTANCE + _COPIES_OF_THE_WEIGHTS * self._env.instance.reward.size
+            weights = sum(task.instance.reward.size for task in self._env.tasks)
+            held += OBJECTS_OF_AN_INSTANCE + _COPIES_OF_THE_WEIGHTS * weights
         return int(held)
 
-    def _new_batch(self, *rows: Any) -> ContextBatch:
-        """Put the source and the coming rounds before the fields that every batch has."""
-        rules = self._env.rules
-        scratch_size = len(rules.coming.scratch)
+    def _new_batches(self, shared: dict[str, Any]) -> list[Any]:
+        tasks = self._env.tasks
+        scratch_size = max(len(task.rules.coming.scratch) for task in tasks)
         coming = ComingRound.blank(self.problem, scratch_size, leading=(self.num_envs,))
-        return ContextBatch(rules.source, coming, *rows)
+        return [
+            ContextBatch(task.rules.source, coming, truths, **shared)
+            for task, truths in zip(tasks, self._instances.rewards, strict=True)
+        ]
 
     def _checked(self, actions: Any) -> Ints:
         arms = checks.numbers("actions", actions, (self.num_envs,))
@@ -139,9 +147,10 @@ class ContextualBanditVectorEnv(BanditVectorEnv):
             self._env.problem.action_set.checked(f"the action of sub-env {i}", actions[i])
         return arms.astype(np.int64)
 
-    def _begin_episodes(self, chosen: Mask, instance: Any = None) -> None:
-        super()._begin_episodes(chosen, instance)
-        self._batch.begin(np.flatnonzero(chosen))
+    def _begin_episodes(self, chosen: Mask, asked: tuple[int, Any] | None = None) -> None:
+        super()._begin_episodes(chosen, asked)
+        for number, batch in enumerate(self._batches):
+            batch.begin(np.flatnonzero(chosen & (self._instances.task_numbers == number)))
 
     def _observe(self) -> Any:
         batch = self._batch

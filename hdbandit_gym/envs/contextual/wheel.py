@@ -109,6 +109,8 @@ class WheelEnv(ContextualBanditEnv):
 
     default_horizon: int = 2000
 
+    has_one_instance = True
+
     def __init__(self, delta: float = 0.95, **common: Unpack[Common]) -> None:
         self._delta = checks.real("delta", delta, at_least=0, below=1)
         facts = {"context_shape": _CONTEXT_SHAPE, "context_range": (-1, 1), "noise_std": _NOISE_STD}

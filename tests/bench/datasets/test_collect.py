@@ -139,7 +139,7 @@ def test_what_minari_cannot_store_leaves_nothing_behind():
 @pytest.mark.parametrize(
     ("env", "agent", "more", "message"),
     [
-        (SPHERE, "lin-ts", {"episodes": 10**11}, r"would take 363,300.0 GB"),
+        (SPHERE, "lin-ts", {"episodes": 10**11}, r"would take 364,100.0 GB"),
         (SPHERE, "lin-ts", {"episodes": 0}, "episodes must be"),
         (SPHERE, "lin-ts", {"env_args": {"theta": [1, 0]}}, "conflicts with theta"),
         (SPHERE, "lin-ts", {"env_args": {"resample_instance": False}}, "must be True"),
@@ -189,8 +189,8 @@ def test_a_file_describes_itself_and_replays():
     assert [env.step(x)[4]["regret"] for x in data.actions[2]] == data.regrets[2].tolist()
     assert data.observations()[2, 1:, 1:3].tolist() == data.actions[2].tolist()
     with np.load("a.npz") as stored:
-        assert stored["format_version"] == 2
-        np.savez("later.npz", **dict(stored) | {"format_version": 3})
+        assert stored["format_version"] == 3
+        np.savez("later.npz", **dict(stored) | {"format_version": 4})
     with pytest.raises(ValueError, match="upgrade hdbandit-gym"):
         Episodes.load("later.npz")
     Path("cut.npz").write_bytes(Path("a.npz").read_bytes()[:-50])
@@ -202,7 +202,8 @@ def test_a_file_of_format_1_opens_whole_and_replays_only_with_its_arguments():
     path = STORED / "episodes_format_1.npz"
     data = Episodes.load(path)
     with np.load(path) as stored:
-        for name in (*ARRAYS, "env", "agent"):
+        assert len(stored.files) == 9
+        for name in stored.files:
             np.testing.assert_array_equal(getattr(data, name), stored[name])
     assert (data.env_spec, data.observations().shape) == (None, (3, 6, 4))
     for wrong in ({}, {"d": 2}):

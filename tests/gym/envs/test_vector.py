@@ -264,6 +264,6 @@ def test_rewards_drawn_at_once_are_those_of_the_instances(name, arguments):
     rngs = Generators.seeded(range(5), Tag.INSTANCE)
     ours, seeded = stack([env.instance.reward] * 5), [generator(i, Tag.INSTANCE) for i in range(5)]
     for _ in range(2):
-        put(ours, slice(None), env.draw_rewards(rngs))
+        put(ours, slice(None), env.draw_truths(rngs)[0])
         theirs = stack([env.draw_instance(rng).reward for rng in seeded])
         np.testing.assert_equal(*({**each._asdict(), "scratch": 0} for each in (ours, theirs)))

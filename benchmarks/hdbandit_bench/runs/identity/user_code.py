@@ -22,7 +22,7 @@ import gymnasium as gym
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
 from hdbandit_bench.registry import AGENTS
-from hdbandit_gym import ENV_IDS
+from hdbandit_gym import ENV_IDS, META_IDS
 from hdbandit_gym.sources import PACKAGES
 
 REFERENCE = re.compile(r"(?P<module>[\w.]+):[\w./-]+")
@@ -207,7 +207,7 @@ def _imports(file: str, text: bytes) -> list[str]:
             names += [f"{module}.{alias.name}" for alias in node.names]
         elif isinstance(node, ast.Constant) and isinstance(node.value, str):
             reference = node.value
-            if reference in ENV_IDS:
+            if reference in ENV_IDS + META_IDS:
                 reference = str(gym.spec(reference).entry_point)
             if REFERENCE.fullmatch(reference):
                 names.append(reference.replace(":", "."))

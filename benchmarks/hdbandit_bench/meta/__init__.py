@@ -1,0 +1,1 @@
+"""The benchmark for learning to explore: a policy's regret on test episodes, and its score."""
