@@ -6,7 +6,7 @@ TORCH ?= torch==2.13.0
 DOCUMENTED := $(shell find hdbandit_gym agents benchmarks -name '*.py')
 SUITES ?= standard outside stress contextual $(basename $(notdir $(wildcard benchmarks/figures/suites/*.toml)))
 
-.PHONY: demo test test-slow test-rl speed figures claims docs
+.PHONY: demo test test-slow test-rl speed figures claims references baselines docs
 
 demo: .venv/installed
 	$(BIN)/hdbandit compare HDBandit-FewVars-v0 --env-arg d=100 --env-arg reward=bumps \
@@ -44,6 +44,12 @@ model.zip: | .venv/installed-rl
 
 claims: .venv/installed-dev
 	$(BIN)/hdbandit reproduce --full --out results/claims $(OPTIONS)
+
+references: .venv/installed-dev
+	$(BIN)/python benchmarks/figures/meta_references.py
+
+baselines: .venv/installed-rl
+	PYTHONPATH=benchmarks:examples $(BIN)/python benchmarks/figures/meta_baselines.py
 
 docs: .venv/installed-docs
 	$(BIN)/python docs/tools/gather_pages.py

@@ -99,6 +99,8 @@ class LinearThompson(GramAgent):
     def _floored_noise(self) -> float:
         """Return σ, kept above zero by a guess of the rewards' size. The bound may be loose."""
         theta = self.theta_hat
+        if not theta.any():
+            return floored_noise(self._confidence.noise_std, 0.0)
         estimated_size = abs(float(farthest(self.problem.action_set, theta) @ theta))
         # After t < d rounds, θ̂ shows only about √(t/d) of the length of θ.
         unseen = math.sqrt(max(self.problem.d / max(self.rounds, 1), 1))

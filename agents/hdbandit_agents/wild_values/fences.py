@@ -12,6 +12,7 @@ shown it up, and the agent must then undo what it has learnt from it.
 """
 
 import math
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -112,22 +113,13 @@ class Fences(NamedTuple):
         most_retracted_share : float, default 0.25
             That field.
         """
-        table = np.zeros((_N_ROWS, columns))
-        for pair in _EXTREME, _NEXT_EXTREME, _USUAL:  # Each begins as an empty interval.
-            table[pair + _LOW] = math.inf
-            table[pair + _HIGH] = -math.inf
-        table[_LAST_WILD + _LOW] = math.nan  # NaN equals no value.
-        table[_LAST_WILD + _HIGH] = math.nan
-        table[_PREVIOUS] = math.nan
-        table[_LAST_WILD_ROUND] = -math.inf
-        table[_CHANGES] = -1  # The first value is no change.
         return cls(
             margin=margin,
             doublings_per_wild=doublings_per_wild,
             placeholder_doublings=placeholder_doublings,
             values_per_round=values_per_round,
             most_retracted_share=most_retracted_share,
-            table=table,
+            table=_blank_column().repeat(columns, axis=1),
             rounds=np.zeros(1),
             retractions=np.zeros(1),
         )
@@ -459,6 +451,21 @@ class Fences(NamedTuple):
         table[_USUAL + _LOW, j] = math.inf
         table[_RETRACTED, j] = 1
         self.retractions[0] += 1
+
+
+@cache
+def _blank_column() -> Floats:
+    """Return the `table` of one column that has had no value."""
+    table = np.zeros((_N_ROWS, 1))
+    for pair in _EXTREME, _NEXT_EXTREME, _USUAL:  # Each begins as an empty interval.
+        table[pair + _LOW] = math.inf
+        table[pair + _HIGH] = -math.inf
+    table[_LAST_WILD + _LOW] = math.nan  # NaN equals no value.
+    table[_LAST_WILD + _HIGH] = math.nan
+    table[_PREVIOUS] = math.nan
+    table[_LAST_WILD_ROUND] = -math.inf
+    table[_CHANGES] = -1  # The first value is no change.
+    return table
 
 
 @kernel
