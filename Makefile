@@ -28,7 +28,7 @@ test-slow: .venv/installed-dev
 test-rl: .venv/installed-rl
 	$(BIN)/pytest -q -o addopts= tests/rl
 
-speed: .venv/installed-dev
+speed: .venv/installed-rl
 	$(BIN)/python benchmarks/speed.py
 
 figures: $(SUITES:%=play-%) $(if $(filter file,$(origin SUITES)),claims)
@@ -71,5 +71,5 @@ $(BIN)/python:
 	touch $@
 
 .venv/installed-rl: .venv/installed-dev
-	$(BIN)/pip install -q "$(TORCH)" -e ".[gp,rl,tables]"
+	$(BIN)/pip install -q "$(TORCH)" -e ".[gp,recipes,rl,tables]"
 	touch $@

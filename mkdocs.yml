@@ -73,6 +73,7 @@ nav:
       - Baselines: baselines.md
   - Guides:
       - rl.md
+      - meta.md
       - Episodes: episodes.md
       - Benchmarks: benchmarks.md
       - reports.md

@@ -28,8 +28,8 @@ HEATS = (40, 5), (300, 1)  # how many episodes each setting plays, and how many 
 GRIDS: dict[str, dict[str, dict[str, list[Any]]]] = {
     "FewVars": {
         "auto": {"step": [0.03, 0.06, 0.12]},
-        "baxus": {"n_initial": [2, 4], "length": [0.2, 0.4, 0.8]},
-        "turbo": {"n_initial": [2, 5], "length": [0.2, 0.4, 0.8]},
+        "baxus": {"n_initial": [2, 4, 8], "length": [0.1, 0.2, 0.4]},
+        "turbo": {"n_initial": [2, 5, 10], "length": [0.1, 0.2, 0.4]},
         "gp-ucb": {"n_initial": [2, 5], "exploration": [0.02, 0.2]},
         "cab": {},
         "sparse-zoom": {},
@@ -39,7 +39,7 @@ GRIDS: dict[str, dict[str, dict[str, list[Any]]]] = {
     "Linear": {
         "auto": {},
         "dither": {"noise_std": [0.125, 0.25, 0.5, 1.0]},
-        "lin-ts": {"posterior_scale": [0.125, 0.25, 0.5, 1.0]},
+        "lin-ts": {"posterior_scale": [0.0, 0.06, 0.125, 0.25, 0.5, 1.0]},
         "oful": {"noise_std": [0.03, 0.125, 0.5]},
         "ids": {"noise_std": [0.25, 0.5, 1.0]},
     },
@@ -48,7 +48,7 @@ GRIDS: dict[str, dict[str, dict[str, list[Any]]]] = {
         "greedy": {"regularization": [0.25, 1.0, 4.0]},
         "lin-ucb": {"alpha": [0.1, 0.3, 1.0]},
         "sa-lasso": {"penalty": [0.05, 0.1, 0.2, 0.4]},
-        "th-lasso": {"penalty": [0.005, 0.02, 0.08]},
+        "th-lasso": {"penalty": [0.005, 0.02, 0.08, 0.3]},
         "sparse-ts": {"penalty": [0.3, 1.0, 3.0]},
         "lin-ts": {},
     },

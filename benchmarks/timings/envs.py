@@ -91,10 +91,10 @@ def episodes() -> Iterator[Figure]:
     ours(1)
     yield speedup(
         f"An episode of `collect` on one core: `LinTS`, d = {_D}, {_HORIZON} rounds",
-        timing(partial(ours, 10_000), per=10_000),
+        timing(partial(ours, 2_000), per=2_000),
         "a loop by hand",
         timing(partial(_collect_by_hand, 1_000), per=1_000),
-        at_least=8,
+        at_least=10,
         repeats=5,
     )
 

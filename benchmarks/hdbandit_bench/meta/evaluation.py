@@ -102,9 +102,14 @@ def evaluate(
     episodes = checks.integer("episodes", episodes, low=2, high=MAX_ENVS)
     seed = checks.integer("seed", seed, low=0)
     spec = catalog.env_spec(env)
-    if spec.vector_entry_point is None:
-        raise ValueError(f"env must be an ID with a native vector form, got {checks.brief(env)}")
+    if not str(spec.vector_entry_point).startswith("hdbandit_gym."):
+        raise ValueError(
+            f"env must be an ID with a native vector form of this library, got {checks.brief(env)}"
+        )
     arguments = episode_arguments(env, env_args)
+    known = catalog.env_arguments(spec.id)
+    for name in arguments:
+        checks.choice(f"argument of {spec.id}", name, known)
     arguments.setdefault("split", "test")
 
     if isinstance(policy, str | type | Mapping):
