@@ -46,6 +46,7 @@ nav:
       - FewVarsAdversarial: environments/few-vars-adversarial.md
       - FewVarsSwitching: environments/few-vars-switching.md
       - LowRank: environments/low-rank.md
+      - LowRankSwitching: environments/low-rank-switching.md
       - Linear: environments/linear.md
       - LinearSphere: environments/linear-sphere.md
       - LinearEllipsoid: environments/linear-ellipsoid.md

@@ -54,6 +54,7 @@ ENV_IDS = (
     _register("FewVarsAdversarial", "adversarial"),
     _register("FewVarsSwitching", "adversarial"),
     _register("LowRank", "low_rank"),
+    _register("LowRankSwitching", "low_rank_switching"),
     _register("Linear", "linear"),
     _register("LinearSphere", "linear"),
     _register("LinearEllipsoid", "linear"),

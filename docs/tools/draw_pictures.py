@@ -28,6 +28,7 @@ SCENES: dict[str, tuple[type, dict[str, Any]]] = {
     "FewVarsAdversarial": (CAB, {"horizon": 20_000, "adversary": "trap"}),
     "FewVarsSwitching": (CAB, {"horizon": 50_000}),
     "LowRank": (SubspaceZoom, {"horizon": 500, "reward": "decoy"}),
+    "LowRankSwitching": (SubspaceZoom, {"horizon": 2_000, "hardness": 2, "d": 10}),
     **{f"Linear{name}": (LinTS, {"horizon": 300, "d": 3}) for name in SURFACES},
     "Linear": (LinTS, {"horizon": 40, "d": 3}),
     "Clustered": (ClusterWithoutExplore, {"horizon": 200, "d": 3}),

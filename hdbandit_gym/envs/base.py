@@ -22,7 +22,7 @@ from hdbandit_gym.kernels.streams import Stream, Tag, generator
 from hdbandit_gym.observations import Observer
 from hdbandit_gym.problem import Problem
 from hdbandit_gym.spaces import action_box
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_gym.support.arrays import Floats, Ints
 
 DEFAULT_HORIZON = 10_000
 RENDERED_ROUNDS = 60
@@ -173,6 +173,9 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         What regret is measured against. With "nothing" it is unknown, and `info` leaves it out.
     default_horizon : int or None
         The horizon that `hdbandit list` shows. It is None where other arguments decide it.
+    optimum_moves : bool
+        Whether regret is against an action that changes with the round, in a problem without
+        contexts. The instance then has `at(t)`, and the class writes `optimal_actions_in`.
     has_one_instance : bool
         Whether the class has nothing to resample, and its episodes differ in their contexts.
     distributions : tuple of str
@@ -199,6 +202,7 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     default_horizon: int | None = DEFAULT_HORIZON
     distributions: tuple[str, ...] = ()
     has_one_instance = False
+    optimum_moves = False
     _build_task: Any = None
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
@@ -333,6 +337,18 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         instances = rngs.each(self.draw_instance)
         rewards = stack([instance.reward for instance in instances])
         return rewards, stack([instance.optimal_action for instance in instances])
+
+    def optimal_actions_in(self, rewards: Any, rows: Ints, rounds: Ints) -> Floats:
+        """Return the best actions of some sub-envs, where the `optimum_moves`.
+
+        Parameters
+        ----------
+        rewards : Reward
+            A `stack` of rewards.
+        rows, rounds : ndarray of int
+            For each sub-env, its row of that stack, and its coming round.
+        """
+        raise NotImplementedError
 
     @property
     def np_random(self) -> np.random.Generator:

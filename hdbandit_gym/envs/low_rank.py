@@ -169,8 +169,7 @@ class LowRankEnv(SyntheticEnv):
             k = min(_DEFAULT_K, ball.d)
         self._k = checks.integer("k", k, high=ball.d)
         checks.size(f"k={self._k} with d={ball.d}", self._k * ball.d, "lower either")
-        facts = {"structure": "low_rank", "k": self._k, "alpha": 1.0, "noise_std": noise_std}
-        super().__init__(ball, facts, **common)
+        super().__init__(ball, self._facts(ball.d, noise_std), **common)
 
     def draw_instance(self, rng: np.random.Generator) -> LowRankInstance:
         directions = self._draw_directions(rng)
@@ -191,6 +190,9 @@ class LowRankEnv(SyntheticEnv):
             scratch=np.empty(self._k),
         )
         return rewards, along(directions, optima)
+
+    def _facts(self, d: int, noise_std: float) -> dict[str, Any]:
+        return {"structure": "low_rank", "k": self._k, "alpha": 1.0, "noise_std": noise_std}
 
     def _draw_directions(self, rng: Normals) -> Floats:
         if self._given_directions is not None:

@@ -94,6 +94,8 @@ def frame(
         _draw_action_set(axes, problem.action_set, instance, actions)
     elif problem.structure is not None:
         last_round = max(episode.round - 1, 0)
+        if hasattr(instance, "at"):  # The whole landscape changes with the round.
+            instance = instance.at(last_round)
         _draw_landscape(axes, problem, instance, actions, rewards, last_round)
     else:
         _draw_rewards(axes, problem, instance, rewards, episode.round)

@@ -6,7 +6,7 @@ import numpy as np
 
 from hdbandit_gym.kernels import put, stack
 from hdbandit_gym.kernels.generators import Generators
-from hdbandit_gym.support.arrays import Ints
+from hdbandit_gym.support.arrays import Floats, Ints
 
 
 class SubInstances:
@@ -25,8 +25,6 @@ class SubInstances:
         Whether each sub-env has a row of its own. Otherwise they share the only one.
     rewards : list of Reward
         A `stack` for each task of the environment. Only that of a sub-env's task has its reward.
-    optimal_actions : ndarray or None
-        A row for each sub-env, or the shared one. It is None with contexts.
     task_numbers : ndarray of shape (count,)
         The task that each sub-env plays.
     rngs : Generators
@@ -56,7 +54,25 @@ class SubInstances:
         n_rows = self._count if separately else 1
         self.rewards = [stack([task.instance.reward] * n_rows) for task in self._env.tasks]
         optimum = self._env.instance.optimal_action
-        self.optimal_actions = None if optimum is None else np.repeat([optimum], n_rows, axis=0)
+        self._optima: Any = None if optimum is None else np.repeat([optimum], n_rows, axis=0)
+
+    def optimal_actions_at(self, rounds: Ints) -> Floats:
+        """Return each sub-env's best action, in a new array. It is not for contexts.
+
+        Parameters
+        ----------
+        rounds : ndarray of shape (count,)
+            The coming round of each.
+        """
+        actions: Floats = np.broadcast_to(
+            self._optima, (self._count, *self._optima.shape[1:])
+        ).copy()
+        if self._env.optimum_moves:
+            for number, task in enumerate(self._env.tasks):
+                own = np.flatnonzero(self.task_numbers == number)
+                rows = own if self.are_separate else np.zeros_like(own)
+                actions[own] = task.optimal_actions_in(self.rewards[number], rows, rounds[own])
+        return actions
 
     def whole(self) -> list[Any]:
         """Return each sub-env's instance."""
@@ -107,4 +123,4 @@ class SubInstances:
     def _write(self, rows: Ints, task_number: int, rewards: Any, optimal_actions: Any) -> None:
         self.task_numbers[rows] = task_number
         put(self.rewards[task_number], rows, rewards)
-        put(self.optimal_actions, rows, optimal_actions)
+        put(self._optima, rows, optimal_actions)

@@ -127,10 +127,8 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
 
     @property
     def optimal_actions(self) -> NDArray[Any]:
-        """Each sub-env's best action, in a new array. With contexts, it is the coming round's."""
-        rows = self._instances.optimal_actions
-        assert rows is not None
-        return rows.copy() if len(rows) == self.num_envs else rows.repeat(self.num_envs, axis=0)
+        """Each sub-env's best action for its coming round, in a new array."""
+        return self._instances.optimal_actions_at(self._batch.rounds)
 
     @property
     def task_numbers(self) -> Ints:

@@ -192,8 +192,13 @@ class BatchUCB(NamedTuple):
         return float(self.units.offset) + float(self.units.scale) * standard
 
     @kernel
+    def block(self) -> int:
+        """Return the number of the present block."""
+        return int(self.cursor[_BLOCK])
+
+    @kernel
     def act(self, out: Floats) -> None:
-        block = self.cursor[_BLOCK]
+        block = self.block()
         if self.counts[block] == 0:
             is_last = block == len(self.arms) - 1
             arm, length = self._plan_block(is_last)
@@ -204,7 +209,7 @@ class BatchUCB(NamedTuple):
 
     @kernel
     def update(self, action: Floats, reward: float) -> bool:
-        block = self.cursor[_BLOCK]
+        block = self.block()
         record_reward(self.means, self.scatter, block, self.counts[block], reward)
         self.counts[block] += 1
         if self.counts[block] == self.cursor[_BLOCK_LENGTH]:

@@ -17,6 +17,7 @@ from hdbandit_agents.phases import Agent, Phase
 from hdbandit_agents.presets import default
 from hdbandit_agents.wild_values.outliers import OutlierFilter
 from hdbandit_agents.wild_values.rewards import RewardScreen
+from hdbandit_agents.zoom.changes import ChangeTest, Watched
 from hdbandit_agents.zoom.chart import Chart, OrthogonalMoves
 from hdbandit_agents.zoom.constants import subspace as tuned
 from hdbandit_agents.zoom.constants.search import CAUTION
@@ -43,6 +44,9 @@ class SubspaceZoom(Agent):
     Within the subspace it runs GP-UCB, on candidates that span the whole range and zoom in around
     the leader. A peak much narrower than a tenth of the range can be missed. Outside the subspace
     it stays around the default or the center.
+
+    If points that it knows well keep paying far less than before, the reward has
+    changed, and it begins again.
 
     It is a heuristic of this library, with no regret bound. It soon tries points all over the set,
     so where a bad point is costly, use `Auto`. It acts alike on the rewards r and 1000·r + 50.
@@ -91,6 +95,15 @@ class SubspaceZoom(Agent):
         self._filter = OutlierFilter()
         self._noise = NoiseMeter(problem.noise_std)
         self._half_widths = (actions.high - actions.low) / 2
+        self._begin_search()
+
+    def _begin_search(self) -> None:
+        """Forget all but the noise level."""
+        problem = self.problem
+        actions = problem.action_set
+        d = problem.d
+        self._first_round = self.rounds
+        self._change_test = ChangeTest.fresh()
 
         # The rows of the finished epochs.
         self._points = np.zeros((0, d))
@@ -137,8 +150,15 @@ class SubspaceZoom(Agent):
     def next_phase(self) -> Phase:
         return self._filter.replay() or self._filter.around(self._plan())
 
+    @property
+    def _age(self) -> int:
+        """The rounds since the search began."""
+        return self.rounds - self._first_round
+
     def _plan(self) -> Phase:
         """Learn from the epoch that has ended, and start the next."""
+        if self._change_test.has_changed():
+            self._begin_search()
         finished = self._epoch
         if finished is not None:
             self._noise.add(finished)
@@ -152,7 +172,9 @@ class SubspaceZoom(Agent):
             self._resize_moves(float(latest_costs.mean()))
             if len(fit.basis):
                 self._epoch = self._search(fit, units, n_blocks=n_blocks, repeats=repeats)
-                return Phase(self._epoch, n_blocks * repeats)
+                pool = self._epoch.pool
+                gain = float(pool.mean[pool.leader])
+                return Phase(Watched(self._epoch, gain, self._change_test), n_blocks * repeats)
 
         self._epoch = self._random_probes(n_blocks, repeats)
         return self._epoch.phase
@@ -172,7 +194,7 @@ class SubspaceZoom(Agent):
         """Return the number of blocks in the next epoch, and the rounds of each."""
         d = self.problem.d
         first_epoch = tuned.FIRST_EPOCH + tuned.FIRST_EPOCH_PER_DIMENSION * d
-        rounds = max(first_epoch, int(tuned.EPOCH_GROWTH * self.rounds))
+        rounds = max(first_epoch, int(tuned.EPOCH_GROWTH * self._age))
         # Repeats keep the rows few: their number grows only with the logarithm of the rounds.
         rows = tuned.ROWS_PER_EPOCH + tuned.ROWS_PER_EPOCH_PER_DIMENSION * d
         repeats = max(self._noise.least_repeats, rounds // rows)
@@ -200,8 +222,8 @@ class SubspaceZoom(Agent):
 
     def _resize_moves(self, cost_per_round: float) -> None:
         """Hold the moves' cost under a falling allowance, in case no small subspace is right."""
-        early = tuned.EARLY_ALLOWANCE / self.rounds
-        late = tuned.LATE_ALLOWANCE / math.sqrt(self.rounds)
+        early = tuned.EARLY_ALLOWANCE / self._age
+        late = tuned.LATE_ALLOWANCE / math.sqrt(self._age)
         allowance = self.problem.d * (early + late)
         wanted_factor = allowance / max(cost_per_round, _LEAST_COST)
         cost_factor = np.clip(wanted_factor, tuned.LEAST_COST_FACTOR, tuned.MOST_COST_FACTOR)
@@ -246,7 +268,7 @@ class SubspaceZoom(Agent):
         pool = self._planner.next_pool(
             data,
             noise_variance=noise_variance,
-            rounds=self.rounds,
+            rounds=self._age,
             draw_anywhere=lambda count: chart.draw(self.rng, count),
             confine=chart.confine,
         )

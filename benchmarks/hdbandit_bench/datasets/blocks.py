@@ -43,7 +43,8 @@ def zeroed_arrays(env: Any, n_episodes: int) -> Arrays:
     problem = env.problem
     space = env.action_space
     n_users = problem.n_users or 0
-    labels = (env.horizon,) if problem.n_arms else space.shape
+    has_labels_by_round = problem.n_arms or env.optimum_moves
+    labels = (env.horizon, *space.shape) if has_labels_by_round else space.shape
     context_shape = problem.context_shape or (0,)
     return {
         "actions": np.zeros((n_episodes, env.horizon, *space.shape), space.dtype),
@@ -138,6 +139,10 @@ def _write_labels(arrays: Arrays, episode: int, env: Any) -> None:
     arrays["task_numbers"][episode] = env.task_number
     support = true_support(env.instance, problem.d)
     arrays["relevant"][episode, slice(None) if support is None else support] = True
+    if env.optimum_moves:
+        rounds = range(env.horizon)
+        arrays["optimal_actions"][episode] = [env.instance.at(t).optimal_action for t in rounds]
+        return
     if not problem.n_arms:
         arrays["optimal_actions"][episode] = env.instance.optimal_action
         return

@@ -61,7 +61,7 @@ class Episodes:
     optimal_actions : ndarray of shape (episodes, d)
         The label: each instance's best action, or against an adversary the best fixed one. Where
         there are many users, it has a row for each. With contexts it is each round's best arm, and
-        the shape is (episodes, horizon).
+        the shape is (episodes, horizon). In LowRankSwitching it is (episodes, horizon, d).
     relevant : ndarray of bool, of shape (episodes, d)
         Whether the reward depends on each coordinate.
     user_rewards : ndarray of shape (episodes, horizon, users)
@@ -278,6 +278,8 @@ class Episodes:
         labels = self.optimal_actions[episode]
         if self._n_arms:  # Each is the best arm in that step's observation. The last has none.
             return [*labels.tolist(), -1]
+        if labels.shape == self.actions.shape[1:]:  # Each is that of the coming round.
+            return np.concatenate([labels, labels[-1:]])
         return labels[None].repeat(self._horizon + 1, axis=0)
 
     def _observations(self, episodes: slice, history: bool) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from hdbandit_bench.play.recommendations import Recommender
 from hdbandit_bench.play.supports import coordinates, true_support
 from hdbandit_gym.envs.function import FunctionInstance
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.rewards.moving_subspace import MovingSubspaceInstance
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _SINGULAR_RATIO = 1e-14  # An eigenvalue below this share of the largest is rounding error.
@@ -191,7 +192,8 @@ def _simple_regret(at: Checkpoint) -> float | None:
     if not _has_mean_reward(instance) or at.recommendation is None:
         return None
     is_adversarial = at.recommender is not None and at.recommender.problem.adversarial
-    if is_adversarial and hasattr(instance, "reward"):
+    changes = is_adversarial or isinstance(instance, MovingSubspaceInstance)
+    if changes and hasattr(instance, "reward"):
         t = at.round - 1  # Rewards change, so this is the regret in the round just played.
         return float(instance.reward.best(t) - instance.mean_reward(at.recommendation, t))
     return float(instance.optimal_value - instance.mean_reward(at.recommendation))
@@ -309,10 +311,13 @@ def _pairs_together(*partitions: Ints) -> int:
 
 def _subspace_error(at: Checkpoint) -> float | None:
     """Return ‖AᵀA − ÂᵀÂ‖_F, without forming a d × d matrix. Both have orthonormal rows."""
-    if not (hasattr(at.instance, "A") and hasattr(at.agent, "subspace")):
+    instance = at.instance
+    if isinstance(instance, MovingSubspaceInstance):
+        instance = instance.at(max(at.round - 1, 0))
+    if not (hasattr(instance, "A") and hasattr(at.agent, "subspace")):
         return None
     estimate = at.agent.subspace
-    truth = at.instance.A
+    truth = instance.A
     if estimate is None:
         return math.nan
     overlap = estimate @ truth.T

@@ -38,3 +38,12 @@ HELD_OUT_EVERY = 4  # Rows to one that judges: more leaves more to fit, and judg
 EVIDENCE_TO_ADD = 1  # Standard errors: more admits fewer idle directions, and real ones later.
 EVIDENCE_TO_EXCHANGE = 2.5  # Standard errors: more keeps a good direction, and a wrong one too.
 WEAK_DIRECTION = 0.1  # Of the strongest's squared slope: more drops idle ones, and weak real ones.
+
+# A change of the reward. Errors are shares of the gain, and a surprise is one over the usual.
+WELL_KNOWN = 0.1  # A point's standard deviation, to count: more notices sooner, and mistakes more.
+FIRST_ERROR = 0.3  # More waits for longer before it trusts the predictions.
+LEAST_ERROR = 0.08  # More has fewer false alarms without noise, and misses small changes.
+ERROR_MEMORY = 100  # Blocks: more forgets a bad spell later, and gets used to a change later too.
+LARGEST_SURPRISE = 4.0  # More notices a change in fewer blocks, and trusts a few wild ones more.
+USUAL_SURPRISE = 1.5  # More forgives a poor model, and misses small changes.
+CHANGE = 20.0  # The sum of the excesses that it takes: more is surer, and later.
