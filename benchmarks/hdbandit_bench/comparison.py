@@ -57,6 +57,8 @@ def compare(
         - `name`: any of those. This key is required.
         - `label`: its name in results and reports, of up to 80 characters.
         - `color`: its color in figures, such as "teal" or "#0077BB".
+        - `latex`: its name in a report's LaTeX tables, as LaTeX.
+        - `tune_once`: whether `tune` chooses one setting for all the tasks of the sweep.
         - `args`: its fixed settings, which may be any objects that can be pickled.
         - `sweep`: a list of values for some settings. Each combination is an agent of its own.
         - `tune`: the same, but for each task only the best combination is played. That has the

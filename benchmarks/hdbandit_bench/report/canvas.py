@@ -27,9 +27,12 @@ _TRUETYPE = 42  # PostScript's number for that type of font
 
 # Sizes in inches. Those of the legend are estimates, as no text is measured before it is drawn.
 _PANEL_HEIGHT = 2.4
-_LEGEND_CHARACTER_WIDTH = 0.055
-_LEGEND_HANDLE_WIDTH = 0.45
-_LEGEND_LINE_HEIGHT = 0.135
+_LEGEND_CHARACTER_WIDTH = 0.05
+_LEGEND_HANDLE_WIDTH = 0.29
+_LEGEND_LINE_HEIGHT = 0.115
+
+_LEGEND_FONT_SIZE = 6.5
+_MOST_LEGEND_SHARE = 0.22  # of a figure's height
 
 # Text is wrapped at so many characters, which fit one panel.
 _TITLE_CHARACTERS = 52
@@ -37,7 +40,6 @@ _Y_LABEL_CHARACTERS = 32
 _LEGEND_CHARACTERS = 56
 
 _MARKERS_ON_A_LONG_LINE = 6  # A line of up to twice as many points has a marker on each.
-_BAR_SPACING = 0.006  # The gap between the bars of two lines, as a share of a logarithmic x axis.
 
 _ROOM_BELOW_THE_LINES = 3  # A logarithmic y axis ends within this factor of the lowest point.
 _WIDEST_Y_RANGE = 1e9  # Else a regret that is zero but for rounding would squash the rest.
@@ -82,17 +84,47 @@ def panels(title: str, labels: Iterable[tuple[str, str]]) -> tuple[Figure, list[
         wrapped_title = textwrap.fill(title, _TITLE_CHARACTERS * columns)
         figure.suptitle(wrapped_title, fontsize=7.5, parse_math=False)
     for position, (x_label, y_label) in enumerate(labels, start=1):
-        axes = figure.add_subplot(rows, columns, position)
-        axes.set_xlabel(x_label, fontsize=8, parse_math=False)
-        axes.set_ylabel(textwrap.fill(y_label, _Y_LABEL_CHARACTERS), fontsize=8, parse_math=False)
-        axes.tick_params(labelsize=7, length=2.5)
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(alpha=0.25, linewidth=0.5)
+        label_panel(figure.add_subplot(rows, columns, position), x_label, y_label)
     return figure, figure.axes
+
+
+def label_panel(axes: Axes, x_label: str, y_label: str, title: str = "") -> None:
+    """Give a panel its labels, and the look of all our plots.
+
+    Parameters
+    ----------
+    axes : Axes
+        The panel.
+    x_label, y_label : str
+        Those of its axes.
+    title : str, optional
+        It stands above the panel.
+    """
+    axes.set_xlabel(x_label, fontsize=8, parse_math=False)
+    axes.set_ylabel(textwrap.fill(y_label, _Y_LABEL_CHARACTERS), fontsize=8, parse_math=False)
+    if title:
+        axes.set_title(textwrap.fill(title, _Y_LABEL_CHARACTERS), fontsize=7.5, parse_math=False)
+    axes.tick_params(labelsize=7, length=2.5)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25, linewidth=0.5)
+
+
+def legend_label(name: str) -> str:
+    """Return a line's label that Matplotlib's own legend shows as plain text.
+
+    Parameters
+    ----------
+    name : str
+        The user's text. Dollar signs would be mathematics, and a leading underscore would hide it.
+    """
+    label = name.replace("$", r"\$")
+    return f" {label}" if label.startswith("_") else label
 
 
 def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], lines: int) -> None:
     """Draw a line with its interval: as a band, or among many lines as bars at its markers.
+
+    The last point always has a marker.
 
     Parameters
     ----------
@@ -113,7 +145,8 @@ def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], l
     if len(x) > 2 * _MARKERS_ON_A_LONG_LINE:
         stride = len(x) // _MARKERS_ON_A_LONG_LINE
     first_marked = (len(axes.lines) * stride // lines) % stride  # The lines take turns.
-    marked = slice(first_marked, None, stride)
+    last = len(x) - 1
+    marked = [*range(first_marked, last - stride // 2, stride), last] if len(x) else []
     axes.plot(
         x, y.value, markevery=marked, linewidth=1.1, markersize=3.5, markeredgewidth=0.7, **style
     )
@@ -122,9 +155,6 @@ def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], l
         step: Any = "post" if "drawstyle" in style else None
         axes.fill_between(x, y.low, y.high, step=step, color=color, alpha=0.15, linewidth=0)
         return
-    if stride == 1 and len(x) and x.min() > 0:  # All lines mark these x, so the bars step aside.
-        shift = _BAR_SPACING * (len(axes.lines) - lines / 2)
-        x = x * (x.max() / x.min()) ** shift
     axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
 
 
@@ -171,7 +201,7 @@ def _tick_label(value: float) -> str:
     return power_of_ten(value, digits=5)
 
 
-def add_legend(figure: Figure, labels: Iterable[str]) -> None:
+def add_legend(figure: Figure, labels: Iterable[str], title: str | None = None) -> None:
     """Put a legend below the panels. The figure grows to make room.
 
     Parameters
@@ -180,6 +210,8 @@ def add_legend(figure: Figure, labels: Iterable[str]) -> None:
         A figure whose lines have all been drawn.
     labels : iterable of str
         The text for each line of its first panel, in the order of drawing.
+    title : str, optional
+        It stands above the entries.
     """
     width, height = figure.get_size_inches()
     texts = [textwrap.fill(label, _LEGEND_CHARACTERS) for label in labels]
@@ -193,12 +225,16 @@ def add_legend(figure: Figure, labels: Iterable[str]) -> None:
         loc="outside lower center",
         ncols=columns,
         frameon=False,
-        fontsize=7,
-        columnspacing=1,
-        handlelength=2.6,
-        labelspacing=0.3,
+        fontsize=_LEGEND_FONT_SIZE,
+        title=title,
+        title_fontsize=_LEGEND_FONT_SIZE,
+        columnspacing=0.8,
+        handlelength=2,
+        handletextpad=0.4,
+        labelspacing=0.2,
+        borderpad=0,
     )
     for entry, text in zip(legend.get_texts(), texts, strict=True):
         entry.set(text=text, parse_math=False)
-    legend_height = _LEGEND_LINE_HEIGHT * np.ceil(len(text_lines) / columns)
-    figure.set_size_inches(width, height + legend_height)
+    legend_height = _LEGEND_LINE_HEIGHT * (np.ceil(len(text_lines) / columns) + bool(title))
+    figure.set_size_inches(width, max(height + legend_height, legend_height / _MOST_LEGEND_SHARE))

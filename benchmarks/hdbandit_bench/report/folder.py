@@ -1,6 +1,8 @@
 """Write the report of a results folder: a page, figures, and tables as CSV and LaTeX."""
 
 import json
+import re
+from collections import Counter
 from pathlib import Path
 
 import pandas as pd
@@ -144,6 +146,7 @@ class _Report:
         self.folder = folder
         self.page = Page("Bandit benchmark", folder)
         self.latex: list[str] = []
+        self._table_counts: Counter[str] = Counter()
 
     def add_introduction(self) -> None:
         self.page.paragraph(_METHOD_NOTE)
@@ -184,7 +187,7 @@ class _Report:
         table = self.incomplete[["task", "agent", "waiting", "failed"]].assign(error=first_errors)
         table = self._with_display_names(table).astype(str)
         table.columns = ["Task", "Agent", "Not played", "Failed", "First error"]
-        self._add_table(note, table)
+        self._add_table(note, table, "incomplete")
 
     def add_scores(self) -> None:
         for measure, title in _MEASURE_TITLES.items():
@@ -201,7 +204,7 @@ class _Report:
             table = tables.pivot_table(rows, across="env", estimate="score", count="tasks")
             caption = f"Scores by {title.lower()}: {_SCORE_NOTE} {tables.settings_note(self.tasks)}"
             with self.page.folded(title, opened=measure == "regret"):
-                self._add_table(caption, table)
+                self._add_table(caption, table, _stem("scores", measure))
 
     def add_bbob(self) -> None:
         shapes = aggregates.bbob_shapes(self.tasks)
@@ -225,7 +228,7 @@ class _Report:
         rows = self._with_display_names(rows)
         table = tables.pivot_table(rows, across="group", estimate="ratio", count="functions")
         caption = f"{name}. {_MEASURE_TITLES[measure]} {_RATIO_NOTE} {tables.settings_note(tasks)}"
-        self._add_table(caption, table)
+        self._add_table(caption, table, _stem("bbob", measure))
 
     def add_leaderboard(self) -> None:
         self.page.heading("Leaderboard")
@@ -242,7 +245,7 @@ class _Report:
                 with self.page.folded(f"{title}: {statistic}", opened=is_first):
                     for group in groups:
                         caption, table = tables.leaderboard_table(group, statistic)
-                        self._add_table(caption, table)
+                        self._add_table(caption, table, f"{stem} {statistic}")
             tex.write_document(self.latex[first_table:], self.page.new_file(f"{stem}.tex"))
 
     def add_sweeps(self) -> None:
@@ -259,9 +262,10 @@ class _Report:
             stem = plots.file_stem(f"sweep {sweep.argument} {sweep.task.label}")
             self.page.figure(figure, stem, f"Final regret against {sweep.title}")
         fitted = exponents.dropna(subset="exponent")
-        if len(fitted):  # The page needs no table, as the figures' legends have these numbers.
+        if len(fitted):
             table = tables.exponent_table(self._with_display_names(fitted))
-            self.latex.append(tex.latex(note, table))
+            self.page.table(table)
+            self._add_latex(note, table, "exponents")
 
     def add_profiles(self) -> None:
         groups = group_by_agents(self.tasks)
@@ -281,7 +285,7 @@ class _Report:
         self.page.heading("Tuning")
         tuning = self._with_display_names(self.tuning)
         caption = f"{_TUNING_NOTE} {tables.grid_end_note(tuning)}".strip()
-        self._add_table(caption, tables.tuning_table(tuning))
+        self._add_table(caption, tables.tuning_table(tuning), "tuning")
 
     def add_tasks(self) -> None:
         summary = summaries.summarize(self.tasks)
@@ -294,7 +298,7 @@ class _Report:
                 self._add_curves(task)
                 table = tables.summary_table(task, summary[summary["task"] == task.label])
                 self.page.table(table)
-                self.latex.append(tex.latex(task.title(), table))
+                self._add_latex(task.title(), table, task.label)
                 tried = self.tuning[self.tuning["task"] == task.label]
                 if len(tried):
                     self.page.table(tables.tuning_table(self._with_display_names(tried)))
@@ -330,11 +334,25 @@ class _Report:
     def _with_display_names(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(agent=[self.names.get(agent, agent) for agent in rows["agent"]])
 
-    def _add_table(self, caption: str, table: pd.DataFrame) -> None:
+    def _add_table(self, caption: str, table: pd.DataFrame, name: str) -> None:
         """Add a table both to the page and to `summary.tex`."""
         self.page.paragraph(caption)
         self.page.table(table)
-        self.latex.append(tex.latex(caption, table))
+        self._add_latex(caption, table, name)
+
+    def _add_latex(self, caption: str, table: pd.DataFrame, name: str) -> None:
+        """Add a table to `summary.tex`. Its label comes from the name, and is numbered if taken."""
+        label = "-".join(re.findall("[a-z0-9]+", name.lower()))
+        self._table_counts[label] += 1
+        if self._table_counts[label] > 1:
+            label += f".{self._table_counts[label]}"
+        forms = {
+            self.names[agent]: runs["latex"]
+            for task in self.tasks
+            for agent, runs in task.agents.items()
+            if runs["latex"]
+        }
+        self.latex.append(tex.latex(caption, table, label, forms))
 
     def _write_csv(self, table: pd.DataFrame, stem: str) -> None:
         write_csv(table, self.page.new_file(f"{stem}.csv"))

@@ -66,6 +66,10 @@ class Estimate(NamedTuple):
         high = np.maximum(value, unbiased) + margin
         return cls(value, low, high)
 
+    def not_below_zero(self) -> "Estimate":
+        """Cut the interval off at 0, for a quantity that cannot be negative."""
+        return self._replace(low=np.maximum(self.low, np.minimum(self.value, 0)))
+
     def exp(self) -> "Estimate":
         """Turn the estimate of a logarithm into that of the quantity itself."""
         with np.errstate(over="ignore"):

@@ -7,22 +7,31 @@ the agents' styles, so that an agent looks the same in all the figures of a repo
 import math
 import re
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hdbandit_bench.play.diagnostics import DIAGNOSTICS
 from hdbandit_bench.report.aggregates import performance_profiles
-from hdbandit_bench.report.canvas import MOST_BANDS, add_legend, draw_line, fit_scales, panels
+from hdbandit_bench.report.canvas import (
+    MOST_BANDS,
+    add_legend,
+    draw_line,
+    fit_scales,
+    label_panel,
+    legend_label,
+    panels,
+)
 from hdbandit_bench.report.intervals import (
     Estimate,
     estimate_columns,
     fewest_seeds,
     jackknife_means,
-    mean_of,
 )
-from hdbandit_bench.report.names import agent_names, bracketed
+from hdbandit_bench.report.names import agent_names, plus_minus
 from hdbandit_bench.report.ranking import Ranking
 from hdbandit_bench.report.styles import Styles, choose_styles
 from hdbandit_bench.report.sweeps import Sweep, find_sweeps
@@ -50,6 +59,8 @@ _AXIS_LABELS = {
     "nothing": "Mean reward a round",
 }
 
+_EXPONENT_TITLE = "Exponent (and that of its bound, up to logs)"
+
 _FIRST_ROUND_SHOWN = 10  # The rounds before are only noise.
 _MOST_SWEEPS_IN_A_MESSAGE = 8
 _MOST_VALUES_AS_TICKS = 6
@@ -59,7 +70,37 @@ _LONGEST_STEM = 80
 _DIGEST_LENGTH = 6
 
 
-def curve_figure(results: Results, task: str | None = None, column: str | None = None) -> Figure:
+class _Panel(NamedTuple):
+    """Where a user wants a plot, and on which scale. By default it gets a figure of its own."""
+
+    axes: Axes | None = None
+    is_log: bool = True
+
+    @classmethod
+    def checked(cls, ax: object, scale: str) -> "_Panel":
+        if not (ax is None or isinstance(ax, Axes)):
+            raise ValueError(f"ax must be one Matplotlib Axes or None, got {checks.brief(ax)}")
+        return cls(ax, is_log=checks.choice("scale", scale, ("log", "linear")) == "log")
+
+    def prepared(self, title: str, labels: list[tuple[str, str]]) -> tuple[Figure, list[Axes]]:
+        """Return the figure and its labelled panels."""
+        if self.axes is None:
+            return panels(title, labels)
+        label_panel(self.axes, *labels[0], title)
+        figure: Any = self.axes.get_figure()
+        return figure, [self.axes]
+
+
+_OWN_FIGURE = _Panel()
+
+
+def curve_figure(
+    results: Results,
+    task: str | None = None,
+    column: str | None = None,
+    ax: Axes | None = None,
+    scale: str = "log",
+) -> Figure:
     """Plot each agent's mean regret, or another column, against the round.
 
     The 95% intervals over seeds are bands, or bars if there are over three agents.
@@ -73,11 +114,17 @@ def curve_figure(results: Results, task: str | None = None, column: str | None =
     column : str, optional
         What to plot, such as "simple_regret" or another diagnostic. By default it is the cumulative
         regret, or the mean reward a round where regret is unknown.
+    ax : Axes, optional
+        A panel of your own figure to draw on. It gets no legend, but its lines have the agents'
+        names as labels, so that several panels can share one.
+    scale : {"log", "linear"}, default "log"
+        That of both axes. A logarithmic axis is linear all the same where the values need that.
 
     Returns
     -------
     Figure
-        It is 3.3 inches wide, for one column of a paper, and embeds TrueType fonts when saved.
+        That of `ax`, or else a new one. That is 3.3 inches wide, for one column of a paper, and
+        embeds TrueType fonts when saved.
 
     Raises
     ------
@@ -99,13 +146,15 @@ def curve_figure(results: Results, task: str | None = None, column: str | None =
         task = tasks[0].label
     chosen = tasks_by_label[checks.choice("task", task, tasks_by_label)]
     column = checks.choice("column", column or chosen.main_column, plotted_columns(chosen))
-    return draw_curves(chosen, [column], styles_of(tasks))
+    return draw_curves(chosen, [column], styles_of(tasks), _Panel.checked(ax, scale))
 
 
-def sweep_figure(results: Results, argument: str | None = None) -> Figure:
+def sweep_figure(
+    results: Results, argument: str | None = None, ax: Axes | None = None, scale: str = "log"
+) -> Figure:
     """Plot each agent's final regret against a swept argument.
 
-    The legend has the exponents of `sweep_exponents`, and those of the agents' regret bounds.
+    A new figure's legend has the exponents of `sweep_exponents`, and those of the regret bounds.
 
     Parameters
     ----------
@@ -114,11 +163,17 @@ def sweep_figure(results: Results, argument: str | None = None) -> Figure:
     argument : str, optional
         An argument of the environment, "horizon", or an agent's setting. It is needed if several
         were swept.
+    ax : Axes, optional
+        A panel of your own figure to draw on. It gets no legend, but its lines have the agents'
+        names as labels, so that several panels can share one.
+    scale : {"log", "linear"}, default "log"
+        That of both axes. A logarithmic axis is linear all the same where the values need that.
 
     Returns
     -------
     Figure
-        It is 3.3 inches wide, for one column of a paper, and embeds TrueType fonts when saved.
+        That of `ax`, or else a new one. That is 3.3 inches wide, for one column of a paper, and
+        embeds TrueType fonts when saved.
 
     Raises
     ------
@@ -145,7 +200,7 @@ def sweep_figure(results: Results, argument: str | None = None) -> Figure:
     if len(sweeps) != 1:
         found = "; ".join(sweep.title for sweep in sweeps[:_MOST_SWEEPS_IN_A_MESSAGE]) or "none"
         raise ValueError(f"results must hold one sweep, so pass only its rows; they hold: {found}")
-    return draw_sweep(sweeps[0], styles_of(tasks))
+    return draw_sweep(sweeps[0], styles_of(tasks), _Panel.checked(ax, scale))
 
 
 def profile_figure(results: Results, measure: str = "regret") -> Figure:
@@ -211,7 +266,9 @@ def plotted_columns(task: TaskResults) -> dict[str, str]:
     return titles
 
 
-def draw_curves(task: TaskResults, columns: list[str], styles: Styles) -> Figure:
+def draw_curves(
+    task: TaskResults, columns: list[str], styles: Styles, panel: _Panel = _OWN_FIGURE
+) -> Figure:
     """Draw some columns against the round, each in a panel of its own.
 
     Parameters
@@ -222,18 +279,24 @@ def draw_curves(task: TaskResults, columns: list[str], styles: Styles) -> Figure
         Some of its `plotted_columns`.
     styles : dict
         Each agent's style, from `styles_of`.
+    panel : _Panel, optional
+        A user's own panel and scale.
     """
     titles = plotted_columns(task)
     ranking = Ranking.of(task)
-    agents = [agent for agent in ranking.finals if _has_values(task.agents[agent], columns)]
-    figure, row = panels(task.title(), [("Round", titles[column]) for column in columns])
+    names = names_of([task])
+    agents = [agent for agent in styles if agent in ranking.finals]
+    agents = [agent for agent in agents if _has_values(task.agents[agent], columns)]
+    figure, row = panel.prepared(task.title(), [("Round", titles[column]) for column in columns])
     for axes, column in zip(row, columns, strict=True):
         for agent in agents:
             rounds, curve = _mean_curve(task.agents[agent], column)
-            draw_line(axes, rounds, curve, styles[agent], lines=len(agents))
-        fit_scales(axes, log_y=column not in _ON_A_LINEAR_AXIS)
-    names = names_of([task])
-    add_legend(figure, [_with_failures(names[agent], ranking.failed[agent]) for agent in agents])
+            style = styles[agent] | {"label": legend_label(names[agent])}
+            draw_line(axes, rounds, curve, style, lines=len(agents))
+        if panel.is_log:
+            fit_scales(axes, log_y=column not in _ON_A_LINEAR_AXIS)
+    if panel.axes is None:
+        add_legend(figure, [_with_failures(names[each], ranking.failed[each]) for each in agents])
     return figure
 
 
@@ -252,10 +315,10 @@ def _mean_curve(runs: Runs, column: str) -> tuple[Ints, Estimate]:
     is_shown = (rounds >= first_round) & is_known.any(axis=0)
     values = values[is_known.any(axis=1)][:, is_shown]
     seeds = fewest_seeds(values) if is_shown.any() else 0
-    return rounds[is_shown], Estimate.of(jackknife_means(values), seeds)
+    return rounds[is_shown], runs.bounded(column, Estimate.of(jackknife_means(values), seeds))
 
 
-def draw_sweep(sweep: Sweep, styles: Styles) -> Figure:
+def draw_sweep(sweep: Sweep, styles: Styles, panel: _Panel = _OWN_FIGURE) -> Figure:
     """Draw final regret, or reward a round, against a sweep's argument.
 
     Parameters
@@ -264,31 +327,38 @@ def draw_sweep(sweep: Sweep, styles: Styles) -> Figure:
         One of `find_sweeps`.
     styles : dict
         Each agent's style, from `styles_of`.
+    panel : _Panel, optional
+        A user's own panel and scale.
     """
     task = sweep.task
     x_label = _AXIS_LABELS.get(sweep.argument, sweep.argument)
-    figure, (axes,) = panels(sweep.fixed, [(x_label, _AXIS_LABELS[task.against])])
+    figure, (axes,) = panel.prepared(sweep.fixed, [(x_label, _AXIS_LABELS[task.against])])
     first_points = {agent: next(iter(line.values())) for agent, line in sweep.lines.items()}
     names = agent_names({agent: runs["agent_name"] for agent, runs in first_points.items()})
 
     labels = []
-    for agent, line in sweep.lines.items():
+    places = {label: place for place, label in enumerate(styles)}
+    for agent in sorted(sweep.lines, key=lambda agent: places[first_points[agent]["agent"]]):
+        line = sweep.lines[agent]
         values = sorted(line)
         means = [_final_mean(task, line[value]) for value in values]
-        style = styles[first_points[agent]["agent"]]
+        style = styles[first_points[agent]["agent"]] | {"label": legend_label(names[agent])}
         draw_line(axes, values, Estimate(*np.transpose(means)), style, lines=len(sweep.lines))
         labels.append(_sweep_label(sweep, agent, names[agent]))
-    fit_scales(axes, log_y=task.against == "optimum")
+    if panel.is_log:
+        fit_scales(axes, log_y=task.against == "optimum")
     all_values = sorted({value for line in sweep.lines.values() for value in line})
     if len(all_values) <= _MOST_VALUES_AS_TICKS:
         axes.set_xticks(all_values)
-    add_legend(figure, labels)
+    if panel.axes is None:
+        has_exponents = any(math.isfinite(sweep.exponent(agent).value) for agent in sweep.lines)
+        add_legend(figure, labels, _EXPONENT_TITLE if has_exponents else None)
     return figure
 
 
 def _final_mean(task: TaskResults, runs: Runs) -> Estimate:
     rounds = runs["horizon"] if task.against == "nothing" else 1
-    return mean_of(runs.finals(task.main_column) / rounds)
+    return Estimate(*np.divide(runs.final_mean(task.main_column), rounds))
 
 
 def _sweep_label(sweep: Sweep, agent: str, name: str) -> str:
@@ -297,15 +367,15 @@ def _sweep_label(sweep: Sweep, agent: str, name: str) -> str:
     exponent = sweep.exponent(agent)
     if math.isnan(exponent.value):
         return label
-    label += f": exponent {bracketed(exponent, digits=2)}"
+    label += f": {plus_minus(exponent)}"
     theorem = sweep.theorem_exponent(agent)
     if not math.isnan(theorem):
-        label += f"; bound {theorem:.2g}, up to logs"
+        label += f" ({theorem:.2g})"
     return label
 
 
 def draw_profiles(tasks: list[TaskResults], measure: str, styles: Styles) -> Figure:
-    """Draw each agent's performance profile. The legend lists the highest first.
+    """Draw each agent's performance profile.
 
     Parameters
     ----------
@@ -326,7 +396,7 @@ def draw_profiles(tasks: list[TaskResults], measure: str, styles: Styles) -> Fig
     figure, (axes,) = panels(title, [(x_label, "Share of tasks")])
 
     names = names_of(tasks)
-    agents = profiles.groupby("agent")["share"].mean().sort_values(ascending=False).index
+    agents = [agent for agent in styles if agent in set(profiles["agent"])]
     labels = []
     for agent in agents:
         profile = profiles[profiles["agent"] == agent]

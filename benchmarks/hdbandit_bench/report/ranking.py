@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtr
 
-from hdbandit_bench.report.intervals import jackknife_means, mean_of
-from hdbandit_bench.report.tasks import Results, TaskResults, by_task
+from hdbandit_bench.report.intervals import Estimate, jackknife_means, mean_of
+from hdbandit_bench.report.tasks import ROUNDING_ERROR, Results, TaskResults, by_task
 from hdbandit_gym.inputs import checks
 from hdbandit_gym.support.arrays import Floats
 
@@ -17,7 +18,7 @@ _GAINS = {
     "regret": "gain a round over Default",
     "simple_regret": "recommendation's gain over Default",
 }
-_ROUNDING_ERROR = 1e-9  # A regret of zero may come out this far below it.
+_TIE_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Ranking:
     ----------
     task : TaskResults
         The task that they played.
+    column : str
+        The column of the results that the values come from.
     quantity : str
         What the values are, in words.
     higher_is_better : bool
@@ -39,6 +42,7 @@ class Ranking:
     """
 
     task: TaskResults
+    column: str
     quantity: str
     higher_is_better: bool
     finals: dict[str, Floats]
@@ -87,6 +91,7 @@ class Ranking:
             losses = {agent: -values for agent, values in finals.items()}
         return cls(
             task=task,
+            column=column,
             quantity=quantity,
             higher_is_better=higher_is_better,
             finals={agent: finals[agent] for agent in _best_first(losses, failed)},
@@ -103,16 +108,19 @@ class Ranking:
 
     @property
     def tied(self) -> list[str]:
-        """The agents that never failed, and that a paired t-test at 5% cannot tell from `best`."""
+        """The agents that never failed, and that paired t-tests cannot tell from `best`.
+
+        Holm's correction keeps the chance of any false difference on the task at 5%.
+        """
         if self.best is None:
             return []
         best, *others = (agent for agent in self.finals if not self.failed[agent])
-        tied = []
-        for agent in others:
-            gap = mean_of(self.finals[agent] - self.finals[best])
-            is_significant = gap.low > 0 or gap.high < 0  # False without an interval
-            if not is_significant:
-                tied.append(agent)
+        p_values = {agent: _p_value(self.finals[agent] - self.finals[best]) for agent in others}
+        tied = list(others)
+        for agent in sorted(others, key=p_values.__getitem__):
+            if p_values[agent] * len(tied) >= _TIE_LEVEL:
+                break
+            tied.remove(agent)
         return tied
 
     @property
@@ -120,7 +128,7 @@ class Ranking:
         """Whether these are regrets whose ratios make sense. An adversary's can be negative."""
         means = [jackknife_means(values)[0] for values in self.finals.values()]
         lowest = min(np.nan_to_num(mean) for mean in means)
-        return self.task.against == "optimum" and bool(lowest > -_ROUNDING_ERROR)
+        return self.task.against == "optimum" and bool(lowest > -ROUNDING_ERROR)
 
     @property
     def is_gain(self) -> bool:
@@ -141,6 +149,19 @@ class Ranking:
             Its label.
         """
         return _count_finite(self.finals[agent])
+
+    def mean(self, agent: str) -> Estimate:
+        """Return the mean of an agent's values, with its interval.
+
+        Parameters
+        ----------
+        agent : str
+            Its label.
+        """
+        estimate = mean_of(self.finals[agent])
+        if self.is_gain:
+            return estimate
+        return self.task.agents[agent].bounded(self.column, estimate)
 
     def median(self, agent: str) -> float:
         """Return the median of an agent's values, or NaN if it has none.
@@ -184,6 +205,17 @@ def _column_of(task: TaskResults, measure: str) -> str:
     if measure == "regret":
         return task.main_column
     return "simple_regret" if task.against == "optimum" else "recommended_reward"
+
+
+def _p_value(gaps: Floats) -> float:
+    """Return that of a two-sided t-test of a mean of 0. It is 1 if there are too few seeds."""
+    gaps = gaps[np.isfinite(gaps)]
+    if len(gaps) < 2 or not gaps.any():
+        return 1.0
+    standard_error = gaps.std(ddof=1) / np.sqrt(len(gaps))
+    if standard_error == 0:
+        return 0.0
+    return float(2 * stdtr(len(gaps) - 1, -abs(gaps.mean()) / standard_error))
 
 
 def _gains(finals: dict[str, Floats], over: Floats, scale: float) -> dict[str, Floats]:

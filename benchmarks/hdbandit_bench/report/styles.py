@@ -35,7 +35,10 @@ _EYE_WEIGHTS = (3, 4, 2)  # How much a difference in red, green and blue shows.
 _DISTINCT_ENOUGH = 0.6  # Of the colors that are this far from all others, the first is taken.
 
 Styles = dict[str, dict[str, Any]]
-"""By each agent's label, the keyword arguments with which Matplotlib plots its line."""
+"""By each agent's label, the keyword arguments with which Matplotlib plots its line.
+
+Their order is that of the agents in every legend.
+"""
 
 
 def choose_styles(agents: Iterable[Runs]) -> Styles:
@@ -68,7 +71,7 @@ def choose_styles(agents: Iterable[Runs]) -> Styles:
         if name not in colors:
             colors[name] = _color_least_like([*colors.values(), *suite_colors.values()])
         marker = markers.get(name) or next(spare_markers)
-        for label in labels:
+        for label in sorted(labels, key=natural_order):
             styles[label] = {"color": colors[name], "marker": marker, "linestyle": "-"}
         if len(labels) > 1:
             variants = sorted(labels - {name}, key=natural_order)

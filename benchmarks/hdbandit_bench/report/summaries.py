@@ -86,7 +86,7 @@ def _summary_row(ranking: Ranking, agent: str) -> dict[str, Any]:
         "seeds": finals.count(),
         "failed": ranking.failed[agent],
         "measure": measure,
-        **mean_of(finals).columns("mean"),
+        **runs.final_mean(task.main_column).columns("mean"),
         "median": finals.dropna().median(),
         "worst": finals.min() if measure == "reward" else finals.max(),
         **_late_slope(runs).columns("slope"),
@@ -95,10 +95,10 @@ def _summary_row(ranking: Ranking, agent: str) -> dict[str, Any]:
         "seconds_per_round": runs.rows["seconds_per_round"].dropna().median(),
         "compiled": bool(runs["compiled"]),
         **mean_of(gains).columns("gain"),
-        **mean_of(runs.finals("simple_regret")).columns("simple_regret"),
-        **mean_of(runs.finals("recommended_reward")).columns("recommended_reward"),
-        **mean_of(runs.finals("false_positives")).columns("false_positives"),
-        **mean_of(runs.finals("false_negatives")).columns("false_negatives"),
+        **runs.final_mean("simple_regret").columns("simple_regret"),
+        **runs.final_mean("recommended_reward").columns("recommended_reward"),
+        **runs.final_mean("false_positives").columns("false_positives"),
+        **runs.final_mean("false_negatives").columns("false_negatives"),
         "setting": spelled(runs.settings_with_preset),
     }
 
@@ -174,8 +174,8 @@ def leaderboard(results: Results, measure: str = "regret") -> pd.DataFrame:
         - `measure`: what the means are, in words.
         - A column for each agent, with its mean over the runs that did not fail.
         - `best`: empty while runs are still to be played, or if every agent has failed.
-        - `tied_with_best`: the agents that a paired t-test at 5% cannot tell from the best, with no
-          correction for their number. With one seed, all tie.
+        - `tied_with_best`: the agents that a paired t-test at 5% cannot tell from the best, with
+          Holm's correction for their number. With one seed, all tie.
         - `failed`: the agents with a failed run. They are neither best nor tied.
         - `unplayed`: the number of runs that are still to be played.
 

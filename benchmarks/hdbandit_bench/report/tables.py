@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from hdbandit_bench.registry import AGENTS
-from hdbandit_bench.report.intervals import Estimate, estimate_columns, mean_of
+from hdbandit_bench.report.intervals import Estimate, estimate_columns
 from hdbandit_bench.report.names import bracketed, counted, number, plus_minus, short_text, spelled
 from hdbandit_bench.report.ranking import Ranking
 from hdbandit_bench.report.summaries import LeaderboardLayout, leaderboard_layout
@@ -26,8 +26,14 @@ class Tied(str):
     """The cell of an agent that cannot be told from the best, which is underlined."""
 
 
+def _mean_cell(ranking: Ranking, agent: str) -> str:
+    mean = ranking.mean(agent)
+    is_cut_off = mean.low == 0 < mean.value  # Then ± would reach below zero.
+    return bracketed(mean) if is_cut_off else plus_minus(mean)
+
+
 STATISTICS: dict[str, Callable[[Ranking, str], str]] = {
-    "mean": lambda ranking, agent: plus_minus(mean_of(ranking.finals[agent])),
+    "mean": _mean_cell,
     "median": lambda ranking, agent: number(ranking.median(agent)),
     "worst": lambda ranking, agent: number(ranking.worst(agent)),
 }
@@ -126,7 +132,7 @@ def _describe_cells(ranked: list[Ranking], statistic: str) -> str:
         return f"{description}."
     return (
         f"{description}, ± half the 95% interval. The best is bold, and those that cannot be told "
-        "from it are underlined."
+        "from it, with Holm's correction, are underlined."
     )
 
 

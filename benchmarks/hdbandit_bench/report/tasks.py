@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hdbandit_bench.report.intervals import Estimate, mean_of
 from hdbandit_bench.report.names import (
     agent_names,
     counted,
@@ -22,6 +23,10 @@ from hdbandit_bench.report.names import (
     spelled,
 )
 from hdbandit_gym.support.arrays import Floats, Ints
+
+ROUNDING_ERROR = 1e-9
+"""A regret of zero may come out this far below it."""
+_ADVERSARIES = "HDBandit-FewVarsAdversarial-v0", "HDBandit-FewVarsSwitching-v0"
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +108,34 @@ class Runs:
         last_checkpoints = np.zeros(len(self.seeds), int)  # Some runs may have ended early.
         np.maximum.at(last_checkpoints, self._seed_indices, self._round_indices)
         return self.curves(column)[np.arange(len(self.seeds)), last_checkpoints]
+
+    def bounded(self, column: str, estimate: Estimate) -> Estimate:
+        """Return an estimate of a column, with no negative end if the column cannot be negative.
+
+        Parameters
+        ----------
+        column : str
+            A column of numbers. Only a reward, or regret against an adversary or a reference, can
+            have a negative mean where no run is negative.
+        estimate : Estimate
+            That of its mean.
+        """
+        is_signed = column.endswith("reward") or column == "cluster_agreement"
+        if column.endswith("regret"):
+            is_signed = self["regret_against"] != "optimum" or self["env"] in _ADVERSARIES
+        if is_signed or (self.curves(column) < -ROUNDING_ERROR).any():
+            return estimate
+        return estimate.not_below_zero()
+
+    def final_mean(self, column: str) -> Estimate:
+        """Return the mean of a column at the end of the runs, with its `bounded` interval.
+
+        Parameters
+        ----------
+        column : str
+            A column of numbers.
+        """
+        return self.bounded(column, mean_of(self.finals(column)))
 
     @cached_property
     def _first_row(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +23,10 @@ _CAPTION_WIDTH = 55
 _LONGEST_UNBROKEN_WORD = 20
 
 _Cell = list[str]  # its lines of text
+
+
+class _Verbatim(str):
+    """A cell whose LaTeX a suite has given on purpose."""
 
 
 def _greek_command(letter: str) -> str:
@@ -76,7 +80,7 @@ _OPENING = r"""% Compile this with pdflatex, or \input it into a document that u
 """
 # It takes a caption and a tabular, and shrinks a tabular that is too wide, if graphicx is loaded.
 _BLOCK = r"""\par\medskip\noindent\begin{minipage}{\linewidth}\footnotesize
-{\expandafter\def\csname @captype\endcsname{table}\raggedright\caption{%s}}
+{\expandafter\def\csname @captype\endcsname{table}\raggedright\caption{%s}\label{tab:%s}}
 \smallskip\centering\setlength{\tabcolsep}{4pt}\def\arraystretch{1.15}
 \setbox0\hbox{%%
 %s\unskip}
@@ -100,7 +104,7 @@ def write_document(tables: Iterable[str], path: Path) -> None:
     path.write_text(text, encoding="ascii")
 
 
-def latex(caption: str, table: pd.DataFrame) -> str:
+def latex(caption: str, table: pd.DataFrame, label: str, forms: Mapping[str, str]) -> str:
     """Typeset a table, in as many parts as it takes to fit a page.
 
     The parts do not float, as LaTeX holds only a few dozen floats at a time.
@@ -112,13 +116,17 @@ def latex(caption: str, table: pd.DataFrame) -> str:
     table : DataFrame
         Cells of text, which may be `Best` or `Tied`. Every part repeats the key columns: the index
         if it has a name, and else the first column.
+    label : str
+        Letters, digits and hyphens. The table's label is `tab:LABEL`, and later parts add a number.
+    forms : mapping of str to str
+        The LaTeX that stands for some cells and headings, by their text.
     """
     if not any(table.index.names):
         table = table.set_index(table.columns[0])
     n_keys = table.index.nlevels
     table = table.reset_index(allow_duplicates=True)
-    header = [_wrap(name, _WIDEST_HEADING) for name in table.columns]
-    body = [[_wrap(cell, _WIDEST_CELL) for cell in row] for row in table.to_numpy()]
+    header = [_wrap(name, _WIDEST_HEADING, forms) for name in table.columns]
+    body = [[_wrap(cell, _WIDEST_CELL, forms) for cell in row] for row in table.to_numpy()]
 
     first_sentence = caption.partition(". ")[0].removesuffix(".")
     row_groups = _split_rows(body, caption)
@@ -129,7 +137,8 @@ def latex(caption: str, table: pd.DataFrame) -> str:
             alignments = dict.fromkeys(range(n_keys), "l") | dict.fromkeys(columns, "r")
             tabular = _tabular(header, [body[row] for row in rows], alignments)
             own_caption = f"{first_sentence}, continued." if parts else caption
-            parts.append(_BLOCK % (_escape_caption(own_caption), tabular))
+            own_label = f"{label}:{len(parts) + 1}" if parts else label
+            parts.append(_BLOCK % (_escape_caption(own_caption), own_label, tabular))
     return "\n".join(parts)
 
 
@@ -164,7 +173,9 @@ def _tabular(header: list[_Cell], rows: list[list[_Cell]], alignments: dict[int,
     return str(styler.to_latex(column_format="".join(alignments.values()), hrules=True))
 
 
-def _wrap(cell: object, width: int) -> _Cell:
+def _wrap(cell: object, width: int, forms: Mapping[str, str]) -> _Cell:
+    if str(cell) in forms and not isinstance(cell, Best | Tied):
+        return [_Verbatim(forms[str(cell)])]
     if isinstance(cell, Best | Tied):  # These are numbers, which stay whole and keep their mark.
         return [cell]
     return textwrap.wrap(str(cell), width) or [""]
@@ -175,6 +186,8 @@ def _typeset_cell(cell: _Cell, alignment: str) -> str:
         stacked = r"\\".join(map(_escape, cell))
         return rf"\begin{{tabular}}[t]{{@{{}}{alignment}@{{}}}}{stacked}\end{{tabular}}"
     (text,) = cell
+    if isinstance(text, _Verbatim):
+        return f"{{{text}}}"
     if isinstance(text, Best):
         return rf"\textbf{{{_escape(text)}}}"
     if isinstance(text, Tied):

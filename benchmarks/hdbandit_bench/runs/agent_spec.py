@@ -33,6 +33,10 @@ class AgentSpec:
         The name that the user or tuning has given it, in place of its name and settings.
     color : str or None
         Its color in figures, if the suite gives one.
+    latex : str or None
+        Its name in LaTeX tables, if the suite gives one.
+    tunes_once : bool
+        Whether one setting is chosen for all the tasks of a sweep.
     candidates : tuple of AgentSpec
         The settings among which tuning has yet to choose.
     tuned : tuple of str
@@ -44,6 +48,8 @@ class AgentSpec:
     settings: dict[str, Any] = field(default_factory=dict)
     own_label: str | None = None
     color: str | None = None
+    latex: str | None = None
+    tunes_once: bool = False
     candidates: tuple["AgentSpec", ...] = ()
     tuned: tuple[str, ...] = ()
 
@@ -99,7 +105,8 @@ class AgentSpec:
         tuned = sorted({key for settings in grid for key in settings})
         if not tuned:
             raise ValueError("expected the values to try, such as { sigma = [0.1, 0.3] }")
-        label = self.own_label or ",".join([f"{self.name} (tuned)", *as_label_parts(self.settings)])
+        details = as_label_parts(self.settings) + ["once"] * self.tunes_once
+        label = self.own_label or ",".join([f"{self.name} (tuned)", *details])
         candidates = {}
         for settings in grid:
             candidate = self.with_settings(settings)

@@ -34,6 +34,8 @@ class Cell:
         There is a run for each.
     tuning_seeds : sequence of int
         The seeds on which the agent's candidates are tried, if it has any.
+    tuning_tasks : sequence of TaskSpec
+        The tasks on which they are tried, if that is not just its own.
     place : str
         Where its suite defines it, such as "tasks[1]", for error messages. It may be empty.
     is_optional : bool
@@ -46,6 +48,7 @@ class Cell:
     agent: AgentSpec
     seeds: Sequence[int]
     tuning_seeds: Sequence[int] = ()
+    tuning_tasks: Sequence[TaskSpec] = ()
     place: str = ""
     is_optional: bool = False
     is_manual_tuning: bool = False
@@ -106,9 +109,10 @@ class Cell:
 
     @cached_property
     def trials(self) -> list["Cell"]:
-        """A cell for each of the agent's candidates, on the tuning seeds."""
+        """A cell for each of the agent's candidates, on the tuning seeds, task after task."""
         return [
-            Cell(self.task, candidate, seeds=self.tuning_seeds, place=self.place, is_optional=True)
+            Cell(task, candidate, seeds=self.tuning_seeds, place=self.place, is_optional=True)
+            for task in self.tuning_tasks or [self.task]
             for candidate in self.agent.candidates
         ]
 

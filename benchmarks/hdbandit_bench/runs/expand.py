@@ -78,6 +78,7 @@ def expand(
                 agent,
                 seeds=shifted_seeds,
                 tuning_seeds=options.tuning_seeds,
+                tuning_tasks=tasks if agent.tunes_once else (),
                 place=place,
                 is_optional=agent in default_agents,
             )
@@ -124,7 +125,13 @@ def _swept_agents(table: AgentTable) -> list[AgentSpec]:
             label = None
             if table.label:
                 label = ",".join([table.label, *as_label_parts(swept)])
-            agent = replace(base.with_settings(swept), own_label=label, color=table.color)
+            agent = replace(
+                base.with_settings(swept),
+                own_label=label,
+                color=table.color,
+                latex=table.latex,
+                tunes_once=table.tune_once,
+            )
         if table.tune:
             with located("tune"):
                 agent = agent.to_be_tuned(table.tune)

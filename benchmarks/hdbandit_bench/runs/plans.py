@@ -56,8 +56,9 @@ def _updated(earlier: Plan, cell: Cell, played_seeds: set[int]) -> Plan:
         errors = {seed: error for seed, error in earlier.errors.items() if seed not in asked_seeds}
     kept_seeds = errors.keys() | played_seeds
 
+    looks = {"title": cell.task.title, "color": cell.agent.color, "latex": cell.agent.latex}
     plan = Plan(
-        columns=cell.columns | {"title": cell.task.title, "color": cell.agent.color},
+        columns=cell.columns | looks,
         code=code,
         seeds=earlier.seeds & kept_seeds,
         tuning_seeds=earlier.tuning_seeds & kept_seeds,

@@ -9,7 +9,7 @@ from hdbandit_bench.runs.grids import ends_in_rows
 from hdbandit_bench.runs.store import TUNING_SCHEMA, Plan, Store, read_file, read_runs
 from hdbandit_bench.runs.suite import FIRST_TUNING_SEED
 
-PLAN_COLUMNS = {"title": "", "color": "", "failed": 0, "unplayed": 0}
+PLAN_COLUMNS = {"title": "", "color": "", "latex": "", "failed": 0, "unplayed": 0}
 """What the results take from `planned/`, with the values for runs that have no entry there."""
 
 
@@ -45,7 +45,7 @@ def load(folder: str | Path, *, superseded: bool = False) -> pd.DataFrame:
           without compilation or construction.
         - `code`, `diagnostic_code`, `dependencies`: hashes of what the run used.
         - `versions`, `format_version`: the libraries' versions as JSON, and that of the file.
-        - `title`, `color`: as the latest suite gave them, or empty.
+        - `title`, `color`, `latex`: as the latest suite gave them, or empty.
         - `failed`: how many of this agent's runs on this task failed, and so have no rows.
         - `unplayed`: how many runs on this task, of any agent, are still to be played.
 

@@ -235,6 +235,10 @@ class Runner:
         trials_by_key = {trial.key: trial for trial in _trials_of(cells)}  # Cells may share one.
         trials = [trial for key, trial in trials_by_key.items() if key not in self._refusals]
         runs_by_key = self._play(trials, store)
+        results_by_key = {
+            key: read_runs(store.path(run) for run in runs_by_key.get(key, []))
+            for key in trials_by_key
+        }
 
         chosen = []
         for cell in cells:
@@ -242,10 +246,7 @@ class Runner:
                 self._store.save_choice(cell.key, [])  # Its label may have been tuned before.
                 chosen.append(cell)
                 continue
-            results = []
-            for trial in cell.trials:
-                runs = runs_by_key.get(trial.key, [])
-                results.append(read_runs(store.path(run) for run in runs))
+            results = [results_by_key[trial.key] for trial in cell.trials]
             best, tried = tuning.choose(cell, results)
             self._store.save_choice(cell.key, tried)
             if best is None:

@@ -106,7 +106,7 @@ class Plan(BaseModel):
     Attributes
     ----------
     columns : dict
-        Those that describe the cell in the results, with its `title` and `color`.
+        Those that describe the cell in the results, with its `title`, `color` and `latex`.
     code : str
         A hash of the code and the setting with which the `errors` arose.
     seeds : set of int

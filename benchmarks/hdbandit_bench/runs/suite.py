@@ -6,6 +6,7 @@ then looks up the environments and agents that it names.
 
 import itertools
 import math
+import re
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Iterator, Mapping
@@ -14,7 +15,14 @@ from pathlib import Path
 from typing import Annotated, Any, Self, TypeAlias
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    PlainValidator,
+    StrictBool,
+    ValidationError,
+    model_validator,
+)
 
 from hdbandit_bench.runs.arguments import located
 from hdbandit_gym.inputs import checks
@@ -107,6 +115,18 @@ def _name(name: object) -> str:
     return text
 
 
+def _latex(text: Any) -> str:
+    is_one_line = isinstance(text, str) and text.isascii() and text.isprintable()
+    if is_one_line:
+        bare = re.sub(r"\\.", "", text)
+        if bare.count("{") == bare.count("}") and bare.count("$") % 2 == 0 and "%" not in bare:
+            return str(text)
+    raise ValueError(
+        "it must be a line of LaTeX in ASCII, with its braces and dollar signs in pairs and no "
+        f"comment, such as '$\\epsilon$-greedy' in single quotes; got {checks.brief(text)}"
+    )
+
+
 def _color(color: Any) -> str:
     from matplotlib import colors  # It takes a while to load.
 
@@ -141,6 +161,7 @@ def _agent_tables(agents: object) -> list[Any]:
 
 _Name: TypeAlias = Annotated[str, PlainValidator(_name)]
 _Color: TypeAlias = Annotated[str, PlainValidator(_color)]
+_Latex: TypeAlias = Annotated[str, PlainValidator(_latex)]
 _Grid: TypeAlias = Annotated[list[dict[str, Any]], BeforeValidator(_combinations)]
 _Horizons: TypeAlias = Annotated[list[int], PlainValidator(_horizons)]
 _Seeds: TypeAlias = Annotated[tuple[int, ...], PlainValidator(_seeds)]
@@ -207,20 +228,34 @@ class AgentTable(_CheckedTable):
         Its name in results and reports.
     color : str or None
         Its color in figures, as "#rrggbb".
+    latex : str or None
+        Its name in LaTeX tables, as LaTeX.
     args : dict
         Its fixed settings.
     sweep : list of dict
         Every combination of the swept settings. Each is an agent of its own in the results.
     tune : list of dict
         Every combination of the settings among which tuning chooses one for each task.
+    tune_once : bool
+        Whether it chooses one for all the tasks of a sweep instead.
     """
 
     name: Any
     label: _Name | None = None
     color: _Color | None = None
+    latex: _Latex | None = None
     args: dict[str, Any] = {}
     sweep: _Grid = [{}]
     tune: _Grid = []
+    tune_once: StrictBool = False
+
+    @model_validator(mode="after")
+    def _require_what_the_keys_need(self) -> Self:
+        if self.tune_once and not self.tune:
+            raise ValueError("tune_once needs tune, with the values to try")
+        if self.latex and len(self.sweep) > 1:
+            raise ValueError("latex names one agent, and sweep makes several; list each by itself")
+        return self
 
 
 _Agents: TypeAlias = Annotated[list[AgentTable], BeforeValidator(_agent_tables)]

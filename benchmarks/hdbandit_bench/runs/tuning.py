@@ -2,25 +2,49 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from hdbandit_bench.runs.arguments import as_stored
 from hdbandit_bench.runs.cell import Cell
 
 
+class _Outcome(NamedTuple):
+    """What the candidates gave on one task. A mean is NaN unless every seed has finished."""
+
+    measure: str
+    means: list[float]
+    seeds: list[int]
+
+    @classmethod
+    def of(cls, results: list[pd.DataFrame], n_seeds: int) -> "_Outcome":
+        last_rounds = [rows.drop_duplicates("seed", keep="last") for rows in results]
+        regret_is_known = any(rows["cumulative_regret"].notna().any() for rows in last_rounds)
+        measure = "regret" if regret_is_known else "reward"
+        totals = [rows[f"cumulative_{measure}"].dropna() for rows in last_rounds]
+        means = [float(each.mean()) if len(each) == n_seeds else math.nan for each in totals]
+        return cls(measure, means, seeds=[len(each) for each in totals])
+
+    @property
+    def losses(self) -> list[float]:
+        return self.means if self.measure == "regret" else [-mean for mean in self.means]
+
+
 def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[dict[str, Any]]]:
     """Pick the setting with the least mean regret, or where that is unknown the most reward.
 
-    A setting that did not finish on every tuning seed is out, and of equals the first wins.
+    A setting that did not finish on every tuning seed is out, and of equals the first wins. Over
+    several tasks, the least geometric mean of the regrets wins, or the best mean rank if they are
+    not all positive regrets.
 
     Parameters
     ----------
     cell : Cell
         A cell whose agent has candidates.
     results : list of pandas.DataFrame
-        The tuning runs of each candidate, in their order.
+        The runs of each of its `trials`, in their order.
 
     Returns
     -------
@@ -29,21 +53,19 @@ def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[d
     tried : list of dict
         A row of `load_tuning` for each candidate, or none if every setting is out.
     """
-    last_rounds = [rows.drop_duplicates("seed", keep="last") for rows in results]
-    regret_is_known = any(rows["cumulative_regret"].notna().any() for rows in last_rounds)
-    measure = "regret" if regret_is_known else "reward"
-    totals = [rows[f"cumulative_{measure}"].dropna() for rows in last_rounds]
-    means = [_mean_if_complete(values, len(cell.tuning_seeds)) for values in totals]
-
-    complete = [index for index, mean in enumerate(means) if not math.isnan(mean)]
-    if not complete:
-        return None, []
-    if regret_is_known:
-        best = min(complete, key=lambda index: means[index])
-    else:
-        best = max(complete, key=lambda index: means[index])
-
     agent = cell.agent
+    n = len(agent.candidates)
+    outcomes = {
+        cell.trials[first].task.label: _Outcome.of(
+            results[first : first + n], len(cell.tuning_seeds)
+        )
+        for first in range(0, len(results), n)
+    }
+    own = outcomes[cell.task.label]
+    best = _best_candidate(list(outcomes.values()))
+    if best is None or math.isnan(own.means[best]):
+        return None, []
+
     tried = []
     for index, candidate in enumerate(agent.candidates):
         setting = {key: value for key, value in candidate.settings.items() if key in agent.tuned}
@@ -51,9 +73,9 @@ def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[d
             "task": cell.task.label,
             "agent": agent.label,
             "setting": as_stored(setting),
-            "measure": measure,
-            "mean": means[index],
-            "seeds": len(totals[index]),
+            "measure": own.measure,
+            "mean": own.means[index],
+            "seeds": own.seeds[index],
             "chosen": index == best,
         }
         tried.append(row)
@@ -61,5 +83,13 @@ def choose(cell: Cell, results: list[pd.DataFrame]) -> tuple[Cell | None, list[d
     return replace(cell, agent=winner), tried
 
 
-def _mean_if_complete(totals: pd.Series, n_seeds: int) -> float:
-    return float(totals.mean()) if len(totals) == n_seeds else math.nan
+def _best_candidate(outcomes: list[_Outcome]) -> int | None:
+    losses = pd.DataFrame([outcome.losses for outcome in outcomes])  # task by candidate
+    # A task that no setting could play counts against none of them.
+    losses = losses.dropna(how="all").dropna(axis="columns")
+    if losses.empty:
+        return None
+    are_regrets = all(outcome.measure == "regret" for outcome in outcomes)
+    if are_regrets and (losses > 0).all(axis=None):
+        return int(losses.apply(np.log).mean().idxmin())
+    return int(losses.rank(axis="columns").mean().idxmin())
