@@ -3,6 +3,7 @@
 from hdbandit_agents.linear.base.gram_agent import GramAgent
 from hdbandit_agents.linear.oracle.optimism import Optimism
 from hdbandit_agents.phases import Phase
+from hdbandit_agents.presets import default, is_paper
 from hdbandit_gym import Problem
 
 
@@ -25,10 +26,13 @@ class OFUL(GramAgent):
         What the agent may know. The reward must be linear.
     seed : int, optional
         Fixes how ties are broken.
+    preset : {"practical", "paper"}, default "practical"
+        Sets the default of `regularization`.
     regularization : float, optional
-        λ, by default (`noise_std` / `norm_bound`)². Where √λ would be under 10⁻⁴ of the actions'
-        size, a floor holds it up, and the norm bound is lowered to what the data allow each time
-        that the rounds have doubled.
+        λ: 1 in the paper's preset, where a loose norm bound therefore costs much, and otherwise
+        (`noise_std` / `norm_bound`)². Where √λ would then be under 10⁻⁴ of the actions' size, a
+        floor holds it up, and the norm bound is lowered to what the data allow each time that the
+        rounds have doubled.
     delta : float, default 0.05
         The chance that θ leaves the confidence ellipsoid in some round.
     norm_bound : float, optional
@@ -73,12 +77,15 @@ class OFUL(GramAgent):
         problem: Problem,
         *,
         seed: int | None = None,
+        preset: str = "practical",
         regularization: float | None = None,
         delta: float = 0.05,
         norm_bound: float | None = None,
         noise_std: float | None = None,
     ) -> None:
         super().__init__(problem, seed=seed)
+        if is_paper(preset):
+            regularization = default(regularization, 1.0)
         self._set_assumptions(
             noise_std=noise_std, norm_bound=norm_bound, regularization=regularization, delta=delta
         )

@@ -14,7 +14,17 @@ from rich.console import Console
 from rich.progress import track
 
 from hdbandit_bench.report.page import Page, write_csv
-from hdbandit_bench.reproduce import adversaries, alb, cab, cab_lp, clustering, contextual, gram
+from hdbandit_bench.reproduce import (
+    adversaries,
+    alb,
+    cab,
+    cab_lp,
+    clustering,
+    contextual,
+    gram,
+    open_questions,
+    stability,
+)
 from hdbandit_bench.reproduce.claims import TOLERANCE, Finding
 from hdbandit_bench.reproduce.measure import Lab
 
@@ -23,26 +33,33 @@ EXPERIMENTS: dict[str, Callable[[Lab], Finding]] = {
     for experiment in (
         cab.cab_rate,
         cab.cab_dimension,
+        cab.cab_variables,
         adversaries.cab_adversaries,
         adversaries.cab_switching,
         adversaries.cab_hardness,
         cab_lp.cab_lp,
+        cab_lp.cab_lp_dimension,
         cab_lp.subspace_recovery,
         cab_lp.conditioning,
         gram.figure_2,
         gram.eigenvalue_growth,
+        gram.off_center,
         gram.weak_directions,
+        stability.stability,
         alb.alb,
         clustering.cluster_recovery,
+        clustering.rounds_to_cluster,
         clustering.pooling,
         contextual.contextual_orderings,
+        open_questions.optimism,
+        open_questions.moving_subspace,
     )
 }
 """Each experiment, by the name that `--only` takes."""
 
 _METHOD = (
-    "A claim holds if the whole 95% interval of its measurement is as needed, and the experiment "
-    "could have come out otherwise. It fails if none of the interval is, which does not refute a "
+    "A claim holds if the whole 95% interval of its measurement is as needed, unless a measured "
+    "control would pass too. It fails if none of the interval is, which does not refute a "
     "theorem about large sizes. The exponent needed is that of the bound itself over the same "
     f"sizes, logarithms included, give or take {TOLERANCE}. The theorems are about the paper's "
     "preset: a row for the practical one asks whether its constants keep the rate."

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 
 from hdbandit_bench.report.canvas import panels
 from hdbandit_bench.report.intervals import paired, ratio_of
-from hdbandit_bench.report.names import bracketed
+from hdbandit_bench.report.names import bracketed, number
 from hdbandit_bench.reproduce.claims import (
     TOLERANCE,
     Claim,
@@ -16,10 +16,9 @@ from hdbandit_bench.reproduce.claims import (
     Remark,
     bound_exponent,
     exponent,
-    steepest_exponent,
 )
 from hdbandit_bench.reproduce.drawing import draw, draw_bound, finish
-from hdbandit_bench.reproduce.measure import Lab, at_rounds
+from hdbandit_bench.reproduce.measure import PRESETS, Lab, at_rounds
 from hdbandit_gym.support.arrays import Floats
 
 _TRUE_NORM = 1
@@ -29,8 +28,6 @@ _TYPICAL_NORM_BOUND = 100
 _FIRST_EPOCH_ROUNDS = 100
 _FITTED_EPOCHS = np.arange(6, 12)
 _HORIZON_OF_ALL_EPOCHS = 250_000  # The last of them ends at round 204,700.
-
-_ALB_AGENTS = {"ALB, paper": "alb,preset=paper", "ALB, practical": "alb"}
 
 
 def alb(lab: Lab) -> Finding:
@@ -46,25 +43,24 @@ def alb(lab: Lab) -> Finding:
     figure, (by_round, by_bound) = panels("", labels)
     claims = [_check_norm_estimate(lab, by_round)]
 
-    alb_regrets = {}
-    for name, agent in _ALB_AGENTS.items():
-        regrets = _regrets_by_bound(lab, agent, horizon)
-        alb_regrets[name] = regrets
-        draw(by_bound, _NORM_BOUNDS, regrets, name)
+    remarks = []
+    for preset in PRESETS:
+        regrets = _regrets_by_bound(lab, f"alb,preset={preset}", horizon)
+        oful_regrets = _regrets_by_bound(lab, f"oful,preset={preset}", horizon)
+        draw(by_bound, _NORM_BOUNDS, regrets, f"ALB, {preset}")
+        draw(by_bound, _NORM_BOUNDS, oful_regrets, f"OFUL, {preset}")
         claims.append(
             Claim(
                 statement="Corollary 3.2: regret does not grow with the bound b",
-                setting=f"{name}; b from 10 to 10⁴",
+                setting=f"ALB, {preset}; b from 10 to 10⁴",
                 quantity="exponent of b",
                 measured=exponent(_NORM_BOUNDS, regrets),
-                # Random play loses ‖θ‖ a round.
-                control=steepest_exponent(_NORM_BOUNDS, regrets[0], ceiling=_TRUE_NORM * horizon),
+                control=exponent(_NORM_BOUNDS, oful_regrets).value,
                 at_most=TOLERANCE,
             )
         )
-    oful_regrets = _regrets_by_bound(lab, "oful", horizon)
-    draw(by_bound, _NORM_BOUNDS, oful_regrets, "OFUL, practical")
-    return Finding(finish(figure), claims, _remarks_on_oful(alb_regrets, oful_regrets))
+        remarks += _remarks_on_oful(preset, regrets, oful_regrets)
+    return Finding(finish(figure), claims, remarks)
 
 
 def _check_norm_estimate(lab: Lab, axes: Axes) -> Claim:
@@ -85,7 +81,6 @@ def _check_norm_estimate(lab: Lab, axes: Axes) -> Claim:
         setting="ALB, paper",
         quantity="exponent of n",
         measured=exponent(epoch_ends, excess),
-        control=0.0,
         at_most=power + TOLERANCE,
     )
 
@@ -95,25 +90,19 @@ def _regrets_by_bound(lab: Lab, agent: str, horizon: int) -> list[Floats]:
 
 
 def _remarks_on_oful(
-    alb_regrets: dict[str, list[Floats]], oful_regrets: list[Floats]
+    preset: str, regrets: list[Floats], oful_regrets: list[Floats]
 ) -> list[Remark]:
-    """Say how much OFUL suffers from a loose bound, and how each preset of ALB compares."""
-    growth = exponent(_NORM_BOUNDS, oful_regrets)
-    remarks = [
-        Remark(
-            subject="OFUL's regret against b",
-            setting="OFUL, practical",
-            measurement=f"exponent of b {bracketed(growth, digits=2)}",
-        )
-    ]
-    typical = _NORM_BOUNDS.index(_TYPICAL_NORM_BOUND)
-    for name, regrets in alb_regrets.items():
-        ratio = ratio_of(paired(regrets[typical], oful_regrets[typical]))
+    """Say how much OFUL of the same preset suffers from a loose bound, and how ALB compares."""
+    growth = bracketed(exponent(_NORM_BOUNDS, oful_regrets), digits=2)
+    remarks = [Remark("OFUL's regret against b", f"OFUL, {preset}", f"exponent of b {growth}")]
+    for place in 0, -1:
+        ours, theirs = regrets[place], oful_regrets[place]
+        ratio = bracketed(ratio_of(paired(ours, theirs)), digits=2)
         remarks.append(
             Remark(
-                subject="ALB's regret over that OFUL's",
-                setting=f"{name}; b = {_TYPICAL_NORM_BOUND}",
-                measurement=bracketed(ratio, digits=2),
+                subject="ALB's regret over OFUL's",
+                setting=f"both {preset}; b = {_NORM_BOUNDS[place]:,}",
+                measurement=f"{ratio}: {number(ours.mean())} against {number(theirs.mean())}",
             )
         )
     return remarks

@@ -1,12 +1,13 @@
 """Theorem 1 of Tyagi, Stich and Gärtner (Theory of Computing Systems 58, 2016), under noise.
 
 For an α-Hölder reward of k out of d coordinates, it bounds CAB's regret in n rounds by a multiple
-of n^((α+k)/(2α+k)) · (log n · log d)^(α/(2α+k)).
+of n^((α+k)/(2α+k)) · (log n · log d · k^((k+6)/2))^(α/(2α+k)).
 """
 
 import numpy as np
 
 from hdbandit_bench.report.canvas import panels
+from hdbandit_bench.report.names import power_of_ten
 from hdbandit_bench.reproduce.claims import (
     TOLERANCE,
     Claim,
@@ -107,4 +108,38 @@ def cab_dimension(lab: Lab) -> Finding:
             )
         )
     draw(axes, _DIMENSIONS, [random_play] * len(_DIMENSIONS), "Uniform")
+    return Finding(finish(figure), claims)
+
+
+def cab_variables(lab: Lab) -> Finding:
+    """CAB's regret against k from 1 to 4, on the cone in 20 dimensions, beside the whole bound.
+
+    Parameters
+    ----------
+    lab : Lab
+        Plays the runs, and picks the quick or the full sizes.
+    """
+    horizon = lab.size(300_000, full=10_000_000)
+    ks = np.arange(1, 5)
+    logarithms = np.log(horizon) * np.log(20)
+    bounds = (horizon ** (1.0 + ks) * logarithms * ks ** ((ks + 6) / 2)) ** (1 / (2 + ks))
+    figure, (axes,) = panels("", [("The bound, for k = 1 to 4", f"Regret at {horizon:,} rounds")])
+    short_run = lab.regrets("FewVars", "uniform", RANDOM_PLAY_ROUNDS, k=int(ks[-1]))
+    random_play = horizon / RANDOM_PLAY_ROUNDS * short_run.mean()
+    claims = []
+    for preset in PRESETS:
+        agent = f"cab,preset={preset}"
+        regrets = [lab.regrets("FewVars", agent, horizon, k=k) for k in ks.tolist()]
+        draw(axes, bounds, regrets, f"CAB, {preset}")
+        draw_bound(axes, bounds, power=1)
+        claims.append(
+            Claim(
+                statement="Theorem 1: regret grows with k no faster than its bound",
+                setting=f"CAB, {preset}; k from 1 to 4, n = {power_of_ten(horizon)}",
+                quantity="exponent of the bound",
+                measured=exponent(bounds, regrets),
+                control=steepest_exponent(bounds, regrets[0], ceiling=random_play),
+                at_most=1 + TOLERANCE,
+            )
+        )
     return Finding(finish(figure), claims)

@@ -9,6 +9,7 @@ import numpy as np
 
 from hdbandit_agents import theorem3_sizes
 from hdbandit_bench.report.canvas import panels
+from hdbandit_bench.report.names import bracketed
 from hdbandit_bench.reproduce.claims import TOLERANCE, Claim, Finding, Remark, exponent, rate_claim
 from hdbandit_bench.reproduce.drawing import draw, draw_bound, finish
 from hdbandit_bench.reproduce.measure import PRESETS, Lab
@@ -42,7 +43,7 @@ def cab_lp(lab: Lab) -> Finding:
     shortest = lab.size(2**15, full=2**20)
     horizons = [shortest * 2**doublings for doublings in range(_N_HORIZONS)]
     figure, row = panels("", [("Horizon n", f"Regret, {preset} preset") for preset in PRESETS])
-    claims = []
+    remarks = []
     for preset, axes in zip(PRESETS, row, strict=True):
         agent = f"cab-lp,preset={preset}"
         for source, k, log_power in _BOUNDS:
@@ -51,8 +52,44 @@ def cab_lp(lab: Lab) -> Finding:
             draw(axes, horizons, list(regrets.values()), f"k = {k}")
             draw_bound(axes, horizons, power, log_power)
             setting = f"CAB-LP, {preset}, phase 1 cut to fit; k = {k}"
-            claims.append(rate_claim(source, setting, regrets, power, log_power))
-    return Finding(finish(figure), claims, [_remark_on_phase_1()])
+            rate = rate_claim(source, setting, regrets, power, log_power)
+            subject = f"Beside {source}'s n^{power:.3g}"  # No theorem covers such a phase 1.
+            remarks.append(Remark(subject, rate.setting, rate.measurement))
+    return Finding(finish(figure), [], [*remarks, _remark_on_phase_1()])
+
+
+def cab_lp_dimension(lab: Lab) -> Finding:
+    """CAB-LP's regret against d, on the saddle with k = 2, which is of Corollary 1's class.
+
+    Parameters
+    ----------
+    lab : Lab
+        Plays the runs, and picks the quick or the full sizes.
+    """
+    horizon = lab.size(2**17, full=2**21)
+    dimensions = [5, 10, 20, 40]
+    subject = "Beside Corollary 1's d^8"
+    figure, (axes,) = panels("", [("Dimension d", f"Regret at {horizon:,} rounds")])
+    remarks = []
+    for name, agent in {
+        "CAB-LP, paper, phase 1 cut to fit": "cab-lp,preset=paper",
+        "CAB-LP, practical, phase 1 cut to fit": "cab-lp",
+        "Default": "default",
+    }.items():
+        regrets = [lab.regrets("LowRank", agent, horizon, d=d, reward="saddle") for d in dimensions]
+        draw(axes, dimensions, regrets, name)
+        if agent != "default":
+            growth = bracketed(exponent(dimensions, regrets), digits=2)
+            remarks.append(Remark(subject, f"{name}; d from 5 to 40", f"exponent of d {growth}"))
+
+    lengths = [
+        float(theorem3_sizes(d, 2, horizon, 0.1, _saddle_conditionings(d).mean()).rounds)
+        for d in _DIMENSIONS
+    ]
+    power, _ = np.polyfit(np.log(_DIMENSIONS), np.log(lengths), deg=1)
+    setting = "The rounds of phase 1 with the theorem's own sizes, computed; d from 300 to 10,000"
+    remarks.append(Remark(subject, setting, f"exponent of d {power:.2f}"))
+    return Finding(finish(figure), [], remarks)
 
 
 def _remark_on_phase_1() -> Remark:
@@ -91,7 +128,6 @@ def subspace_recovery(lab: Lab) -> Finding:
                 setting=f"CAB-LP, {preset}; N from {repeats[0]} to {repeats[-1]:,}",
                 quantity="exponent of N",
                 measured=exponent(repeats, errors),
-                control=0.0,
                 at_most=_POWER_OF_REPEATS + TOLERANCE,
             )
         )
@@ -122,7 +158,6 @@ def conditioning(lab: Lab) -> Finding:
         setting="saddle; k = 2",
         quantity="exponent of d",
         measured=exponent(_DIMENSIONS, alphas),
-        control=0.0,
         at_least=_POWER_OF_D - TOLERANCE,
         at_most=_POWER_OF_D + TOLERANCE,
     )

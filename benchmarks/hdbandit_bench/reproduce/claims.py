@@ -32,9 +32,9 @@ class Claim:
         What was measured, in words.
     measured : Estimate
         Its value, with a 95% interval.
-    control : float
-        What would have been measured if the claim were as false as this experiment allows. If that
-        too is within the limits, the experiment can confirm nothing.
+    control : float, optional
+        What a control gave, such as random play, where one was measured. If that too is within the
+        limits, the experiment can confirm nothing.
     at_least, at_most : float
         The limits. By default there is none on that side.
     """
@@ -43,7 +43,7 @@ class Claim:
     setting: str
     quantity: str
     measured: Estimate
-    control: float
+    control: float | None = None
     at_least: float = -math.inf
     at_most: float = math.inf
 
@@ -53,8 +53,7 @@ class Claim:
         _, low, high = self.measured
         if low > self.at_most or high < self.at_least:
             return "fails at the sizes run"
-        could_have_failed = self.control > self.at_most or self.control < self.at_least
-        if not could_have_failed:
+        if self.control is not None and self.at_least <= self.control <= self.at_most:
             return "inconclusive: it could not have failed"
         if self.at_least <= low and high <= self.at_most:
             return "holds"
@@ -210,7 +209,6 @@ def rate_claim(
         setting=f"{setting}; {sizes}",
         quantity="exponent of n",
         measured=exponent(horizons, list(regrets.values())),
-        control=1.0,  # Without learning, regret grows as n.
         at_most=bound_exponent(horizons, power, log_power) + TOLERANCE,
     )
 

@@ -128,7 +128,6 @@ def _claims(
             setting=_describe(ordering, rival, ordering.penalties.get(rival)),
             quantity="ratio",
             measured=ratio_of(paired(totals[ordering.favored], totals[rival])),
-            control=np.inf,  # Nothing keeps the favored agent from losing.
             at_most=1.0,
         )
         for rival in ordering.rivals

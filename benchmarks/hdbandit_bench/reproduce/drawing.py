@@ -35,12 +35,17 @@ def draw(axes: Axes, x: ArrayLike, points: Sequence[Floats | Estimate], label: s
     label : str
         The line's text in the legend.
     """
-    estimates = [point if isinstance(point, Estimate) else mean_of(point) for point in points]
+    estimates = [point if isinstance(point, Estimate) else _mean(point) for point in points]
     values, lows, highs = np.transpose(estimates)
     _, earlier_labels = axes.get_legend_handles_labels()
     index = len(earlier_labels) % len(COLORS)
     style = {"color": COLORS[index], "marker": MARKERS[index], "label": label}
     draw_line(axes, x, Estimate(values, lows, highs), style, lines=1)
+
+
+def _mean(values: Floats) -> Estimate:
+    """Nothing that these experiments draw can be negative."""
+    return mean_of(values).not_below_zero()
 
 
 def draw_regret(axes: Axes, runs: Runs, label: str) -> None:
@@ -82,19 +87,22 @@ def draw_bound(axes: Axes, x: ArrayLike, power: float, log_power: float = 0.0) -
     axes.plot(x, scaled, "--", color=curve.get_color(), linewidth=_BOUND_WIDTH, label=_BOUND_LABEL)
 
 
-def finish(figure: Figure, *, log_y: bool = True) -> Figure:
+def finish(figure: Figure, *, log_x: bool = True, log_y: bool = True) -> Figure:
     """Scale the panels, put a legend below each, and return the figure.
 
     Parameters
     ----------
     figure : Figure
         A figure whose lines have all been drawn.
+    log_x : bool, default True
+        False keeps all axes linear.
     log_y : bool, default True
         False keeps the y axes linear.
     """
     most_legend_rows = 0
     for axes in figure.axes:
-        fit_scales(axes, log_y=log_y)
+        if log_x:
+            fit_scales(axes, log_y=log_y)
         if any(line.get_label() == _BOUND_LABEL for line in axes.lines):
             # One empty line stands for all the bounds in the legend.
             axes.plot(

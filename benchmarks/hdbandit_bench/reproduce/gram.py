@@ -1,26 +1,22 @@
 """Claims on the Gram matrix, in Banerjee, Ghosh, Ray Chowdhury and Gopalan (AISTATS 2023).
 
-The Gram matrix V sums xxᵀ over the actions played. On a rich action set, an agent with low regret
-explores without meaning to: the least eigenvalue λ_min of V grows as √n. The paper is
+The Gram matrix V sums xxᵀ over the actions played. On a curved set around the origin, an agent with
+low regret explores without meaning to: the least eigenvalue λ_min of V grows as √n. The paper is
 arXiv:2207.11597.
 """
 
-import math
-from itertools import combinations_with_replacement
-
 import gymnasium as gym
 import numpy as np
+from matplotlib.axes import Axes
 
-from hdbandit_bench.play.diagnostics import Diagnostic
 from hdbandit_bench.report.canvas import panels
 from hdbandit_bench.report.intervals import Estimate, jackknife_means, mean_of
 from hdbandit_bench.report.names import bracketed
 from hdbandit_bench.reproduce.claims import TOLERANCE, Claim, Finding, Remark
 from hdbandit_bench.reproduce.drawing import draw, draw_bound, finish
-from hdbandit_bench.reproduce.measure import Lab, at_rounds
-from hdbandit_gym.support.arrays import Floats
+from hdbandit_bench.reproduce.gram_runs import AGENTS, THETA, GramRuns
+from hdbandit_bench.reproduce.measure import Lab
 
-_THOMPSON = "lin-ts,preset=paper"
 _POWER = 0.5  # of n, in the growth of λ_min
 
 _FIGURE_2_SEEDS = 20
@@ -29,12 +25,7 @@ _BAND_DEVIATIONS = 3
 _DRAWN_FROM = 30  # These two are rounds.
 _CHECKED_FROM = 5000
 
-# One generic θ for all runs, so that their Gram matrices can be averaged.
-_THETA = np.array([0.5, -0.3, 0.6, 0.4, -0.37])
-_D = len(_THETA)
 _CURVED_SETS = ("Sphere", "Ellipsoid", "LCH")  # The action sets that Theorem 2.3 covers
-_QUICK_ROUNDS = [3_162, 10_000, 31_623, 100_000, 316_228]  # checkpoints, half a decade apart
-_FULL_ROUNDS = [*_QUICK_ROUNDS, 1_000_000]
 _NEARLY_ORTHOGONAL = 0.1  # the largest cosine that counts as such
 
 
@@ -51,7 +42,7 @@ def figure_2(lab: Lab) -> Finding:
     for d in (3, 5, 10):
         theta = np.eye(d)[0]
         runs = lab.play(
-            "LinearSphere", _THOMPSON, _FIGURE_2_HORIZON, seeds=_FIGURE_2_SEEDS, theta=theta
+            "LinearSphere", AGENTS["LinTS"], _FIGURE_2_HORIZON, seeds=_FIGURE_2_SEEDS, theta=theta
         )
         rounds = runs.rounds[runs.rounds >= _DRAWN_FROM]
         lambda_min = runs.curves("lambda_min")[:, -len(rounds) :]
@@ -75,7 +66,6 @@ def figure_2(lab: Lab) -> Finding:
                 setting=f"LinTS, paper; d = {d}",
                 quantity="lowest point",
                 measured=Estimate.of(lowest_point),
-                control=0.0,
                 at_least=_POWER,
             )
         )
@@ -91,43 +81,99 @@ def eigenvalue_growth(lab: Lab) -> Finding:
     lab : Lab
         Plays the runs, and picks the quick or the full sizes.
     """
-    rounds = _rounds(lab)
-    figure, (axes,) = panels("", [("Round n", "λ_min of the mean of V")])
-    exponents = {}
-    for action_set in (*_CURVED_SETS, "Lp", "Finite"):
-        mean_grams = jackknife_means(_gram_matrices(lab, action_set))
-        lambda_min = np.linalg.eigvalsh(mean_grams)[..., 0].T  # round by replicate
-        draw(axes, rounds, [Estimate.of(replicates) for replicates in lambda_min], action_set)
-        if action_set in _CURVED_SETS:
-            draw_bound(axes, rounds, _POWER)
-        slopes, _ = np.polyfit(np.log(rounds), np.log(lambda_min), deg=1)
-        exponents[action_set] = Estimate.of(slopes)
-
-    finite = exponents.pop("Finite")  # No theorem covers finite arms, so they are the control.
+    figure, row = panels("", [("Round n", f"λ_min of the mean of V, {name}") for name in AGENTS])
     claims = []
-    for action_set, measured in exponents.items():
-        if action_set in _CURVED_SETS:
-            statement = "Theorem 2.3: λ_min grows as √n at least"
-            at_least = _POWER - TOLERANCE
-        else:
-            statement = "Theorem F.2: λ_min grows as a power of n, faster than with finite arms"
-            at_least = finite.high
+    remarks = []
+    for agent, axes in zip(AGENTS, row, strict=True):
+        # No theorem covers finite arms, so they are the control.
+        finite = _draw_growth(axes, GramRuns.played(lab, agent, "Finite"), "Finite")
+        remarks.append(_exponent_remark("λ_min with finite arms", f"{agent}, paper", finite))
+        for action_set in _CURVED_SETS:
+            runs = GramRuns.played(lab, agent, action_set)
+            setting = f"{agent}, paper; {action_set}"
+            claim = Claim(
+                statement="Theorem 2.3: λ_min grows as √n at least",
+                setting=setting,
+                quantity="exponent of n",
+                measured=_draw_growth(axes, runs, action_set),
+                control=finite.value,
+                at_least=_POWER - TOLERANCE,
+            )
+            draw_bound(axes, runs.rounds, _POWER)
+            claims.append(claim)
+            remarks.append(_remark_on_the_premise(runs, setting))
+            if not claim.holds:
+                remarks += _remarks_on_early_rounds(runs, setting)
+        if agent == "LinTS":  # OFUL's optimism is only approximate on an ℓ_p sphere.
+            claim = Claim(
+                statement="Theorem F.2: λ_min grows as a power of n, faster than with finite arms",
+                setting=f"{agent}, paper; Lp",
+                quantity="exponent of n",
+                measured=_draw_growth(axes, GramRuns.played(lab, agent, "Lp"), "Lp"),
+                control=finite.value,
+                at_least=finite.high,
+            )
+            claims.append(claim)
+    return Finding(finish(figure), claims, remarks)
+
+
+def off_center(lab: Lab) -> Finding:
+    """λ_min of the mean Gram matrix on a unit sphere around −θ, whose best action is the origin.
+
+    Parameters
+    ----------
+    lab : Lab
+        Plays the runs, and picks the quick or the full sizes.
+    """
+    theta = THETA / np.linalg.norm(THETA)
+    figure, (axes,) = panels("", [("Round n", "λ_min of the mean of V")])
+    claims = []
+    remarks = []
+    for agent in AGENTS:
+        runs = GramRuns.played(
+            lab, agent, "Ellipsoid", theta=theta, center=-theta, condition_number=1
+        )
+        setting = f"{agent}, paper; a sphere around −θ"
         claims.append(
             Claim(
-                statement=statement,
-                setting=f"LinTS, paper; {action_set}",
+                statement="Section A.3: Theorem 2.3 holds on an ellipsoid with any center",
+                setting=setting,
                 quantity="exponent of n",
-                measured=measured,
-                control=finite.value,
-                at_least=at_least,
+                measured=_draw_growth(axes, runs, agent),
+                at_least=_POWER - TOLERANCE,
             )
         )
-    remark = Remark(
-        subject="λ_min with finite arms",
-        setting="LinTS, paper",
-        measurement=f"exponent of n {bracketed(finite, digits=2)}",
-    )
-    return Finding(finish(figure), claims, [remark])
+        draw_bound(axes, runs.rounds, _POWER)
+        remarks.append(_remark_on_the_premise(runs, setting))
+    return Finding(finish(figure), claims, remarks)
+
+
+def _draw_growth(axes: Axes, runs: GramRuns, label: str) -> Estimate:
+    """Draw λ_min against the round, and return its exponent."""
+    lambda_min = runs.lambda_min()
+    draw(axes, runs.rounds, [Estimate.of(replicates) for replicates in lambda_min.T], label)
+    return runs.exponent(lambda_min)
+
+
+def _exponent_remark(subject: str, setting: str, exponent: Estimate) -> Remark:
+    return Remark(subject, setting, f"exponent of n {bracketed(exponent, digits=2)}")
+
+
+def _remark_on_the_premise(runs: GramRuns, setting: str) -> Remark:
+    exponent = runs.exponent(jackknife_means(runs.regrets))
+    return _exponent_remark("The theorem's premise: regret grows as √n", setting, exponent)
+
+
+def _remarks_on_early_rounds(runs: GramRuns, setting: str) -> list[Remark]:
+    """Show whether a surplus from the early rounds is what flattens the curve."""
+    gammas = runs.lambda_min()[0] / np.sqrt(runs.rounds)
+    by_round = ", ".join(f"{gamma:.2f}" for gamma in gammas)
+    between_checkpoints = runs._replace(grams=np.diff(runs.grams, axis=1))
+    exponent = runs.exponent(between_checkpoints.lambda_min())
+    return [
+        Remark("λ_min/√n at each checkpoint", setting, by_round),
+        _exponent_remark("λ_min of what V gains between checkpoints", setting, exponent),
+    ]
 
 
 def weak_directions(lab: Lab) -> Finding:
@@ -138,13 +184,13 @@ def weak_directions(lab: Lab) -> Finding:
     lab : Lab
         Plays the runs, and picks the quick or the full sizes.
     """
-    rounds = _rounds(lab)
     figure, (axes,) = panels("", [("Round n", "Largest cosine")])
     claims = []
     for action_set in _CURVED_SETS:
-        env = gym.make(f"HDBandit-Linear{action_set}-v0", theta=_THETA, instance_seed=0)
+        env = gym.make(f"HDBandit-Linear{action_set}-v0", theta=THETA, instance_seed=0)
         optimum = env.get_wrapper_attr("instance").optimal_action
-        _, eigenvectors = np.linalg.eigh(_gram_matrices(lab, action_set))
+        rounds, grams, _ = GramRuns.played(lab, "LinTS", action_set)
+        _, eigenvectors = np.linalg.eigh(grams)
         weak = eigenvectors[..., :-1]  # The last column has the largest eigenvalue.
         cosines = np.abs(optimum @ weak).max(axis=-1) / np.linalg.norm(optimum)  # seed by round
         draw(axes, rounds, list(cosines.T), action_set)
@@ -154,39 +200,7 @@ def weak_directions(lab: Lab) -> Finding:
                 setting=f"LinTS, paper; {action_set}",
                 quantity=f"cosine at n = {rounds[-1]:,}",
                 measured=mean_of(cosines[:, -1]),
-                control=1 / math.sqrt(_D),  # that of a random direction
                 at_most=_NEARLY_ORTHOGONAL,
             )
         )
     return Finding(finish(figure), claims)
-
-
-def _rounds(lab: Lab) -> list[int]:
-    return lab.size(_QUICK_ROUNDS, full=_FULL_ROUNDS)
-
-
-def _gram_matrices(lab: Lab, action_set: str) -> Floats:
-    """Play many runs on one instance, and return V in the shape (seeds, rounds, d, d)."""
-    rounds = _rounds(lab)
-    seeds = lab.size(20, full=400 if action_set == "LCH" else 100)
-    # A diagnostic is one number, so each entry of the upper triangle has its own.
-    entries = {f"gram_{i}{j}": (i, j) for i, j in combinations_with_replacement(range(_D), 2)}
-    runs = lab.play(
-        f"Linear{action_set}",
-        _THOMPSON,
-        horizon=rounds[-1],
-        seeds=seeds,
-        diagnostics=[_gram_entry(column, i, j) for column, (i, j) in entries.items()],
-        theta=_THETA,
-        instance_seed=0,
-    )
-    grams = np.empty((seeds, len(rounds), _D, _D))
-    for column, (i, j) in entries.items():
-        entry = np.transpose(at_rounds(runs, rounds, column))
-        grams[..., i, j] = entry
-        grams[..., j, i] = entry
-    return grams
-
-
-def _gram_entry(column: str, i: int, j: int) -> Diagnostic:
-    return Diagnostic(column, title=column, measure=lambda checkpoint: checkpoint.agent.gram[i, j])

@@ -33,7 +33,11 @@ class ClusterWithoutExplore(PoolingAgent):
 
     With the lemma's threshold η, all users are clustered correctly with probability 1 − δ once the
     clusters lie more than 2η apart. That holds if λ_min ≥ (γ/2)√(n log(d/δ)), as the proof assumes.
-    The agent does not check it.
+    By default γ is the largest for which it does. The agent cannot check the separation.
+
+    Algorithm 2 ends with its one clustering, whose result is the first value of `labels`. Both
+    presets go on from there in three ways of their own: they cluster again, they pool, and they
+    keep a cluster apart if its data deny a common θ. `pool=False` turns off the last two.
 
     Parameters
     ----------
@@ -53,7 +57,7 @@ class ClusterWithoutExplore(PoolingAgent):
           Lemma 3.4, scaled by σ. It is cautious, and needs many rounds.
         - A number, such as half a known separation: `edge_cluster` at that distance.
     gamma : float, optional
-        The lemma's γ. By default it is the least λ_min/√n that any user shows.
+        The lemma's γ. By default it is 2λ_min/√(n log(d/δ)), for the least λ_min of any user.
     cluster_at : int, optional
         The round of the first clustering, by default 2,000 or an earlier horizon. With
         `"confidence"`, the default is when the typical user knows its rewards to a quarter of
@@ -80,6 +84,9 @@ class ClusterWithoutExplore(PoolingAgent):
     ----------
     labels : ndarray of int, of shape (n_users,), or None
         Each user's cluster, and None before the first clustering.
+    eta : float or None
+        The distance within which the last clustering joined estimates, unless it was by
+        `"confidence"`.
     theta_hat : ndarray of shape (n_users, d)
         For each user, the ridge estimate of its pool.
 
@@ -149,6 +156,7 @@ class ClusterWithoutExplore(PoolingAgent):
         self._next_look = checks.integer("cluster_at", cluster_at)
 
         self.labels: Ints | None = None
+        self.eta: float | None = None
         self._pool_of = np.arange(self._n_users)  # line 2: each user is on its own
         self._form_pools(self._pool_of, self._confidence)
 
@@ -204,7 +212,9 @@ class ClusterWithoutExplore(PoolingAgent):
             self.labels = alike
         else:
             thetas = estimates / self._units / noise_std
-            self.labels = grouping.edge_cluster(thetas, self._eta(noise_std))  # line 4
+            eta = self._eta(noise_std)
+            self.eta = eta * noise_std
+            self.labels = grouping.edge_cluster(thetas, eta)  # line 4
         if self._pools_clusters:
             self._pool_of = grouping.undisputed(self.labels, alike)
 
@@ -212,11 +222,12 @@ class ClusterWithoutExplore(PoolingAgent):
         """Return the threshold of `edge_cluster`, in units of the noise."""
         if not isinstance(self._threshold, str):
             return self._threshold / noise_std
-        gamma = self._gamma
-        if gamma is None:
-            gamma = np.linalg.eigvalsh(self._users.gram).min() / math.sqrt(self.rounds)
         # Each user's bound fails with twice the lemma's δ.
         delta = self._confidence.delta / (2 * self._n_users)
+        gamma = self._gamma
+        if gamma is None:
+            lambda_min = np.linalg.eigvalsh(self._users.gram).min()
+            gamma = 2 * lambda_min / math.sqrt(self.rounds * math.log(self.problem.d / delta))
         return grouping.lemma_threshold(self.rounds, self.problem.d, gamma, delta)
 
 

@@ -98,7 +98,7 @@ def lemma_threshold(
     d : int
         The dimension of θ.
     gamma : float
-        γ, such that λ_min ≥ γ√n. For 0 or less, η is infinite.
+        γ, such that λ_min ≥ (γ/2)√(n log(d/δ)). For 0 or less, η is infinite.
     delta : float, default 0.05
         The δ of one user's bound.
     noise_std : float, default 1.0
