@@ -90,6 +90,7 @@ nav:
       - Contextual bandits: results/contextual.md
       - Speed: results/speed.md
       - results/claims.md
+      - Open questions: results/open-questions.md
   - Reference:
       - reference/index.md
       - reference/gym.md

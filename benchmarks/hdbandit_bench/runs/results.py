@@ -147,7 +147,7 @@ def load_plans(store: Store) -> pd.DataFrame:
         asked_seeds = plan.seeds or plan.tuning_seeds
         missing_seeds = asked_seeds - {run.seed for run in finished[key]}
         failed_seeds = sorted(missing_seeds & plan.errors.keys())
-        row = plan.columns | dict(plan)
+        row = PLAN_COLUMNS | plan.columns | dict(plan)
         row["errors"] = {seed: plan.errors[seed] for seed in failed_seeds}
         row["failed"] = len(failed_seeds)
         row["waiting"] = len(missing_seeds) - len(failed_seeds)

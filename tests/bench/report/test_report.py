@@ -75,9 +75,10 @@ def test_latex_compiles_and_fits_the_page_alone_or_as_an_input(tmp_path):
         ),
         runs("cab", [1, 2], args={"d": 50}),
     )
-    small = [tex.latex("x" * 200, pd.DataFrame({"µs": ["[1]", "*"]}))] * 80
+    small = [tex.latex("x" * 200, pd.DataFrame({"µs": ["[1]", "*"]}), "small", {})] * 80
     tex.write_document(
-        [tex.latex(*tables.leaderboard_table(rankings(results))), *small], tmp_path / "a.tex"
+        [tex.latex(*tables.leaderboard_table(rankings(results)), "large", {}), *small],
+        tmp_path / "a.tex",
     )
     paper = r"\documentclass{article}\usepackage{booktabs}\begin{document}\input{a}\typeout{AFTER}"
     (tmp_path / "paper.tex").write_text(paper + r"\end{document}")
@@ -95,7 +96,7 @@ def test_six_agents_fit_one_table_and_every_part_of_a_wider_one_has_a_caption():
                 for d in (1, 2)
             )
         )
-        latex = tex.latex(*tables.leaderboard_table(rankings(results)))
+        latex = tex.latex(*tables.leaderboard_table(rankings(results)), "agents", {})
         return latex.count("toprule"), latex.count("caption"), latex.count("continued")
 
     assert (parts(6), parts(12)) == ((1, 1, 0), (2, 2, 1))
@@ -109,9 +110,9 @@ def test_the_leaderboard_marks_the_best_and_names_the_settings_of_peers(tmp_path
         runs("tpe", [110, 120, 131]),
     )
     latex = (tmp_path / "leaderboard.tex").read_text()
-    assert re.findall(r"<([bu])>([\d.]+) ±", page) == [("u", "21"), ("b", "20")]
+    assert re.findall(r"<([bu])>([\d.]+) \[0, ", page) == [("u", "20.7"), ("b", "20")]
     assert re.findall(r"\\(textbf|underline){([\d.]+)", latex) == [
-        ("underline", "21"),
+        ("underline", "20.7"),
         ("textbf", "20"),
     ]
     note = "CMA-ES (tuned) is tuned to sigma=0.1. With default settings: TPE."
@@ -150,8 +151,7 @@ def test_a_sweep_is_drawn_with_its_exponent_beside_the_theorems():
     figure = sweep_figure(results, "d")
     assert figure.axes[0].lines[0].get_xydata().tolist() == [[5, 10], [20, 40], [100, 200]]
     assert (
-        " ".join(figure.legends[0].texts[0].get_text().split())
-        == "LinTS (preset=practical): exponent 1.00 [1.00, 1.00]; bound 1, up to logs"
+        " ".join(figure.legends[0].texts[0].get_text().split()) == "LinTS (preset=practical): 1 (1)"
     )
     with pytest.raises(ValueError, match="unknown argument 'k'; allowed: d"):
         sweep_figure(results, "k")

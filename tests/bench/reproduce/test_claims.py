@@ -28,6 +28,10 @@ def test_a_claim_holds_only_if_it_could_have_failed(measured, control, verdict):
     assert Claim("", "", "", mirrored, -control, at_least=-0.75).verdict == verdict
 
 
+def test_without_a_control_the_interval_alone_decides():
+    assert Claim("", "", "", Estimate(0.1, 0.0, 0.2), at_most=0.75).holds
+
+
 def test_an_exponent_allows_for_bends_and_needs_positive_regret():
     x = np.array([1, 10, 100, 1000])
 
