@@ -12,11 +12,22 @@ from threadpoolctl import threadpool_limits
 
 from hdbandit_bench.report.names import number
 from hdbandit_gym.inputs import checks
-from timings import auto, contextual, continuum, envs, linear, optuna, outside, suites, training
+from timings import (
+    auto,
+    contextual,
+    continuum,
+    envs,
+    linear,
+    optuna,
+    outside,
+    processes,
+    suites,
+    training,
+)
 from timings.figures import Figure
 
 STORED = Path(__file__).parent / "figures" / "stored" / "speed.csv"
-MODULES = envs, training, outside, continuum, linear, contextual, auto, optuna, suites
+MODULES = processes, envs, training, outside, continuum, linear, contextual, auto, optuna, suites
 GROUPS = {group.__name__: group for module in MODULES for group in module.GROUPS}
 
 

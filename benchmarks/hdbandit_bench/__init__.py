@@ -11,17 +11,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from hdbandit_bench.play.contract import check_agent
-from hdbandit_bench.play.diagnostics import Checkpoint, Diagnostic, add_diagnostic
-from hdbandit_bench.play.episode import Trace, rollout
-from hdbandit_bench.registry import AgentRecord, add_agent
-
 if TYPE_CHECKING:
     from hdbandit_bench.comparison import compare, run_suite
     from hdbandit_bench.datasets.collection import collect
     from hdbandit_bench.datasets.episodes import Episodes
     from hdbandit_bench.logs.evaluation import LogEstimate, evaluate_log
     from hdbandit_bench.meta.evaluation import Evaluation, evaluate
+    from hdbandit_bench.play.contract import check_agent
+    from hdbandit_bench.play.diagnostics import Checkpoint, Diagnostic, add_diagnostic
+    from hdbandit_bench.play.episode import Trace, rollout
+    from hdbandit_bench.registry import AgentRecord, add_agent
     from hdbandit_bench.report.aggregates import (
         bbob_summary,
         performance_profiles,
@@ -68,6 +67,10 @@ __all__ = [
 ]
 
 _LAZY_NAMES = {
+    "play.contract": ("check_agent",),
+    "play.diagnostics": ("Checkpoint", "Diagnostic", "add_diagnostic"),
+    "play.episode": ("Trace", "rollout"),
+    "registry": ("AgentRecord", "add_agent"),
     "comparison": ("compare", "run_suite"),
     "datasets.collection": ("collect",),
     "datasets.episodes": ("Episodes",),
@@ -80,13 +83,17 @@ _LAZY_NAMES = {
     "report.plots": ("curve_figure", "profile_figure", "sweep_figure"),
     "report.folder": ("write_report",),
 }
-"""The public names that are imported on first use, by module. Type checkers read them above."""
+"""The public names, by module. Each is imported on first use. Type checkers read them above."""
 
 
 def __getattr__(name: str) -> Any:
-    """Load pandas and Matplotlib only for those who need more than `rollout`."""
+    """Load numba, pandas and Matplotlib only for those who need them."""
     for module_name, names in _LAZY_NAMES.items():
         if name in names:
             module = importlib.import_module(f"{__name__}.{module_name}")
             return getattr(module, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -7,11 +7,12 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from hdbandit_bench.runs import DEFAULT_SEEDS
 from hdbandit_bench.runs.cell import Cell
 from hdbandit_bench.runs.expand import expand
 from hdbandit_bench.runs.runner import Runner
 from hdbandit_bench.runs.selection import select
-from hdbandit_bench.runs.suite import DEFAULT_SEEDS, DEFAULT_TUNING_SEEDS, opened
+from hdbandit_bench.runs.suite import DEFAULT_TUNING_SEEDS, opened
 
 AgentLike: TypeAlias = str | Callable[..., Any] | Mapping[str, Any]
 """An agent as `compare` takes it: by its name, as its class, or as a dict."""

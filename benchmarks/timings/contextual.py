@@ -69,6 +69,22 @@ def lin_ucb() -> Iterator[Figure]:
         what = f"A compiled round of `LinUCB` on the digits, {preset} preset"
         yield speedup(what, ours, "one in plain NumPy", plain, at_least=4)
 
+    features = table.features[:1_500, :40]
+    labels = np.arange(len(features)) % 11
+
+    def from_make_to_result() -> None:
+        own = gym.make("HDBandit-Classification-v0", data=(features, labels), horizon=len(labels))
+        rollout(own, LinUCB(own.get_wrapper_attr("problem"), seed=0))
+
+    from_make_to_result()
+    yield speedup(
+        "`LinUCB` on 1,500 rows of 40 features and 11 classes, from `gym.make` to the result",
+        timing(from_make_to_result),
+        "plain NumPy",
+        timing(partial(textbook.lin_ucb, features, labels)),
+        at_least=4,
+    )
+
     ours = _calls_of(LinUCB, env)
     ours()
     what = "`act` and `update` of `LinUCB` on the digits"

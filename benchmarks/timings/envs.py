@@ -1,6 +1,5 @@
 """The environments and the loops."""
 
-import tempfile
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -10,34 +9,21 @@ import numpy as np
 
 from hdbandit_agents import CAB, LinTS
 from hdbandit_bench import collect
-from timings.figures import Figure, Timer, slowdown, speedup, time_taken
-from timings.timers import playing, printed_by, seconds, stepping, timing
+from timings.figures import Figure, Timer, slowdown, speedup
+from timings.timers import playing, seconds, stepping, timing
 
-_FIRST_STEP = """
-import time
-began = time.perf_counter()
-import gymnasium as gym, hdbandit_gym, hdbandit_agents
-env = gym.make("HDBandit-FewVars-v0")
-agent = hdbandit_agents.CAB(env.unwrapped.problem)
-env.step(agent.act(env.reset()[0]))
-print(time.perf_counter() - began)
-"""
 _COLLECTED = "HDBandit-LinearSphere-v0"
 _D, _HORIZON = 10, 100  # of the collected episodes
 
 
 def loop() -> Iterator[Figure]:
-    """Time a step, a compiled round, and the start of a process."""
+    """Time a step and a compiled round."""
     cartpole = stepping(gym.make("CartPole-v1"), 20_000)
     rival = "a step of CartPole-v1"
     step = stepping(gym.make("HDBandit-FewVars-v0"), 20_000)
     yield speedup("A step of FewVars, d = 20", step, rival, cartpole, at_least=1 / 0.75)
     compiled = playing("FewVars", CAB, 1_000_000)
     yield speedup("A compiled round of `CAB`", compiled, rival, cartpole, at_least=25)
-    with tempfile.TemporaryDirectory() as cache:
-        cold, *warm = (printed_by(_FIRST_STEP, NUMBA_CACHE_DIR=cache) for _ in range(4))
-    yield time_taken("From `import` to `CAB`'s first step, the first time", cold, at_most=5)
-    yield time_taken("From `import` to `CAB`'s first step, once compiled", min(warm), at_most=1.5)
 
 
 def vector() -> Iterator[Figure]:

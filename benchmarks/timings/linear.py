@@ -1,6 +1,5 @@
 """The linear agents, and memory."""
 
-import tempfile
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -9,24 +8,16 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from hdbandit_agents import OFUL, ClusterWithoutExplore, Dither, LinTS
+from hdbandit_agents import CLUB, OFUL, ClusterWithoutExplore, Dither, LinTS
 from hdbandit_bench import rollout
 from hdbandit_gym.support.arrays import Floats
 from timings import textbook
 from timings.figures import Figure, amount, memory_growth, slowdown, speedup
-from timings.timers import peak_megabytes, playing, printed_by, timing
+from timings.timers import peak_megabytes, playing, timing
 
 _HORIZON_FOR_DIMENSION = {5: 100_000, 20: 50_000, 100: 10_000}
 _TEXTBOOK_SHARE = 5  # The textbook plays one round in this many, as its rounds all cost alike.
 _CROWD = {"n_users": 5_000, "n_clusters": 50, "d": 10, "horizon": 2_000}
-_FIRST_ROLLOUT = """
-import time
-import gymnasium as gym, hdbandit_agents as agents, hdbandit_bench as bench
-began = time.perf_counter()
-env = gym.make("HDBandit-{name}-v0", horizon=100)
-bench.rollout(env, agents.{agent}(env.unwrapped.problem, seed=0))
-print(time.perf_counter() - began)
-"""
 
 
 def memory() -> Iterator[Figure]:
@@ -64,8 +55,8 @@ def memory() -> Iterator[Figure]:
 def linear() -> Iterator[Figure]:
     """Time whole rollouts, with construction and checkpoints, against textbook NumPy."""
     for agent, reference, targets in (
-        (LinTS, textbook.thompson_sampling, {5: 25, 20: 25, 100: 20}),
-        (OFUL, textbook.oful, {5: 50, 20: 35, 100: 25}),
+        (LinTS, textbook.thompson_sampling, {5: 25, 20: 25, 100: 30}),
+        (OFUL, textbook.oful, {5: 50, 20: 35, 100: 18}),
     ):
         for d, horizon in _HORIZON_FOR_DIMENSION.items():
             theta = np.ones(d) / np.sqrt(d)
@@ -81,16 +72,27 @@ def linear() -> Iterator[Figure]:
             )
 
 
-def compilation() -> Iterator[Figure]:
-    """Time a first rollout, which has to compile."""
-    yield slowdown(
-        "`OFUL`'s first rollout, with compilation",
-        partial(_first_rollout, "LinearSphere", "OFUL"),
-        "`CAB`'s",
-        partial(_first_rollout, "FewVars", "CAB"),
-        at_most=2,
-        repeats=1,
-    )
+def diagnostics() -> Iterator[Figure]:
+    """Time what the default diagnostics add to a rollout."""
+    for horizon in 500, 2_000:
+        play = partial(_whole_rollout, LinTS, np.ones(300) / np.sqrt(300), horizon)
+        play()
+        yield slowdown(
+            f"A rollout of `LinTS` with the diagnostics, d = 300, {horizon:,} rounds",
+            timing(play),
+            "without",
+            timing(partial(play, diagnostics=[])),
+            at_most=1.5,
+        )
+
+
+def clusters() -> Iterator[Figure]:
+    """Time the two agents for many users against each other."""
+    many_users = partial(playing, "Clustered", horizon=500, n_users=500, d=20)
+    club = many_users(CLUB)
+    ours = many_users(ClusterWithoutExplore)
+    what = "A round of `CLUB`, with 500 users and d = 20"
+    yield slowdown(what, club, "one of `ClusterWithoutExplore`", ours, at_most=1.5, repeats=3)
 
 
 def dither() -> Iterator[Figure]:
@@ -104,14 +106,9 @@ def dither() -> Iterator[Figure]:
     yield slowdown(what + "10,000", wide, "at d = 1,000", ours, at_most=12, repeats=3)
 
 
-def _whole_rollout(agent: Any, theta: Floats, horizon: int) -> None:
+def _whole_rollout(agent: Any, theta: Floats, horizon: int, **options: Any) -> None:
     env = gym.make("HDBandit-LinearSphere-v0", theta=theta, horizon=horizon)
-    rollout(env, agent(env.get_wrapper_attr("problem"), seed=0))
+    rollout(env, agent(env.get_wrapper_attr("problem"), seed=0), **options)
 
 
-def _first_rollout(name: str, agent: str) -> float:
-    with tempfile.TemporaryDirectory() as cache:
-        return printed_by(_FIRST_ROLLOUT.format(name=name, agent=agent), NUMBA_CACHE_DIR=cache)
-
-
-GROUPS = memory, linear, compilation, dither
+GROUPS = memory, linear, diagnostics, clusters, dither

@@ -89,21 +89,22 @@ def put(stacked: Any, index: Any, state: Any) -> None:
         stacked[index] = state
 
 
-def taken(stacked: Any, index: int) -> Any:
-    """From Python, return one state of a stack, with plain numbers and views of the arrays.
+def taken(stacked: Any, index: Any) -> Any:
+    """From Python, return one state of a stack, or a stack of copies of several.
 
     Parameters
     ----------
     stacked : NamedTuple
         What `stack` gave.
-    index : int
-        Which of its states.
+    index : int or ndarray
+        Which of its states. One state has plain numbers, and views of the arrays.
     """
     if isinstance(stacked, tuple):
         return type(stacked)(*[taken(field, index) for field in stacked])
     if not isinstance(stacked, np.ndarray):
         return stacked
-    return stacked[index] if stacked.ndim > 1 else stacked.item(index)
+    field = stacked[index]
+    return field if field.ndim else field.item()
 
 
 @emitted_by(row_emitter)

@@ -102,6 +102,8 @@ def _draw_together(points: Floats, pole: Floats, least: float) -> Floats:
         moved = _normalized(points + pull * pole)
         return float(pdist(moved).min() - least)
 
+    if excess_distance(0) < 0:  # They lay farther apart only by rounding.
+        return points
     enough_pull = 2 + 4 / least  # It brings all the points within `least` of each other.
     pull = brentq(excess_distance, 0, enough_pull, xtol=1e-14, maxiter=500)
     return _normalized(points + pull * pole)

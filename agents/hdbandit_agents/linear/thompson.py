@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hdbandit_agents.linear.base.gram_agent import GramAgent
-from hdbandit_agents.models.ridge import Evidence, Posterior, floored_noise
+from hdbandit_agents.models.ridge import Evidence, Fit, Posterior, floored_noise
 from hdbandit_agents.phases import Phase
 from hdbandit_agents.presets import default, is_paper
 from hdbandit_gym import Problem
@@ -18,6 +18,7 @@ from hdbandit_gym.kernels.arithmetic import add_scaled, assign
 from hdbandit_gym.kernels.streams import Stream
 from hdbandit_gym.support.arrays import Floats
 
+_LEAST_D_TO_REUSE = 30  # the policy's own posterior, in place of a new fit, for what it shows
 _REWARD_MARGIN = 4  # A guess of the rewards' size errs on the large side, so as to explore enough.
 
 
@@ -96,9 +97,17 @@ class LinearThompson(GramAgent):
             return Phase(policy, rounds=max(self.rounds, 1))
         return Phase(policy)
 
+    def _fit_to_show(self) -> Fit:
+        # With a flat prior the updates lose too many digits, and at small d a fit costs little.
+        is_worth_it = self.problem.d >= _LEAST_D_TO_REUSE and not self._confidence.is_loose
+        if not (is_worth_it and isinstance(self._policy, PosteriorSampling)):
+            return self._fit()
+        posterior = self._policy.posterior
+        return Fit(posterior.estimate, posterior.root, float(posterior.information[0]))
+
     def _floored_noise(self) -> float:
         """Return σ, kept above zero by a guess of the rewards' size. The bound may be loose."""
-        theta = self.theta_hat
+        theta = self._fit().estimate
         if not theta.any():
             return floored_noise(self._confidence.noise_std, 0.0)
         estimated_size = abs(float(farthest(self.problem.action_set, theta) @ theta))

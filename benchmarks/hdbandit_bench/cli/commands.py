@@ -1,7 +1,7 @@
 """The commands of `hdbandit`, with their options.
 
 Typer reads a command's options from its signature, and shows its docstring as its `--help`. Each
-command imports pandas and Matplotlib only when it runs, so that help and `list` come quickly.
+command imports the library only when it runs, so that help comes at once.
 """
 
 from collections.abc import Iterator
@@ -13,15 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 from typer import Argument, Option
 
-from hdbandit_bench import catalog
 from hdbandit_bench.cli import terminal
-from hdbandit_bench.registry import AGENTS
-from hdbandit_bench.runs.arguments import parse_assignments
-from hdbandit_bench.runs.expand import expand
-from hdbandit_bench.runs.selection import select
-from hdbandit_bench.runs.suite import BUILT_IN, DEFAULT_SEEDS, opened
-from hdbandit_gym import ENV_IDS, META_IDS
-from hdbandit_gym.inputs import checks
+from hdbandit_bench.runs import DEFAULT_SEEDS
 
 if TYPE_CHECKING:
     from hdbandit_bench.runs.runner import Runner
@@ -76,6 +69,11 @@ def _import_modules(
 @app.command("list")
 def _list() -> None:
     """Show the environments, agents and suites, with their arguments."""
+    from hdbandit_bench import catalog
+    from hdbandit_bench.registry import AGENTS
+    from hdbandit_bench.runs.suite import BUILT_IN
+    from hdbandit_gym import ENV_IDS, META_IDS
+
     for env_id in ENV_IDS:
         terminal.print_entry(env_id, catalog.env_class(env_id), catalog.env_arguments(env_id))
     for name, record in AGENTS.items():
@@ -112,6 +110,9 @@ def _compare(
     Without --agent, every built-in agent that can play does so, but for the slow baselines.
     """
     from hdbandit_bench.report.plots import save_plots
+    from hdbandit_bench.runs.arguments import parse_assignments
+    from hdbandit_bench.runs.expand import expand
+    from hdbandit_bench.runs.suite import opened
 
     task = {"env": env, "args": parse_assignments(env_arg or []), "horizon": horizon}
     with opened({"tasks": task, "agents": agent or None, "seeds": seeds, "hide": hide}) as suite:
@@ -162,6 +163,10 @@ def _run(
     time_limit: TimeLimit = None,
 ) -> None:
     """Run what is missing of a suite. Each --agent joins the suite's own on every task."""
+    from hdbandit_bench.runs.expand import expand
+    from hdbandit_bench.runs.selection import select
+    from hdbandit_bench.runs.suite import opened
+
     with opened(suite) as stated:
         cells = expand(
             stated, first_seed, agents=agent or None, seeds=seeds, tuning_seeds=tuning_seeds
@@ -204,6 +209,7 @@ def _collect(
     """Record an agent's episodes, labelled with the optimal action, for in-context RL."""
     from hdbandit_bench.datasets.collection import Collection
     from hdbandit_bench.datasets.destinations import Destinations
+    from hdbandit_bench.runs.arguments import parse_assignments
     from hdbandit_bench.runs.job import RunError
 
     env_args = parse_assignments(env_arg or [])
@@ -251,6 +257,7 @@ def _reproduce(
     """Check the claims of both papers, and print claim, measurement and verdict."""
     from hdbandit_bench.reproduce import EXPERIMENTS, TOO_SHORT, run_experiments
     from hdbandit_bench.reproduce.measure import Lab
+    from hdbandit_gym.inputs import checks
 
     names = [checks.choice("experiment", name, EXPERIMENTS) for name in only or EXPERIMENTS]
     with _interruptible_runner(

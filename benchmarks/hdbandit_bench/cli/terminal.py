@@ -15,8 +15,6 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hdbandit_bench import catalog
-
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -53,7 +51,7 @@ def print_entry(name: str, build: object, arguments: dict[str, Any]) -> None:
     docstring = inspect.getdoc(build) or ""
     summary = docstring.partition("\n\n")[0]
     signature = ", ".join(
-        key if default is catalog.REQUIRED else f"{key}={default!r}"
+        key if default is inspect.Parameter.empty else f"{key}={default!r}"
         for key, default in arguments.items()
     )
     indent = "    "

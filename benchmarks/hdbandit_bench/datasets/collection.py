@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -217,9 +216,12 @@ class Collection:
         work = _blocks(packed, seeds, self._episodes_in_a_block(worker_count(jobs)))
         # One job needs no worker, which would take longer to start than most requests to play.
         plays_here = jobs == 1 and not scheduler
-        with closing(Workers(jobs, scheduler, time_limit=None)) as workers:
+        workers = Workers(jobs, scheduler, time_limit=None)
+        try:
             blocks = _play_here(work) if plays_here else workers.play(work)
             arrays: Any = self._gather(blocks, cell.label, progress)
+        finally:
+            workers.close(are_clean=packed.is_all_built_in and not imports)
 
         return Episodes(
             seeds=seeds,

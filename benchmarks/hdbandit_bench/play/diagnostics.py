@@ -12,7 +12,6 @@ from hdbandit_bench.play.recommendations import Recommender
 from hdbandit_bench.play.supports import coordinates, true_support
 from hdbandit_gym.envs.function import FunctionInstance
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.rewards.moving_subspace import MovingSubspaceInstance
 from hdbandit_gym.support.arrays import Floats, Ints
 
 _SINGULAR_RATIO = 1e-14  # An eigenvalue below this share of the largest is rounding error.
@@ -192,7 +191,7 @@ def _simple_regret(at: Checkpoint) -> float | None:
     if not _has_mean_reward(instance) or at.recommendation is None:
         return None
     is_adversarial = at.recommender is not None and at.recommender.problem.adversarial
-    changes = is_adversarial or isinstance(instance, MovingSubspaceInstance)
+    changes = is_adversarial or _has_stretches(instance)
     if changes and hasattr(instance, "reward"):
         t = at.round - 1  # Rewards change, so this is the regret in the round just played.
         return float(instance.reward.best(t) - instance.mean_reward(at.recommendation, t))
@@ -207,6 +206,11 @@ def _recommended_reward(at: Checkpoint) -> float | None:
         return None
     mean_reward: float = at.instance.mean_reward(at.recommendation)
     return mean_reward
+
+
+def _has_stretches(instance: Any) -> bool:
+    """Whether it plays one hidden truth after another, as that of LowRankSwitching does."""
+    return hasattr(instance, "stretches") and hasattr(instance, "at")
 
 
 def _has_mean_reward(instance: Any) -> bool:
@@ -312,7 +316,7 @@ def _pairs_together(*partitions: Ints) -> int:
 def _subspace_error(at: Checkpoint) -> float | None:
     """Return ‖AᵀA − ÂᵀÂ‖_F, without forming a d × d matrix. Both have orthonormal rows."""
     instance = at.instance
-    if isinstance(instance, MovingSubspaceInstance):
+    if _has_stretches(instance):
         instance = instance.at(max(at.round - 1, 0))
     if not (hasattr(instance, "A") and hasattr(at.agent, "subspace")):
         return None

@@ -102,8 +102,8 @@ def eigenvalue_growth(lab: Lab) -> Finding:
             draw_bound(axes, runs.rounds, _POWER)
             claims.append(claim)
             remarks.append(_remark_on_the_premise(runs, setting))
-            if not claim.holds:
-                remarks += _remarks_on_early_rounds(runs, setting)
+            if action_set == "LCH":
+                remarks += _remarks_on_the_pieces(lab, agent, runs)
         if agent == "LinTS":  # OFUL's optimism is only approximate on an ℓ_p sphere.
             claim = Claim(
                 statement="Theorem F.2: λ_min grows as a power of n, faster than with finite arms",
@@ -164,16 +164,20 @@ def _remark_on_the_premise(runs: GramRuns, setting: str) -> Remark:
     return _exponent_remark("The theorem's premise: regret grows as √n", setting, exponent)
 
 
-def _remarks_on_early_rounds(runs: GramRuns, setting: str) -> list[Remark]:
-    """Show whether a surplus from the early rounds is what flattens the curve."""
-    gammas = runs.lambda_min()[0] / np.sqrt(runs.rounds)
-    by_round = ", ".join(f"{gamma:.2f}" for gamma in gammas)
-    between_checkpoints = runs._replace(grams=np.diff(runs.grams, axis=1))
-    exponent = runs.exponent(between_checkpoints.lambda_min())
-    return [
-        Remark("λ_min/√n at each checkpoint", setting, by_round),
-        _exponent_remark("λ_min of what V gains between checkpoints", setting, exponent),
-    ]
+def _remarks_on_the_pieces(lab: Lab, agent: str, runs: GramRuns) -> list[Remark]:
+    """Set the LCH surface, which is a union of ellipsoids, beside the one with its optimum."""
+    env = gym.make("HDBandit-LinearLCH-v0", theta=THETA, instance_seed=0)
+    matrices = env.get_wrapper_attr("problem").action_set.matrices
+    own_piece = max(matrices, key=lambda matrix: THETA @ matrix @ THETA)
+    alone = GramRuns.played(lab, agent, "Ellipsoid", matrix=own_piece)
+    remarks = []
+    for name, each in ("LCH", runs), ("only the ellipsoid of LCH's optimum", alone):
+        lambda_min = each.lambda_min()
+        first, *_, last = lambda_min[0] / np.sqrt(each.rounds)
+        exponent = bracketed(each.exponent(lambda_min), digits=2)
+        measurement = f"from {first:.2f} to {last:.2f}; exponent of n {exponent}"
+        remarks.append(Remark("λ_min/√n, first and last", f"{agent}, paper; {name}", measurement))
+    return remarks
 
 
 def weak_directions(lab: Lab) -> Finding:

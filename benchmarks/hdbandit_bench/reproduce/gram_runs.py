@@ -58,13 +58,14 @@ class GramRuns(NamedTuple):
             seeds = lab.size(10, full=30)
         # A diagnostic is one number, so each entry of the upper triangle has its own.
         entries = {f"gram_{i}{j}": (i, j) for i, j in combinations_with_replacement(range(D), 2)}
-        arguments = {"theta": THETA, "instance_seed": 0} | arguments
+        arguments.setdefault("theta", THETA)
         runs = lab.play(
             f"Linear{action_set}",
             AGENTS[agent],
             horizon=rounds[-1],
             seeds=seeds,
             diagnostics=[_gram_entry(column, i, j) for column, (i, j) in entries.items()],
+            instance_seed=0,
             **arguments,
         )
         grams = np.empty((seeds, len(rounds), D, D))

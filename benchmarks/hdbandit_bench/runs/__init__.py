@@ -7,3 +7,5 @@ in a table of results. A *run* is one episode of a cell, with one seed.
 `identity` tell which runs are missing or stale, `packing` and `workers` take each to a process,
 `job` play it, and `store` write it. `results` reads a folder back. Nothing here imports `report`.
 """
+
+DEFAULT_SEEDS = 10

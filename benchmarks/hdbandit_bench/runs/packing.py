@@ -89,6 +89,8 @@ class PackedJob(NamedTuple):
         The modules that the worker imports first.
     data_files : dict
         The content of each file that the arguments name, for a worker with another disk.
+    is_all_built_in : bool
+        Whether the job has none of the user's code, and its arguments name no file.
     has_users_code : bool
         Whether the job runs any code of the user's, which may read files by itself.
     """
@@ -99,6 +101,7 @@ class PackedJob(NamedTuple):
     library_digest: str
     imports: Sequence[str]
     data_files: dict[str, bytes]
+    is_all_built_in: bool
     has_users_code: bool
 
     @classmethod
@@ -163,6 +166,7 @@ class PackedJob(NamedTuple):
             library_digest=modules_digest(*cell.modules),
             imports=imports,
             data_files=_contents(files_by_argument),
+            is_all_built_in=not any(code.is_users or code.data_files for code in codes),
             has_users_code=any(code.is_users for code in codes),
         )
 

@@ -86,6 +86,7 @@ class Runner:
     ) -> None:
         self.failures: list[str] = []
         self._workers = Workers(jobs, scheduler, time_limit)
+        self._are_workers_clean = not imports
         self._scratch = tempfile.TemporaryDirectory()
         self._store = Store(self._scratch.name if out is None else out)
         self._tuning_store = Store(self._store.tuning)
@@ -101,7 +102,7 @@ class Runner:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._workers.close()
+        self._workers.close(are_clean=self._are_workers_clean)
         self._scratch.cleanup()
 
     def run(self, cells: list[Cell], more_diagnostics: Iterable[Diagnostic] = ()) -> pd.DataFrame:
@@ -328,6 +329,7 @@ class Runner:
                 continue
             if cell not in packed:
                 packed[cell] = self._pack(cell)
+                self._are_workers_clean &= packed[cell].is_all_built_in
             yield run, partial(job.play, packed[cell], run.seed)
 
     def _pack(self, cell: Cell) -> PackedJob:

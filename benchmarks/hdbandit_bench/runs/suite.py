@@ -24,6 +24,7 @@ from pydantic import (
     model_validator,
 )
 
+from hdbandit_bench.runs import DEFAULT_SEEDS
 from hdbandit_bench.runs.arguments import located
 from hdbandit_gym.inputs import checks
 
@@ -31,7 +32,6 @@ _BUILT_IN_FOLDER = Path(__file__).parents[1] / "built_in"
 BUILT_IN = {path.stem: path for path in sorted(_BUILT_IN_FOLDER.glob("*.toml"))}
 """The file of each built-in suite, by its name."""
 
-DEFAULT_SEEDS = 10
 DEFAULT_TUNING_SEEDS = 3
 FIRST_TUNING_SEED = 1000
 """Seeds from here on are for tuning, so that no setting is ranked on the seeds that chose it."""

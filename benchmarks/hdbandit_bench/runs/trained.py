@@ -3,7 +3,6 @@
 from contextlib import closing
 
 from hdbandit_bench.runs.task_spec import TaskSpec
-from hdbandit_gym.envs.contextual.classification import ClassificationEnv
 
 
 def require_fair_test(task: TaskSpec) -> None:
@@ -20,6 +19,9 @@ def require_fair_test(task: TaskSpec) -> None:
         If the policy may have been trained on the task's very rows, or if it cannot know the
         action set because that changes with the seed.
     """
+    # It loads pandas, which a worker otherwise does without.
+    from hdbandit_gym.envs.contextual.classification import ClassificationEnv
+
     env, problem = task.make(seed=0)
     other_env, other_problem = task.make(seed=1)
     with closing(env), closing(other_env):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -31,7 +32,7 @@ MAX_TIME_LIMIT = 1e8
 """In seconds, which is about three years."""
 _CONNECT_SECONDS = 10
 """How long to wait for a Dask scheduler to answer."""
-_IDLE_SECONDS = 10
+_IDLE_SECONDS = 300
 """A process that has had no work for this long ends. Another starts if more work comes."""
 _ONE_THREAD = {
     "OMP_NUM_THREADS": "1",
@@ -42,8 +43,13 @@ _ONE_THREAD = {
 }
 """A worker's environment. Threads would compete for the cores, and change the rounding."""
 
+_spare_workers: list[tuple[object, "_Worker"]] = []
+"""Those that earlier calls have left, each with the `_surroundings` that it began in."""
 _dask_thread = threading.local()
 """On a cluster, each thread keeps its process here as `worker`."""
+
+if hasattr(os, "register_at_fork"):  # A forked child must leave its parent's processes alone.
+    os.register_at_fork(after_in_child=_spare_workers.clear)
 
 
 def worker_count(jobs: int | None) -> int:
@@ -62,7 +68,8 @@ def worker_count(jobs: int | None) -> int:
 class Workers:
     """Processes that play pieces of work. A death or a timeout costs only the piece in play.
 
-    Processes start when they are first needed, and end with `close` or with this process.
+    Processes start when they are first needed, and end with `close` or with this process. A start
+    takes longer than a small comparison, so `close` can leave them to the next `Workers`.
 
     Parameters
     ----------
@@ -85,7 +92,8 @@ class Workers:
             time_limit = checks.real("time_limit", time_limit, above=0, at_most=MAX_TIME_LIMIT)
         self.scheduler = scheduler
         self._time_limit = time_limit
-        self._local_workers = [_Worker() for _ in range(count)]
+        self._surroundings = _surroundings()
+        self._local_workers = [_spare_or_new(self._surroundings) for _ in range(count)]
 
     def play(self, work: Iterable[tuple[Name, Work]]) -> Iterator[tuple[Name, Outcome]]:
         """Yield the name and the outcome of each piece of work, in the order in which they end.
@@ -104,10 +112,22 @@ class Workers:
             return self._on_cluster(work)
         return self._locally(iter(work))
 
-    def close(self) -> None:
-        """End the local processes, even those that are playing."""
+    def close(self, *, are_clean: bool = False) -> None:
+        """End the local processes, even those that are playing.
+
+        Parameters
+        ----------
+        are_clean : bool, default False
+            Whether they have met none of the user's code or data, and so hold nothing that could go
+            stale. The idle ones are then kept.
+        """
+        is_unmoved = _surroundings() == self._surroundings
         for worker in self._local_workers:
-            worker.stop()
+            if are_clean and is_unmoved and worker.is_idle:
+                _spare_workers.append((self._surroundings, worker))
+            else:
+                worker.stop()
+        self._local_workers = []
 
     def _locally(self, waiting: Iterator[tuple[Name, Work]]) -> Iterator[tuple[Name, Outcome]]:
         free = self._local_workers.copy()
@@ -150,6 +170,21 @@ class Workers:
                 ) from error
 
 
+def _surroundings() -> object:
+    """Return all that a new process takes over from this one."""
+    return Path.cwd(), dict(os.environ), list(sys.path)
+
+
+def _spare_or_new(surroundings: object) -> "_Worker":
+    with suppress(IndexError):  # There are no more, or another thread has taken the last.
+        while True:
+            began_in, worker = _spare_workers.pop()
+            if began_in == surroundings and worker.is_idle:
+                return worker
+            worker.stop()
+    return _Worker()
+
+
 def _in_own_process(piece: Work, time_limit: float | None) -> Outcome:
     """Play a piece on a Dask worker, in a child process.
 
@@ -168,6 +203,14 @@ class _Worker:
 
     def __init__(self) -> None:
         self._executor: Any = None
+        self._future: Any = None
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it has an executor that is sound, and no work."""
+        return (
+            self._executor is not None and self._future.done() and not self._executor._flags.broken
+        )
 
     def begin(self, piece: Work, time_limit: float | None) -> Any:
         """Start a piece of work, and return its future. `outcome` must follow before the next."""

@@ -19,6 +19,7 @@ import llvmlite
 import numba
 from numba import types
 from numba.core.caching import CompileResultCacheImpl, NullCache
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from hdbandit_gym.sources import code_digest, edited, is_ours
@@ -55,7 +56,9 @@ class SourceKeyedCache(NullCache):  # type: ignore[misc]
         context : CPUContext
             The target that the code is loaded into.
         """
-        context.refresh()
+        # Numba's own cache calls `context.refresh()`, which imports all that it can compile. That
+        # takes longer than the rest of a short program, and stored code needs only the runtime.
+        rtsys.initialize(context)
         with suppress(Exception):  # There may be no folder, no file, or none that loads.
             file = self._file(signature, context.codegen())
             if file is None:

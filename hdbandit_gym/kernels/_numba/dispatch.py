@@ -4,7 +4,9 @@ Numba's own lookup knows a NamedTuple by its name and its fields. It would run o
 on another of the same name: the same cell of a notebook before an edit, or a copy of a module.
 """
 
-from collections.abc import Callable, Hashable
+import gc
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from typing import Any
 
@@ -41,12 +43,25 @@ class ClassAwareDispatcher(CPUDispatcher):  # type: ignore[misc]
         """Return the code for arguments of these types. It is compiled if it is new."""
         key = _type_key(arguments)
         if key not in self._entry_points:
-            self._entry_points[key] = super()._compile_for_args(*arguments)
+            with _garbage_left_alone():
+                self._entry_points[key] = super()._compile_for_args(*arguments)
         return self._entry_points[key]
 
     @cached_property
     def _entry_points(self) -> dict[Hashable, Callable[..., Any]]:
         return {}
+
+
+@contextmanager
+def _garbage_left_alone() -> Iterator[None]:
+    """The compiler makes so many objects that collecting would take a seventh of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def entry_point(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Callable[..., Any]:

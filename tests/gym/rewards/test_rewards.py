@@ -235,3 +235,12 @@ def test_lasso_converges_at_its_smallest_penalties_and_its_reference_is_the_best
         assert split.score(smallest) == pytest.approx(expected, abs=1e-4)
     ordinary = [instance.mean_reward(np.full(30, level)) for level in np.linspace(0, 1, 13)]
     assert instance.optimal_value == pytest.approx(max(ordinary))
+
+
+@pytest.mark.parametrize(("d", "n_clusters"), [(2, 2), (5, 2), (2, 3), (3, 4)])
+def test_clusters_can_lie_as_far_apart_as_is_possible(d, n_clusters):
+    widest = np.sqrt(2 * n_clusters / (n_clusters - 1))
+    sizes = {"d": d, "n_users": 4, "n_clusters": n_clusters, "separation": widest}
+    for seed in range(40):
+        centers = np.unique(instance_of("Clustered", instance_seed=seed, **sizes).thetas, axis=0)
+        assert np.linalg.norm(centers[0] - centers[1]) == pytest.approx(widest, rel=1e-3)

@@ -44,7 +44,7 @@ class GramAgent(LinearAgent):
     @property
     def theta_hat(self) -> Floats:
         """The ridge estimate of θ."""
-        return self._fit().estimate.copy()
+        return self._fit_to_show().estimate.copy()
 
     @property
     def gram(self) -> Floats:
@@ -55,7 +55,8 @@ class GramAgent(LinearAgent):
     def lambda_min(self) -> float:
         """The least eigenvalue of `gram`, and exactly 0 where that is singular up to rounding."""
         if self._lambda_min_round != self.rounds:
-            self._lambda_min = self._evidence.least_eigenvalue()
+            is_too_early = self.rounds < self.problem.d  # So few actions cannot span the space.
+            self._lambda_min = 0.0 if is_too_early else self._evidence.least_eigenvalue()
             self._lambda_min_round = self.rounds
         return self._lambda_min
 
@@ -68,7 +69,7 @@ class GramAgent(LinearAgent):
     @property
     def confidence_radius(self) -> float:
         """The radius β. With probability 1 − δ, ‖θ̂ − θ‖_V ≤ β in every round."""
-        fit = self._fit()
+        fit = self._fit_to_show()
         confidence = self._confidence
         if self._tightens_bound:
             confidence = confidence.tightened(fit)
@@ -82,7 +83,7 @@ class GramAgent(LinearAgent):
         regularization = self.regularization
         if isinstance(regularization, float):  # One λ for all saves a factorization.
             return self.confidence_radius / math.sqrt(self.lambda_min + regularization)
-        return self.confidence_radius * float(np.linalg.norm(self._fit().root, 2))
+        return self.confidence_radius * float(np.linalg.norm(self._fit_to_show().root, 2))
 
     def _reset_evidence(self) -> None:
         """Start with no data, and forget any that there were."""
@@ -100,6 +101,10 @@ class GramAgent(LinearAgent):
             self._fit_confidence = self._confidence
             self._fit_round = self.rounds
         return self._latest_fit
+
+    def _fit_to_show(self) -> Fit:
+        """Return the same up to rounding. An agent whose policy keeps it up to date has it free."""
+        return self._fit()
 
     def _theta_direction(self) -> Floats:
         return self.theta_hat

@@ -161,7 +161,7 @@ class CLUB(PoolingAgent):
             regularization=self._confidence.regularization,
             rounds=np.zeros(1),
         )
-        self._form_pools(self.labels, radius)
+        self._form_pools(self.labels, radius, only_splits=True)
         # The rounds are set afterwards, so that they alone are no cause to form new pools.
         radii = cast(LogRadius, self._pools.learners.confidence)
         radii.rounds[:] = self.rounds

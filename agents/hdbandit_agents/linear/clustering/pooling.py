@@ -13,8 +13,9 @@ from hdbandit_agents.models.ridge import Evidence
 from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import ActionSet
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels import long_kernel, row, stack
+from hdbandit_gym.kernels import long_kernel, put, row, stack
 from hdbandit_gym.kernels.arithmetic import assign, squared_distance
+from hdbandit_gym.kernels.stacks import taken
 from hdbandit_gym.support.arrays import Floats, Ints
 
 # About how many d × d arrays a user's learner holds, and how many more for each ellipsoid.
@@ -59,13 +60,21 @@ class PoolingAgent(LinearAgent):
     def _theta_direction(self) -> Floats:
         return self.theta_hat
 
-    def _form_pools(self, pool_of: Ints, confidence: Any) -> None:
-        """Let new learners take over the users' evidence, unless nothing would change."""
+    def _form_pools(self, pool_of: Ints, confidence: Any, *, only_splits: bool = False) -> None:
+        """Let new learners take over the users' evidence, where something has changed.
+
+        With `only_splits`, each new pool lies within an old one.
+        """
         wanted = [np.asarray(field).tolist() for field in (pool_of, *confidence)]
-        if wanted == self._pools_formed_from:
+        earlier = self._pools_formed_from
+        if wanted == earlier:
             return
         self._pools_formed_from = wanted
-        self._pools = Pools.of(self.problem.action_set, self._users, pool_of, confidence, self.rng)
+        actions = self.problem.action_set
+        if only_splits and earlier is not None and wanted[1:] == earlier[1:]:
+            self._pools = self._pools.split(actions, pool_of, confidence, self.rng)
+        else:
+            self._pools = Pools.of(actions, self._users, pool_of, confidence, self.rng)
 
     def _unitless(self, stacked: Evidence) -> tuple[Evidence, Floats]:
         """Return the evidence and Λ, with each coordinate of the actions in its own unit."""
@@ -152,12 +161,41 @@ class Pools(NamedTuple):
         learners = [
             Optimism.on(actions, evidence, confidence, rng) for evidence in grouping.unstack(pooled)
         ]
-        n_pools = len(learners)
+        return cls._around(stack(learners), pool_of, users)
+
+    def split(
+        self, actions: ActionSet, pool_of: Ints, confidence: Radius, rng: np.random.Generator
+    ) -> "Pools":
+        """Return finer pools. One that has kept all its users keeps its learner too.
+
+        Parameters
+        ----------
+        actions : ActionSet
+            The set that every user plays.
+        pool_of : ndarray of int, of shape (n_users,)
+            The new pool of each user. Each lies within one of the present pools.
+        confidence : Radius
+            That of the present learners.
+        rng : numpy.random.Generator
+            Seeds the breaking of ties.
+        """
+        _, first_users, sizes = np.unique(pool_of, return_index=True, return_counts=True)
+        parents = self.pool_of[first_users]
+        learners = taken(self.learners, parents)
+        for pool in np.flatnonzero(sizes < np.bincount(self.pool_of)[parents]):
+            members = taken(self.users, pool_of == pool)
+            evidence = Evidence(members.gram.sum(axis=0), members.moment.sum(axis=0))
+            put(learners, pool, Optimism.on(actions, evidence, confidence, rng))
+        return self._around(learners, pool_of, self.users)
+
+    @classmethod
+    def _around(cls, learners: Optimism, pool_of: Ints, users: Evidence) -> "Pools":
+        n_pools, d = learners.theta.shape
         return cls(
-            learners=stack(learners),
+            learners=learners,
             pool_of=pool_of.copy(),
             users=users,
-            proposals=np.zeros((n_pools, actions.d)),
+            proposals=np.zeros((n_pools, d)),
             counts=np.zeros(n_pools),
             totals=np.zeros(n_pools),
         )
