@@ -8,6 +8,7 @@ import pandas as pd
 
 from hdbandit_bench import load
 from hdbandit_bench.report.tasks import TaskResults, by_task, names_of
+from hdbandit_bench.reproduce import EXPERIMENTS
 from hdbandit_bench.runs.expand import expand
 from hdbandit_bench.runs.suite import BUILT_IN, opened
 
@@ -61,7 +62,9 @@ def store_claims(path: Path) -> None:
     played = pd.read_csv(path, dtype=str)
     kept = dict(iter(earlier.groupby("Experiment", sort=False)))
     kept.update(iter(played.groupby("Experiment", sort=False)))
-    pd.concat(kept.values()).to_csv(STORED / path.name, index=False)
+    pd.concat(kept[name] for name in EXPERIMENTS if name in kept).to_csv(
+        STORED / path.name, index=False
+    )
     for picture in (PICTURES / "claims").iterdir():
         if picture.stem in set(played["Experiment"]):
             shutil.copy(path.parent / "figures" / picture.name, picture)

@@ -11,7 +11,7 @@ import numpy as np
 from sklearn.linear_model import Lasso
 
 from hdbandit_agents import Auto, LinUCB, SALasso, ThresholdedLasso
-from hdbandit_bench import peers
+from hdbandit_bench import peers, rollout
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym.support.arrays import Floats
 from timings import textbook

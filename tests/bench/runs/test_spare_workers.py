@@ -41,7 +41,7 @@ def test_a_worker_that_has_met_the_users_code_or_files_is_not_kept(tmp_path):
     assert not psutil.pid_exists(pid)
     table = tmp_path / "table.csv"
     table.write_text("x,label\n" + "".join(f"{i / 7},{'ab'[i % 2]}\n" for i in range(30)))
-    assert not play("uniform", "HDBandit-Classification-v0", data=str(table))[1]
+    assert not play("uniform", "HDBandit-Classification-v0", data=str(table), target="label")[1]
 
 
 def test_a_worker_is_not_reused_in_other_surroundings(tmp_path, monkeypatch):
