@@ -111,7 +111,10 @@ def env_takes(build: Any, argument: str) -> bool:
         The argument's name.
     """
     is_env_class = isinstance(build, type) and not issubclass(build, gym.Wrapper)
-    chain = build.__mro__[:-1] if is_env_class else [build]  # The last base is `object`.
+    chain = [build]
+    if is_env_class:  # A class's own signature may be that of a `__new__`, which takes anything.
+        bases = build.__mro__[:-1]  # The last one is `object`.
+        chain = [vars(base)["__init__"] for base in bases if "__init__" in vars(base)]
     for each in chain:
         parameters = inspect.signature(each).parameters
         if argument in parameters:

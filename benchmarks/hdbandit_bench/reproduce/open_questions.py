@@ -68,6 +68,7 @@ def moving_subspace(lab: Lab) -> Finding:
     task: dict[str, Any] = {"seeds": _SEEDS, "hardness": _STRETCHES, "hide": "hardness"}
     figure, (axes,) = panels("", [("Round n", "Regret")])
     remarks = []
+    highest = 0.0
     for name in "subspace-zoom", "auto", "default":
         label = AGENTS[name].label
         runs = lab.play("LowRankSwitching", name, horizon, **task)
@@ -77,9 +78,12 @@ def moving_subspace(lab: Lab) -> Finding:
         remarks.append(Remark("Regret with three switches", setting, bracketed(mean_of(regrets))))
         if name == "default":
             continue
+        highest = max(highest, regrets.max())
         # A new agent in each stretch plays so many independent instances of LowRank.
         apart = lab.regrets("LowRank", name, stretch, seeds=_STRETCHES * _SEEDS)
         restarted = np.reshape(apart, (_STRETCHES, _SEEDS)).sum(axis=0)
         ratio = bracketed(ratio_of(paired(regrets, restarted)), digits=2)
         remarks.append(Remark("That over its regret if restarted at each switch", setting, ratio))
+    axes.set_ylim(0, highest)  # Doing nothing soon leaves the panel.
+    axes.set_xticks(range(0, horizon + 1, stretch))  # at the switches
     return Finding(finish(figure, log_x=False), [], remarks)

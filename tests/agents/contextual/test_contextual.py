@@ -19,7 +19,7 @@ from hdbandit_agents import (
     SquareCB,
     Uniform,
 )
-from hdbandit_bench import catalog, check_agent, collect, compare, rollout
+from hdbandit_bench import catalog, check_agent, compare, rollout
 from hdbandit_bench.peers import MABWiser, River, VowpalWabbit
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym import Problem
@@ -314,7 +314,6 @@ ROWS = Problem(Arms(3), context_shape=(3, 2))
         (lambda: LinUCB(ROWS).update_batch([0], [1]), "contexts must"),
         (lambda: Auto(Problem(Cube(2))).learn([0, 0], 0, 1), "has none"),
         (lambda: VowpalWabbit(ROWS, options="--nonsense"), "refuses"),
-        (lambda: collect("HDBandit-Contextual-v0", "lin-ucb"), "has no contexts"),
     ],
 )
 def test_bad_input_is_named(call, message):

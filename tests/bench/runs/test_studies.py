@@ -11,6 +11,7 @@ from typer.testing import CliRunner
 from hdbandit_agents import Center
 from hdbandit_bench import AgentRecord, add_agent, compare, load, load_tuning, run_suite
 from hdbandit_bench.cli import app
+from hdbandit_gym.envs.linear import LinearSphereEnv
 
 pytestmark = pytest.mark.usefixtures("project", "played")
 
@@ -258,3 +259,16 @@ def test_a_module_to_import_that_exits_is_an_error():
 def test_an_agent_that_needs_the_history_gets_it_on_the_same_instances():
     regret = finals(compare(agents=["mine:Watching", "mine:Fixed"], horizon=5, seeds=2))
     assert np.isclose(regret["mine:Watching"], regret["mine:Fixed"])
+
+
+class Narrow(LinearSphereEnv):
+    def __init__(self, **shared):
+        super().__init__(d=3, **shared)
+
+
+def test_a_subclass_that_passes_its_keywords_up_plays_each_seeds_instance():
+    sizes = {"horizon": 5, "seeds": 3}
+    own = compare(Narrow, ["default"], **sizes)
+    built_in = compare("HDBandit-LinearSphere-v0", ["default"], env_args={"d": 3}, **sizes)
+    assert own["cumulative_regret"].tolist() == built_in["cumulative_regret"].tolist()
+    assert own[own["round"] == 5]["cumulative_regret"].nunique() == 3

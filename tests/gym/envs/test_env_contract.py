@@ -33,7 +33,7 @@ def test_gymnasiums_checker_is_silent(name, observe_history):
             skip_render_check=True,
         )
     complaints = [str(each.message) for each in caught]
-    if name == "LowRank":
+    if name.startswith("LowRank"):
         complaints = [text for text in complaints if "symmetric and normalized" not in text]
     assert complaints == []
 
@@ -79,7 +79,8 @@ def test_regret_is_the_noiseless_gap_at_the_projected_action(name):
     for t in range(30):
         action = rng.normal(size=env.action_space.shape)
         played = np.apply_along_axis(actions.project, -1, action)
-        gap = instance.mean_reward(instance.optimal_action, t) - instance.mean_reward(played, t)
+        best = (instance.at(t) if env.unwrapped.optimum_moves else instance).optimal_action
+        gap = instance.mean_reward(best, t) - instance.mean_reward(played, t)
         total += gap
         expected = {
             "regret": gap,
@@ -181,6 +182,7 @@ PINNED = {
     "FewVarsAdversarial": (9.9817137, 0.2100738),
     "FewVarsSwitching": (10.021245, 0.2591663),
     "LowRank": (-0.9676804, 0.0560073),
+    "LowRankSwitching": (-0.9676804, 0.0560073),
     "Linear": (-1.0, -0.4524001),
     "LinearSphere": (-1.5593602, -0.5260231),
     "LinearEllipsoid": (-1.2988553, -0.2896388),

@@ -119,6 +119,7 @@ def test_tasks_whose_contexts_differ_in_range_are_refused():
         make("Contextual", resample_instance=True, tasks=[{}, {"features": "uniform"}])
 
 
+@pytest.mark.filterwarnings("ignore:.*symmetric and normalized")  # The ball is wider than 1.
 @pytest.mark.parametrize("env_id", META_IDS)
 def test_a_registered_task_is_an_ordinary_environment(env_id):
     env = gym.make(env_id, render_mode="rgb_array").unwrapped
