@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.envs.base import BanditEnv, Common
 from hdbandit_gym.envs.low_rank import LowRankEnv
 from hdbandit_gym.inputs import checks
+from hdbandit_gym.kernels import put, stack
 from hdbandit_gym.kernels.generators import Generators
 from hdbandit_gym.rewards.moving_subspace import MovingSubspaceInstance
 from hdbandit_gym.rewards.own import Function
@@ -116,7 +117,14 @@ class LowRankSwitchingEnv(LowRankEnv):
         return MovingSubspaceInstance.of(stretches, self.horizon)
 
     def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
-        return BanditEnv.draw_truths(self, rngs)
+        if self._own is not None:
+            return BanditEnv.draw_truths(self, rngs)
+        rewards = stack([self.instance.reward] * len(rngs.spares))
+        for i in range(self._hardness):
+            stretches, optima = super().draw_truths(rngs)
+            put(rewards.stretches, np.s_[:, i], stretches)
+            rewards.optima[:, i] = optima
+        return rewards, rewards.optima[:, 0]
 
     def optimal_actions_in(self, rewards: Any, rows: Ints, rounds: Ints) -> Floats:
         stretches = np.minimum(rounds, self.horizon - 1) * self._hardness // self.horizon

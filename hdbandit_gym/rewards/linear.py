@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from hdbandit_gym.action_sets import ActionSet, Geometry
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels import kernel, long_kernel, stack
+from hdbandit_gym.kernels import kernel, long_kernel
 from hdbandit_gym.kernels.arithmetic import dot
 from hdbandit_gym.rewards.instance import Instance
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -122,11 +122,12 @@ class ClusteredInstance(Instance):
         thetas : ndarray of shape (users, d)
             Each user's parameter. The array is kept, and becomes read-only.
         """
-        users = [LinearInstance.on(action_set, theta) for theta in thetas]
+        rewards, optima = linear_truths(action_set, thetas)
+        peaks: Any = rewards.peak
         return cls(
-            reward=stack([user.reward for user in users]),
-            optimal_action=np.array([user.optimal_action for user in users]),
-            optimal_value=math.fsum(user.optimal_value for user in users) / len(users),
+            reward=rewards,
+            optimal_action=optima,
+            optimal_value=math.fsum(peaks) / len(thetas),
             thetas=thetas,
             labels=label_by_first_appearance(thetas),
         )

@@ -135,7 +135,7 @@ def infer(
     if last is not None:
         squared_norm = min(last.squared_norm, squared_norm)
 
-    def slab(count: float) -> Floats:
+    def slab(count: float | Floats) -> Floats:
         # The variance of a nonzero coordinate, if `count` of them share ‖θ‖².
         return np.minimum(squared_norm / count, limits)
 
@@ -180,13 +180,12 @@ def _cavity(normal: Normal, sites: Factors) -> Factors:
     )
 
 
-def _likely_count(cavity: Factors, k: int, slab: Callable[[float], Floats]) -> float:
+def _likely_count(cavity: Factors, k: int, slab: Callable[[Floats], Floats]) -> float:
     """Return the geometric mean of the counts k, k/2, k/4, …, weighted by their posterior."""
     counts = k / 2.0 ** np.arange(k.bit_length())
-    log_posteriors = []
-    for count in counts:
-        zero, nonzero = _log_weights(cavity, count, slab(count))
-        log_posteriors.append(np.logaddexp(zero, nonzero).sum())
+    column = counts[:, None]
+    zero, nonzero = _log_weights(cavity, column, slab(column))
+    log_posteriors = np.logaddexp(zero, nonzero).sum(axis=1)
     log_posteriors[0] += np.log(_ODDS_OF_FULL)
     return float(np.exp(softmax(log_posteriors) @ np.log(counts)))
 
@@ -217,9 +216,9 @@ def _inclusion_of_at_most(k: int, log_odds: Floats) -> Floats:
     return inclusion
 
 
-def _log_weights(cavity: Factors, count: float, slab: Floats) -> tuple[float, Floats]:
+def _log_weights(cavity: Factors, count: float | Floats, slab: Floats) -> tuple[Floats, Floats]:
     """Return log(prior · likelihood) of being zero and of not, if `count` are nonzero."""
-    share = min(count / len(cavity.shift), _MAX_NONZERO_SHARE)
+    share = np.minimum(count / len(cavity.shift), _MAX_NONZERO_SHARE)
     growth = 1 + cavity.precision * slab
     log_bayes_factor = (cavity.shift**2 * slab / growth - np.log(growth)) / 2
     return np.log1p(-share), np.log(share) + log_bayes_factor

@@ -1,6 +1,7 @@
 """What a `Trace` measures besides regret. Any agent that shows an attribute gets its measure."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -309,8 +310,8 @@ def cluster_agreement(labels: Ints | None, truth: Ints) -> float:
 
 def _pairs_together(*partitions: Ints) -> int:
     """Count the pairs of users that share a cluster in every one of these partitions."""
-    _, sizes = np.unique(np.column_stack(partitions), axis=0, return_counts=True)
-    return int(sizes @ (sizes - 1)) // 2
+    sizes = Counter(zip(*(np.asarray(labels).tolist() for labels in partitions), strict=True))
+    return sum(math.comb(size, 2) for size in sizes.values())
 
 
 def _subspace_error(at: Checkpoint) -> float | None:

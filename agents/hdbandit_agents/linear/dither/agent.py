@@ -141,6 +141,7 @@ class Dither(GramAgent):
         self._last_belief: Belief | None = None
         self._last_noise_std = 1.0  # the unit of that belief
         self._planned_at = 0
+        self._belief_round = -1  # that of `_current_belief`
 
     @property
     def theta_hat(self) -> Floats:
@@ -172,6 +173,7 @@ class Dither(GramAgent):
     def next_phase(self) -> Phase:
         belief = self._belief()
         self._planned_at = self.rounds
+        self._belief_round = -1  # The next one goes on from this.
         if self._largest_reward[0]:  # Until then, a noiseless problem's unit is arbitrary.
             self._last_belief = belief
             self._last_noise_std = self._noise_std()
@@ -216,7 +218,13 @@ class Dither(GramAgent):
         return floored_noise(self._confidence.noise_std, reward_size)
 
     def _belief(self) -> Belief:
-        """Return the posterior for the data so far. Asking changes nothing."""
+        """Return the posterior for the data so far. It is inferred once, however many ask."""
+        if self._belief_round != self.rounds:
+            self._current_belief = self._inferred_belief()
+            self._belief_round = self.rounds
+        return self._current_belief
+
+    def _inferred_belief(self) -> Belief:
         noise_std = self._noise_std()
         if self._assumes_dense:
             return self._ridge_belief(noise_std)
