@@ -49,7 +49,7 @@ def _microseconds(work: Callable[[], object], rounds: int) -> float:
 def _agent_row(env_id: str, arguments: dict[str, Any], name: str) -> dict[str, float]:
     def play(**options: Any) -> None:
         env = gym.make(env_id, horizon=HORIZON, **arguments)
-        rollout(env, AGENTS[name].build(env.get_wrapper_attr("problem"), seed=0), **options)
+        rollout(env, AGENTS[name].load()(env.get_wrapper_attr("problem"), seed=0), **options)
 
     def command() -> None:
         options = [f"--env-arg={key}={value}" for key, value in arguments.items()]

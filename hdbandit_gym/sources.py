@@ -8,9 +8,10 @@ import ast
 import hashlib
 from collections.abc import Iterable
 from functools import cache, lru_cache
+from importlib import import_module
 from importlib.util import find_spec, resolve_name
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 PACKAGES = ("hdbandit_gym", "hdbandit_agents", "hdbandit_bench")
 """Our packages. Each may import only from those before it."""
@@ -113,6 +114,19 @@ def imported_by(module: str) -> set[str]:
     """
     imported = {_providing_module(each.origin, each.name) for each in _imports(module)}
     return imported - {module}
+
+
+def passed_on(package: str, name: str) -> Any:
+    """Import a name that a package of ours imports only for type checkers, and return it.
+
+    Parameters
+    ----------
+    package : str
+        The package's dotted name.
+    name : str
+        One of the names that its `__init__.py` imports.
+    """
+    return getattr(import_module(_providing_module(package, name)), name)
 
 
 def is_ours(module: str) -> bool:

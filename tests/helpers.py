@@ -23,7 +23,7 @@ _LEARNERS = (
     "auto lin-ucb greedy lin-ts logistic-ts square-cb "
     "lasso-bandit dr-lasso sa-lasso th-lasso sparse-ts"
 )
-CONTEXTUAL_LEARNERS = {name: AGENTS[name].build for name in _LEARNERS.split()}
+CONTEXTUAL_LEARNERS = {name: AGENTS[name].load() for name in _LEARNERS.split()}
 NATIVE = [name for name in NAMES if gym.spec(f"HDBandit-{name}-v0").vector_entry_point]
 SYNTHETIC = [name for name in NATIVE if name not in CONTEXTUAL]
 CHEAP = {

@@ -8,7 +8,6 @@
 - `add_agent` and `add_diagnostic` make your own known to all of these.
 """
 
-import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -66,33 +65,14 @@ __all__ = [
     "write_report",
 ]
 
-_LAZY_NAMES = {
-    "play.contract": ("check_agent",),
-    "play.diagnostics": ("Checkpoint", "Diagnostic", "add_diagnostic"),
-    "play.episode": ("Trace", "rollout"),
-    "registry": ("AgentRecord", "add_agent"),
-    "comparison": ("compare", "run_suite"),
-    "datasets.collection": ("collect",),
-    "datasets.episodes": ("Episodes",),
-    "logs.evaluation": ("LogEstimate", "evaluate_log"),
-    "meta.evaluation": ("Evaluation", "evaluate"),
-    "runs.results": ("load", "load_tuning"),
-    "report.summaries": ("leaderboard", "paired_differences", "summarize"),
-    "report.aggregates": ("bbob_summary", "performance_profiles", "regret_ratios", "scores"),
-    "report.sweeps": ("sweep_exponents",),
-    "report.plots": ("curve_figure", "profile_figure", "sweep_figure"),
-    "report.folder": ("write_report",),
-}
-"""The public names, by module. Each is imported on first use. Type checkers read them above."""
-
 
 def __getattr__(name: str) -> Any:
-    """Load numba, pandas and Matplotlib only for those who need them."""
-    for module_name, names in _LAZY_NAMES.items():
-        if name in names:
-            module = importlib.import_module(f"{__name__}.{module_name}")
-            return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    """Import a public name from its module above on first use, as pandas loads slowly."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from hdbandit_gym.sources import passed_on  # `hdbandit --help` does without this package.
+
+    return passed_on(__name__, name)
 
 
 def __dir__() -> list[str]:

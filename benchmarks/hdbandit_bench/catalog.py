@@ -189,7 +189,7 @@ def default_agents() -> list[str]:
     for record in AGENTS.values():
         if record.peer or record.slow:
             continue
-        if not _required(agent_arguments(record.build)):
+        if not _required(agent_arguments(record.load())):
             names.append(record.name)
     return names
 

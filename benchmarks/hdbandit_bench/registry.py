@@ -3,12 +3,11 @@
 To add an agent or a peer to the library, enter it in `_BUILT_IN`. The contract tests then cover it.
 """
 
+import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
-import hdbandit_agents as agents
-from hdbandit_bench import peers
 from hdbandit_gym import Problem
 from hdbandit_gym.inputs import checks
 
@@ -30,8 +29,9 @@ class AgentRecord(NamedTuple):
     ----------
     name : str
         What the command line, suites and `compare` call it, such as "my-agent".
-    build : class or function
+    build : class, function or str
         It is called as `build(problem, seed=seed, **settings)`, without the seed if it takes none.
+        The built-in records have "module:Class", so that a process imports only those that play.
     label : str
         What figures and tables call it.
     color : str, optional
@@ -60,13 +60,20 @@ class AgentRecord(NamedTuple):
     """
 
     name: str
-    build: Callable[..., Any]
+    build: Callable[..., Any] | str
     label: str
     color: str | None = None
     marker: str | None = None
     exponents: Callable[[Problem], Exponents] = _no_bound
     peer: bool = False
     slow: bool = False
+
+    def load(self) -> Callable[..., Any]:
+        """Return the class or function that builds the agent, which is imported if need be."""
+        if callable(self.build):
+            return self.build
+        build: Callable[..., Any] = pkgutil.resolve_name(self.build)
+        return build
 
 
 def _cab_bound(problem: Problem) -> Exponents:
@@ -99,71 +106,127 @@ def _estc_bound(problem: Problem) -> Exponents:
 
 # Agents that can meet on a task differ in color, and in gray print by their markers.
 _BUILT_IN = (
-    AgentRecord("auto", agents.Auto, "Auto", color="#CC3311", marker="*"),
-    AgentRecord("cab", agents.CAB, "CAB", color="#332288", marker="o", exponents=_cab_bound),
+    AgentRecord("auto", "hdbandit_agents:Auto", "Auto", color="#CC3311", marker="*"),
     AgentRecord(
-        "cab-lp", agents.CABLP, "CAB-LP", color="#774422", marker="v", exponents=_cab_lp_bound
+        "cab", "hdbandit_agents:CAB", "CAB", color="#332288", marker="o", exponents=_cab_bound
     ),
-    AgentRecord("sparse-zoom", agents.SparseZoom, "SparseZoom", color="#33BBEE", marker="s"),
-    AgentRecord("subspace-zoom", agents.SubspaceZoom, "SubspaceZoom", color="#117733", marker="D"),
-    AgentRecord("spsa", agents.SPSA, "SPSA", color="#AA4499", marker="^"),
-    AgentRecord("oful", agents.OFUL, "OFUL", color="#332288", marker="o", exponents=_linear_bound),
     AgentRecord(
-        "lin-ts", agents.LinTS, "LinTS", color="#33BBEE", marker="s", exponents=_linear_bound
+        "cab-lp",
+        "hdbandit_agents:CABLP",
+        "CAB-LP",
+        color="#774422",
+        marker="v",
+        exponents=_cab_lp_bound,
     ),
-    AgentRecord("alb", agents.ALB, "ALB", color="#117733", marker="D", exponents=_linear_bound),
+    AgentRecord(
+        "sparse-zoom", "hdbandit_agents:SparseZoom", "SparseZoom", color="#33BBEE", marker="s"
+    ),
+    AgentRecord(
+        "subspace-zoom", "hdbandit_agents:SubspaceZoom", "SubspaceZoom", color="#117733", marker="D"
+    ),
+    AgentRecord("spsa", "hdbandit_agents:SPSA", "SPSA", color="#AA4499", marker="^"),
+    AgentRecord(
+        "oful", "hdbandit_agents:OFUL", "OFUL", color="#332288", marker="o", exponents=_linear_bound
+    ),
+    AgentRecord(
+        "lin-ts",
+        "hdbandit_agents:LinTS",
+        "LinTS",
+        color="#33BBEE",
+        marker="s",
+        exponents=_linear_bound,
+    ),
+    AgentRecord(
+        "alb", "hdbandit_agents:ALB", "ALB", color="#117733", marker="D", exponents=_linear_bound
+    ),
     AgentRecord(
         "cluster",
-        agents.ClusterWithoutExplore,
+        "hdbandit_agents:ClusterWithoutExplore",
         "Cluster",
         color="#33BBEE",
         marker="^",
         exponents=_linear_bound,
     ),
-    AgentRecord("dither", agents.Dither, "Dither", color="#AA4499", marker="^"),
-    AgentRecord("estc", agents.ESTC, "ESTC", color="#DDAA33", marker="<", exponents=_estc_bound),
-    AgentRecord("club", agents.CLUB, "CLUB", color="#DDAA33", marker=">"),
+    AgentRecord("dither", "hdbandit_agents:Dither", "Dither", color="#AA4499", marker="^"),
     AgentRecord(
-        "phased-elim", agents.PhasedElimination, "Phased elimination", color="#99BB22", marker="p"
+        "estc", "hdbandit_agents:ESTC", "ESTC", color="#DDAA33", marker="<", exponents=_estc_bound
     ),
-    AgentRecord("ids", agents.IDS, "IDS", color="#FF99BB", marker="h", slow=True),
-    AgentRecord("turbo", agents.TuRBO, "TuRBO", color="#EE7733", marker="d", slow=True),
-    AgentRecord("gp-ucb", agents.GPUCB, "GP-UCB", color="#882255", marker="H", slow=True),
-    AgentRecord("baxus", agents.BAxUS, "BAxUS", color="#004D55", marker="8", slow=True),
-    AgentRecord("lin-ucb", agents.LinUCB, "LinUCB", color="#332288", marker="o"),
-    AgentRecord("greedy", agents.Greedy, "Greedy", color="#DDAA33", marker="v"),
-    AgentRecord("logistic-ts", agents.LogisticTS, "LogisticTS", color="#44AA99", marker="p"),
-    AgentRecord("square-cb", agents.SquareCB, "SquareCB", color="#FF99BB", marker="h"),
-    AgentRecord("lasso-bandit", agents.LassoBandit, "Lasso bandit", color="#774422", marker="<"),
-    AgentRecord("dr-lasso", agents.DRLasso, "DR-Lasso", color="#99BB22", marker=">"),
-    AgentRecord("sa-lasso", agents.SALasso, "SA-Lasso", color="#117733", marker="D"),
+    AgentRecord("club", "hdbandit_agents:CLUB", "CLUB", color="#DDAA33", marker=">"),
     AgentRecord(
-        "th-lasso", agents.ThresholdedLasso, "Thresholded Lasso", color="#AA4499", marker="^"
+        "phased-elim",
+        "hdbandit_agents:PhasedElimination",
+        "Phased elimination",
+        color="#99BB22",
+        marker="p",
     ),
-    AgentRecord("sparse-ts", agents.SparseTS, "SparseTS", color="#EE7733", marker="d"),
-    AgentRecord("uniform", agents.Uniform, "Uniform", color="#000000", marker="x"),
-    AgentRecord("center", agents.Center, "Center", color="#AAAAAA", marker="+"),
-    AgentRecord("default", agents.Default, "Default", color="#666666", marker="."),
-    AgentRecord("policy", agents.SavedPolicy, "Policy"),
-    AgentRecord("cma-es", peers.CMAES, "CMA-ES", color="#DDAA33", marker="P", peer=True),
-    AgentRecord("hct", peers.HCT, "HCT", color="#99BB22", marker="<", peer=True),
-    AgentRecord("vhct", peers.VHCT, "VHCT", color="#FF99BB", marker=">", peer=True),
-    AgentRecord("tpe", peers.TPE, "TPE", color="#44AA99", marker="X", peer=True),
-    AgentRecord("gp", peers.GP, "GP", color="#0066DD", marker="h", peer=True),
-    AgentRecord("ngopt", peers.NGOpt, "NGOpt", color="#BB99FF", marker="p", peer=True),
+    AgentRecord("ids", "hdbandit_agents:IDS", "IDS", color="#FF99BB", marker="h", slow=True),
+    AgentRecord("turbo", "hdbandit_agents:TuRBO", "TuRBO", color="#EE7733", marker="d", slow=True),
+    AgentRecord(
+        "gp-ucb", "hdbandit_agents:GPUCB", "GP-UCB", color="#882255", marker="H", slow=True
+    ),
+    AgentRecord("baxus", "hdbandit_agents:BAxUS", "BAxUS", color="#004D55", marker="8", slow=True),
+    AgentRecord("lin-ucb", "hdbandit_agents:LinUCB", "LinUCB", color="#332288", marker="o"),
+    AgentRecord("greedy", "hdbandit_agents:Greedy", "Greedy", color="#DDAA33", marker="v"),
+    AgentRecord(
+        "logistic-ts", "hdbandit_agents:LogisticTS", "LogisticTS", color="#44AA99", marker="p"
+    ),
+    AgentRecord("square-cb", "hdbandit_agents:SquareCB", "SquareCB", color="#FF99BB", marker="h"),
+    AgentRecord(
+        "lasso-bandit", "hdbandit_agents:LassoBandit", "Lasso bandit", color="#774422", marker="<"
+    ),
+    AgentRecord("dr-lasso", "hdbandit_agents:DRLasso", "DR-Lasso", color="#99BB22", marker=">"),
+    AgentRecord("sa-lasso", "hdbandit_agents:SALasso", "SA-Lasso", color="#117733", marker="D"),
+    AgentRecord(
+        "th-lasso",
+        "hdbandit_agents:ThresholdedLasso",
+        "Thresholded Lasso",
+        color="#AA4499",
+        marker="^",
+    ),
+    AgentRecord("sparse-ts", "hdbandit_agents:SparseTS", "SparseTS", color="#EE7733", marker="d"),
+    AgentRecord("uniform", "hdbandit_agents:Uniform", "Uniform", color="#000000", marker="x"),
+    AgentRecord("center", "hdbandit_agents:Center", "Center", color="#AAAAAA", marker="+"),
+    AgentRecord("default", "hdbandit_agents:Default", "Default", color="#666666", marker="."),
+    AgentRecord("policy", "hdbandit_agents:SavedPolicy", "Policy"),
+    AgentRecord(
+        "cma-es", "hdbandit_bench.peers:CMAES", "CMA-ES", color="#DDAA33", marker="P", peer=True
+    ),
+    AgentRecord("hct", "hdbandit_bench.peers:HCT", "HCT", color="#99BB22", marker="<", peer=True),
+    AgentRecord(
+        "vhct", "hdbandit_bench.peers:VHCT", "VHCT", color="#FF99BB", marker=">", peer=True
+    ),
+    AgentRecord("tpe", "hdbandit_bench.peers:TPE", "TPE", color="#44AA99", marker="X", peer=True),
+    AgentRecord("gp", "hdbandit_bench.peers:GP", "GP", color="#0066DD", marker="h", peer=True),
+    AgentRecord(
+        "ngopt", "hdbandit_bench.peers:NGOpt", "NGOpt", color="#BB99FF", marker="p", peer=True
+    ),
     AgentRecord(
         "bayesianbandits",
-        peers.BayesianBandits,
+        "hdbandit_bench.peers:BayesianBandits",
         "bayesianbandits",
         color="#774422",
         marker="v",
         peer=True,
     ),
     AgentRecord(
-        "vowpal-wabbit", peers.VowpalWabbit, "Vowpal Wabbit", color="#882255", marker="P", peer=True
+        "vowpal-wabbit",
+        "hdbandit_bench.peers:VowpalWabbit",
+        "Vowpal Wabbit",
+        color="#882255",
+        marker="P",
+        peer=True,
     ),
-    AgentRecord("river", peers.River, "River", color="#0066DD", marker="X", peer=True),
-    AgentRecord("mabwiser", peers.MABWiser, "MABWiser", color="#BB99FF", marker="8", peer=True),
+    AgentRecord(
+        "river", "hdbandit_bench.peers:River", "River", color="#0066DD", marker="X", peer=True
+    ),
+    AgentRecord(
+        "mabwiser",
+        "hdbandit_bench.peers:MABWiser",
+        "MABWiser",
+        color="#BB99FF",
+        marker="8",
+        peer=True,
+    ),
 )
 AGENTS = {record.name: record for record in _BUILT_IN}
 """Every agent that is known by name: the built-in ones, and those from `add_agent`."""

@@ -124,7 +124,7 @@ def long_contextual_runs() -> Iterator[Figure]:
     times = []
     sizes = []
     for name in _LEARNERS.split():
-        build: Any = AGENTS[name].build
+        build: Any = AGENTS[name].load()
         short = playing("Contextual", build, 10**4)
         long = playing("Contextual", build, 10**5)
         short()

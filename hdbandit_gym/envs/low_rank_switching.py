@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from hdbandit_gym.envs.base import BanditEnv, Common
 from hdbandit_gym.envs.low_rank import LowRankEnv
 from hdbandit_gym.inputs import checks
-from hdbandit_gym.kernels import put, stack
 from hdbandit_gym.kernels.generators import Generators
+from hdbandit_gym.kernels.stacks import put, repeated
 from hdbandit_gym.rewards.moving_subspace import MovingSubspaceInstance
 from hdbandit_gym.rewards.own import Function
 from hdbandit_gym.support.arrays import Floats, Ints
@@ -119,7 +119,7 @@ class LowRankSwitchingEnv(LowRankEnv):
     def draw_truths(self, rngs: Generators) -> tuple[Any, Any]:
         if self._own is not None:
             return BanditEnv.draw_truths(self, rngs)
-        rewards = stack([self.instance.reward] * len(rngs.spares))
+        rewards = repeated(self.instance.reward, len(rngs.spares))
         for i in range(self._hardness):
             stretches, optima = super().draw_truths(rngs)
             put(rewards.stretches, np.s_[:, i], stretches)

@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from hdbandit_gym.kernels import put, stack
+from hdbandit_gym.kernels import put
 from hdbandit_gym.kernels.generators import Generators
+from hdbandit_gym.kernels.stacks import repeated
 from hdbandit_gym.support.arrays import Floats, Ints
 
 
@@ -52,7 +53,7 @@ class SubInstances:
         """
         self.are_separate = separately
         n_rows = self._count if separately else 1
-        self.rewards = [stack([task.instance.reward] * n_rows) for task in self._env.tasks]
+        self.rewards = [repeated(task.instance.reward, n_rows) for task in self._env.tasks]
         optimum = self._env.instance.optimal_action
         self._optima: Any = None if optimum is None else np.repeat([optimum], n_rows, axis=0)
 

@@ -58,6 +58,19 @@ def stack(states: Sequence[Any]) -> Any:
     return np.array(states)
 
 
+def repeated(state: Any, count: int) -> Any:
+    """Return `stack([state] * count)`, with no loop in Python.
+
+    Parameters
+    ----------
+    state : NamedTuple
+        The state, whose arrays are copied.
+    count : int
+        How many rows the stack has.
+    """
+    return taken(stack([state]), np.zeros(count, np.int64))
+
+
 def put(stacked: Any, index: Any, state: Any) -> None:
     """From Python, overwrite rows of a stack. Shared fields stay as they are.
 

@@ -31,7 +31,7 @@ from hdbandit_gym import Problem
 from hdbandit_gym.action_sets import Cube, Sphere
 from hdbandit_gym.envs import SyntheticEnv
 
-BUILDS = {name: AGENTS[name].build for name in catalog.default_agents()}
+BUILDS = {name: AGENTS[name].load() for name in catalog.default_agents()}
 OURS = {name: build for name, build in BUILDS.items() if not issubclass(build, ContextualAgent)}
 SMALL = {
     "FewVars": {"d": 5},

@@ -77,10 +77,10 @@ def _list() -> None:
     for env_id in ENV_IDS:
         terminal.print_entry(env_id, catalog.env_class(env_id), catalog.env_arguments(env_id))
     for name, record in AGENTS.items():
-        arguments = catalog.agent_arguments(record.build) or {}
+        arguments = catalog.agent_arguments(record.load()) or {}
         arguments.pop("seed", None)
         heading = f"{name} (a peer)" if record.peer else name
-        terminal.print_entry(heading, record.build, arguments)
+        terminal.print_entry(heading, record.load(), arguments)
     print("An argument that is None is inferred, or has a default that the manual gives.")
     print("Peers come with the peers extra, and gp with the gp extra.")
     print("Tasks for learning to explore:", ", ".join(META_IDS))

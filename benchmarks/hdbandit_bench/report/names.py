@@ -83,7 +83,7 @@ def default_preset(name: str) -> str | None:
     """
     if name not in AGENTS:
         return None
-    defaults = agent_arguments(AGENTS[name].build) or {}
+    defaults = agent_arguments(AGENTS[name].load()) or {}
     preset = defaults.get("preset")
     return preset if isinstance(preset, str) else None
 

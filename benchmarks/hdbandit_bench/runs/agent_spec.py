@@ -138,7 +138,7 @@ class AgentSpec:
 
 def _record_that_builds(build: object) -> AgentRecord | None:
     for record in AGENTS.values():
-        if record.build is build:
+        if record.load() is build:
             return record
     return None
 
@@ -146,7 +146,7 @@ def _record_that_builds(build: object) -> AgentRecord | None:
 def _build_named(name: str) -> Callable[..., Any]:
     """Return the class or function that a registered name or `module:Class` stands for."""
     if ":" not in name:
-        return AGENTS[checks.choice("agent", name, AGENTS)].build
+        return AGENTS[checks.choice("agent", name, AGENTS)].load()
     build: Callable[..., Any] = checks.imported("agent", name)
     if isinstance(build, type):
         is_agent = hasattr(build, "act") and hasattr(build, "update")

@@ -78,7 +78,7 @@ def test_the_contract(build):
     check_agent(build, make("FewVars", d=2, horizon=8), strict=True, n_initial=3)
     with pytest.raises(CannotPlay, match="needs a Cube"):
         build(Problem(Ball(2)))
-    assert build not in [AGENTS[name].build for name in catalog.default_agents()]
+    assert build not in [AGENTS[name].load() for name in catalog.default_agents()]
 
 
 @each_agent

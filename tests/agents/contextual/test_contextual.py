@@ -53,7 +53,7 @@ def assert_both_loops_agree(env, build):
     "name", slow_but([*CONTEXTUAL_LEARNERS, "uniform", "default", "center"], "lin-ucb")
 )
 def test_the_contract_holds_in_both_loops(name, shared):
-    env, build = small(shared), AGENTS[name].build
+    env, build = small(shared), AGENTS[name].load()
     if (name, shared) == ("dr-lasso", False):
         with pytest.raises(CannotPlay, match="a row of features for each arm; LassoBandit"):
             build(env.unwrapped.problem)
@@ -80,7 +80,7 @@ def test_every_other_agent_refuses_contexts():
     }
     for name in AGENTS.keys() - playing - {"policy"}:
         with pytest.raises(CannotPlay, match=r"needs .*; LinUCB"):
-            AGENTS[name].build(problem_of("Wheel"))
+            AGENTS[name].load()(problem_of("Wheel"))
     assert playing - set(catalog.default_agents()) == {"vowpal-wabbit", "river", "mabwiser"}
 
 

@@ -33,7 +33,7 @@ def rates(rows):
 
 
 def trained(name, rows, shape=(4, 2)):
-    agent = AGENTS[name].build(clicks(shape), seed=0)
+    agent = AGENTS[name].load()(clicks(shape), seed=0)
     rng = np.random.default_rng(0)
     for context in rng.random((rows, *shape)):
         arm = agent.act(context)
@@ -43,7 +43,7 @@ def trained(name, rows, shape=(4, 2)):
 
 @pytest.mark.parametrize("name", slow_but([*LEARNERS, "uniform", "default"], "lin-ucb"))
 def test_only_the_arms_on_offer_are_played_and_recommended(name):
-    agent = AGENTS[name].build(clicks(), seed=0)
+    agent = AGENTS[name].load()(clicks(), seed=0)
     rng = np.random.default_rng(0)
     for context in rng.random((200, 4, 2)):
         available = rng.permutation([True, *(rng.random(3) < 0.4)])
@@ -138,7 +138,7 @@ def test_a_skipped_arm_has_no_probability_in_its_context():
 def test_predictions_are_in_the_rewards_units(name, shape):
     if name == "dr-lasso" and shape == (2,):
         return
-    agent = AGENTS[name].build(clicks(shape), seed=0)
+    agent = AGENTS[name].load()(clicks(shape), seed=0)
     assert np.isfinite(agent.predict(np.zeros(shape))).all()
     rng = np.random.default_rng(0)
     contexts = rng.random((12_000, *shape))

@@ -50,7 +50,7 @@ def test_each_episode_is_the_loop_by_hand_with_its_seed(name, agent, arguments, 
     data = collect(f"HDBandit-{name}-v0", agent, 10, env_args=arguments, horizon=12, jobs=1)
     env, observations = gym.make(data.env_spec), data.observations()
     for i, seed in enumerate(data.seeds.tolist()):
-        player = AGENTS[agent].build(env.unwrapped.problem, seed=seed)
+        player = AGENTS[agent].load()(env.unwrapped.problem, seed=seed)
         obs, _ = env.reset(seed=seed)
         assert not observations[i, 0].any()
         for t in range(12):
@@ -171,7 +171,7 @@ def test_the_command_writes_what_the_function_returns_and_overwrites_nothing():
 @pytest.mark.parametrize("compiled", [True, False])
 def test_a_rollout_that_records_actions_has_each_rounds_reward_and_regret(compiled):
     env = gym.make(SPHERE, horizon=30)
-    agent = AGENTS["lin-ts"].build(env.unwrapped.problem, seed=0)
+    agent = AGENTS["lin-ts"].load()(env.unwrapped.problem, seed=0)
     trace = rollout(env, agent, 0, compiled, record_actions=True)
     assert trace.rewards.cumsum()[trace.rounds - 1] == pytest.approx(trace.cumulative_reward)
     assert trace.regrets == pytest.approx(1 - trace.actions @ env.unwrapped.instance.theta)
