@@ -64,9 +64,11 @@ class NativeVecEnv(VecEnv):  # type: ignore[misc]
 
     def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
         rows = self._get_indices(indices)
-        if attr_name == "instance":
-            return [self.envs.instances[i] for i in rows]
-        return [getattr(self.envs, attr_name) for _ in rows]
+        if attr_name in ("instance", "task_number"):
+            of_all = getattr(self.envs, f"{attr_name}s")
+            return [of_all[i] for i in rows]
+        of_each = getattr(self.envs, f"single_{attr_name}", None) or getattr(self.envs, attr_name)
+        return [of_each for _ in rows]
 
     def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
         raise NotImplementedError("the sub-envs of vec_env are no objects; take make_vec_env")

@@ -132,9 +132,9 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         refused where nothing can be drawn.
     tasks : list of dict, optional
         With `resample_instance`, each episode plays one of these at random. Each has arguments
-        that take the place of the environment's own, which must be valid by themselves too. All
-        must give the same spaces. `problem` then has only what holds for them all, such as the
-        largest k. There may be up to 100.
+        that take the place of the environment's own, which must be valid by themselves too. One
+        that every task replaces is refused. All must give the same spaces. `problem` then has only
+        what holds for them all, such as the largest k. There may be up to 100.
     split : {"train", "test"}, default "train"
         With `resample_instance`, "test" shares no instance, context or noise with "train", whatever
         the seeds are.
@@ -204,6 +204,12 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
     has_one_instance = False
     optimum_moves = False
     _build_task: Any = None
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        if "draw_instance" in vars(cls) and "draw_truths" not in vars(cls):
+            # A parent's shortcut would draw by the parent's law.
+            cls.draw_truths = BanditEnv.draw_truths  # type: ignore[method-assign]
 
     def __new__(cls, *arguments: Any, **keywords: Any) -> Self:
         env = super().__new__(cls)
@@ -465,7 +471,22 @@ class BanditEnv(gym.Env[NDArray[Any], ArrayLike]):
         self.stream.words[:] = noise.words  # In place, as a running episode's kernels hold it.
         self._instance_rng = instances
 
+    def require_plain_rounds(self, user: str) -> None:
+        """Raise a `ValueError` if the class overrides `step` or `reset`.
+
+        Parameters
+        ----------
+        user : str
+            What goes by the compiled rules alone, and would miss such a change.
+        """
+        own = type(self)
+        if own.step is not BanditEnv.step or own.reset is not BanditEnv.reset:
+            raise ValueError(f"{user} is not for {own.__name__}, which overrides step or reset")
+
     def _built_mix(self, tasks: object) -> list[Any]:
+        self.require_plain_rounds("tasks")
+        if self._build_task is None:
+            raise ValueError(f"tasks must be a keyword of the call of {type(self).__name__} itself")
         if not self.resample_instance:
             raise ValueError("tasks needs resample_instance=True, or all episodes play one of them")
         envs = built_tasks(tasks, self._build_task, shared=Common.__annotations__)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from hdbandit_gym.inputs import checks
@@ -10,15 +11,15 @@ from hdbandit_gym.problem import Problem
 MAX_TASKS = 100
 
 
-def built_tasks(tasks: object, build: Callable[..., Any], shared: Collection[str]) -> list[Any]:
+def built_tasks(tasks: object, build: partial[Any], shared: Collection[str]) -> list[Any]:
     """Return an environment for each task, or raise a `ValueError` that names the task at fault.
 
     Parameters
     ----------
     tasks : list of dict
         What the user gave.
-    build : callable
-        Takes a task's arguments, and returns its environment.
+    build : partial
+        The environment's class, with the arguments that were given beside `tasks`.
     shared : collection of str
         The arguments that must be the same for all tasks.
     """
@@ -35,6 +36,7 @@ def built_tasks(tasks: object, build: Callable[..., Any], shared: Collection[str
             _require_same_spaces(envs[-1], envs[0])
         except (TypeError, ValueError) as error:
             raise ValueError(f"task {number}, {checks.brief(arguments)}: {error}") from error
+    _require_an_effect(build, tasks)
     return envs
 
 
@@ -61,6 +63,22 @@ def common_problem(problems: Sequence[Problem]) -> Problem:
         values = [getattr(problem, name) for problem in problems]
         facts[name] = None if None in values else combine(values)
     return replace(problems[0], **facts)
+
+
+def _require_an_effect(build: partial[Any], tasks: Sequence[Mapping[str, Any]]) -> None:
+    """Refuse an argument that every task replaces, unless nothing can be built without it."""
+    for name, value in build.keywords.items():
+        if not all(name in arguments for arguments in tasks):
+            continue
+        others = {key: each for key, each in build.keywords.items() if key != name}
+        try:
+            build.func(*build.args, **others)
+        except (TypeError, ValueError):
+            continue
+        raise ValueError(
+            f"{name}={checks.brief(value)} would have no effect, as each of the tasks has its own; "
+            "leave it out, or give other tasks"
+        )
 
 
 def _require_own_arguments(arguments: object, shared: Collection[str]) -> None:

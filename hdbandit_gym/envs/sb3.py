@@ -31,7 +31,7 @@ def vec_env(env_id: str, num_envs: int = 1, **arguments: Any) -> Any:
     VecEnv
         Its `envs` is the Gymnasium vector environment behind it.
     """
-    if gym.spec(env_id).vector_entry_point is None:
+    if gym.spec(env_id.removeprefix("hdbandit_gym:")).vector_entry_point is None:
         raise ValueError(
             f"env_id must have a native vector form, got {env_id!r}; take make_vec_env for it"
         )

@@ -86,6 +86,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     ) -> None:
         count = checks.integer("num_envs", num_envs, high=MAX_ENVS)
         env = make_env(**arguments)
+        env.require_plain_rounds("a native vector env")
         self.num_envs = count
         self._env = env
         self.problem = env.problem
@@ -123,7 +124,7 @@ class BanditVectorEnv(VectorEnv[Any, Any, Any]):
     @property
     def instances(self) -> list[Any]:
         """Each sub-env's hidden truth. Rounds need only the rewards, so it is built on demand."""
-        return self._instances.whole()
+        return self._instances.whole().copy()
 
     @property
     def optimal_actions(self) -> NDArray[Any]:

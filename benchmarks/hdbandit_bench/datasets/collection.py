@@ -226,7 +226,7 @@ class Collection:
         return Episodes(
             seeds=seeds,
             **arrays,
-            env=self.env_spec.id,
+            env=self.env_spec.id if catalog.registered(self.env_spec.id) else cell.task.env,
             agent=cell.agent.label,
             env_spec=self.env_spec,
             description=self._description(cell),
@@ -244,6 +244,8 @@ class Collection:
                 "env must be an unwrapped BanditEnv that knows its best action, "
                 f"got {self._cell.task.env}"
             )
+        if isinstance(env, ContextualBanditEnv):
+            env.require_plain_rounds("collect with contexts")
 
     def _require_memory(self) -> None:
         room = USABLE_MEMORY * free_bytes()

@@ -306,8 +306,7 @@ class Episodes:
     def _with_env_args(self, env_args: Mapping[str, Any]) -> "Episodes":
         """Return a copy with the `env_spec` of these arguments, if they give the stored rewards."""
         arguments = episode_arguments(self.env, {**env_args, "horizon": self._horizon})
-        env_id = catalog.env_spec(self.env).id
-        with gym.make(env_id, **arguments) as env:
+        with gym.make(catalog.env_spec(self.env), **arguments) as env:
             fits = self._first_episode_replays(env)
         if not fits:
             raise ValueError(f"env_args={dict(env_args)} gives other rewards than the file has")

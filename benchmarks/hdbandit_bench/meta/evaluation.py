@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import closing
+from functools import partial
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -30,7 +31,8 @@ class Evaluation(NamedTuple):
         The ends of its 95% interval.
     score : float or None
         It is 0 at the regret of doing nothing, and 1 at that of the best of our agents. Only the
-        `META_IDS` have one, and only without `env_args`.
+        `META_IDS` have one, and only without `env_args`. Both ends are of the default `episodes`
+        and `seed`, so with others it also reflects how hard those episodes happen to be.
     regrets : ndarray of shape (episodes,)
         The regret of each episode. Two results with the same `seed` can be compared in pairs.
     """
@@ -42,7 +44,7 @@ class Evaluation(NamedTuple):
     regrets: Floats
 
     def __repr__(self) -> str:
-        score = "" if self.score is None else f", score {self.score:.2f}"
+        score = "" if self.score is None else f", score {self.score:z.2f}"
         return f"Evaluation(regret {self.regret:.3g} [{self.low:.3g}, {self.high:.3g}]{score})"
 
 
@@ -65,7 +67,7 @@ def evaluate(
         A function `policy(observations, state)` that returns `(actions, state)`, with a row for
         each episode. The first state is None. An agent works too, given as for `compare`.
     env : str
-        One of `META_IDS`, or another ID that has a native vector form.
+        One of `META_IDS`, or another ID of this library that has a native vector form.
     episodes : int, default 1000
         How many to play, from 2 to 1,000,000.
     env_args : dict, optional
@@ -102,9 +104,11 @@ def evaluate(
     episodes = checks.integer("episodes", episodes, low=2, high=MAX_ENVS)
     seed = checks.integer("seed", seed, low=0)
     spec = catalog.env_spec(env)
-    if not str(spec.vector_entry_point).startswith("hdbandit_gym."):
+    is_native = catalog.is_built_in(spec.entry_point) and spec.vector_entry_point is not None
+    if not is_native or spec.max_episode_steps:
         raise ValueError(
-            f"env must be an ID with a native vector form of this library, got {checks.brief(env)}"
+            "env must be the ID of a class of this library, with a native vector form and no "
+            f"max_episode_steps; got {checks.brief(env)}"
         )
     arguments = episode_arguments(env, env_args)
     known = catalog.env_arguments(spec.id)
@@ -112,7 +116,8 @@ def evaluate(
         checks.choice(f"argument of {spec.id}", name, known)
     arguments.setdefault("split", "test")
 
-    if isinstance(policy, str | type | Mapping):
+    unwrapped = policy.func if isinstance(policy, partial) else policy
+    if isinstance(unwrapped, str | type | Mapping):
         from hdbandit_bench.datasets.collection import collect  # It takes a while to load.
 
         played = collect(env, policy, episodes, env_args=arguments, seed=seed, jobs=jobs)

@@ -18,6 +18,8 @@ from hdbandit_bench.runs.identity.opened_files import watch_data_files
 from hdbandit_bench.runs.packing import Job, PackedJob
 from hdbandit_bench.runs.trained import require_fair_test
 from hdbandit_gym import Problem
+from hdbandit_gym.envs.base import BanditEnv
+from hdbandit_gym.envs.resets import SPLITS
 from hdbandit_gym.kernels.streams import Tag, generator
 
 _COMMON_LIBRARIES = ("hdbandit-gym", "gymnasium", "numpy", "scipy", "numba")
@@ -103,6 +105,7 @@ def _measure(job: Job, seed: int) -> dict[str, Any]:
     if getattr(agent, "needs_history", False):
         env.close()
         env, _ = job.task.make(seed, observe_history=True)
+    _keep_from_training(env)
     with env:
         trace = rollout(env, agent, seed, diagnostics=job.diagnostics)
 
@@ -127,6 +130,14 @@ def _measure(job: Job, seed: int) -> dict[str, Any]:
         "seconds_per_round": trace.seconds / job.task.horizon,
         "versions": as_json(library_versions(job.distributions)),
     }
+
+
+def _keep_from_training(env: Any) -> None:
+    """Let a run resample from the test split. Run i would else replay a training episode."""
+    inner = env.unwrapped
+    is_resampled = isinstance(inner, BanditEnv) and inner.resample_instance
+    if is_resampled and "split" not in inner.spec.kwargs:
+        inner.split_tags = SPLITS["test"]
 
 
 def _build_agent(job: Job, problem: Problem, seed: int) -> Any:

@@ -23,6 +23,8 @@ from hdbandit_bench.cli import app
 from hdbandit_bench.datasets import collection, memory
 from hdbandit_bench.registry import AGENTS
 from hdbandit_gym.action_sets import Cube
+from hdbandit_gym.envs.contextual.linear import ContextualEnv
+from hdbandit_gym.envs.linear import LinearSphereEnv
 
 SPHERE = "HDBandit-LinearSphere-v0"
 ARRAYS = "seeds", "actions", "rewards", "regrets", "optimal_actions", "relevant"
@@ -360,3 +362,23 @@ def test_a_dask_cluster_gives_the_same_episodes_and_names_a_death(project):
         with pytest.raises(RuntimeError, match="its worker died"):
             collect(SPHERE, "stuck:Stuck,dies=true", 1, scheduler=cluster.scheduler_address)
     np.testing.assert_array_equal(remote.actions, collect(SPHERE, "lin-ts", 20, jobs=1).actions)
+
+
+class OwnSphere(LinearSphereEnv):
+    pass
+
+
+def test_episodes_of_a_class_load_with_their_arguments(tmp_path):
+    collect(OwnSphere, "default", 2, horizon=3, jobs=1).save(tmp_path / "own.npz")
+    loaded = Episodes.load(tmp_path / "own.npz", env_args={})
+    assert isinstance(gym.make(loaded.env_spec).unwrapped, LinearSphereEnv)
+
+
+def test_contexts_that_a_subclass_hides_are_not_recorded():
+    class Blind(ContextualEnv):
+        def reset(self, **keywords):
+            observation, info = super().reset(**keywords)
+            return 0 * observation, info
+
+    with pytest.raises(ValueError, match="overrides step or reset"):
+        collect(Blind, "default", 2, horizon=3, jobs=1)

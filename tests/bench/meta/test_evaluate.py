@@ -1,10 +1,13 @@
 """`evaluate`, and the references of its score."""
 
+from dataclasses import replace
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
 
-from hdbandit_agents import Uniform
+from hdbandit_agents import LinTS, Uniform
 from hdbandit_bench import collect, compare, evaluate
 from hdbandit_bench.meta.references import reference_of
 from hdbandit_gym import META_IDS
@@ -83,8 +86,8 @@ def test_a_policys_fault_names_the_task_and_the_cause(returned, message):
     [
         ({"episodes": 1}, "episodes must be"),
         ({"env": "HDBandit-MetaLinear-v0"}, "environment"),
-        ({"env": "HDBandit-BBOB-v0"}, "env must be an ID with a native vector form"),
-        ({"env": "CartPole-v1"}, "env must be an ID with a native vector form"),
+        ({"env": "HDBandit-BBOB-v0"}, "env must be the ID .* native vector form"),
+        ({"env": "CartPole-v1"}, "env must be the ID .* native vector form"),
         ({"policy": 3}, "policy must be a function"),
         ({"env_args": [1]}, "env_args must be a dict"),
         ({"env_args": {"dd": 1}}, "dd"),
@@ -101,3 +104,27 @@ def test_the_benchmark_plays_a_registered_task_and_a_mix():
     mix = {"tasks": [{"k": 1}, {"k": 3}], "resample_instance": True}
     results = compare("HDBandit-FewVars-v0", ["uniform"], env_args=mix, horizon=9, seeds=2, jobs=1)
     assert results["cumulative_regret"].gt(0).all()
+
+
+def test_a_comparison_plays_no_episode_of_training():
+    def regrets(**env_args):
+        results = compare(
+            "HDBandit-MetaLinearEasy-v0", ["default"], env_args=env_args, seeds=3, jobs=1
+        )
+        return results[results["round"] == 30]["cumulative_regret"].tolist()
+
+    assert regrets() == regrets(split="test")
+    assert not set(regrets()) & set(regrets(split="train"))
+
+
+def test_a_partial_of_an_agents_class_is_an_agent():
+    env_id = "HDBandit-MetaLinearEasy-v0"
+    by_class = evaluate(partial(LinTS, posterior_scale=0.125), env_id, 5, jobs=1)
+    assert by_class.regret == evaluate("lin-ts,posterior_scale=0.125", env_id, 5, jobs=1).regret
+
+
+def test_a_time_limit_in_the_registration_is_refused(monkeypatch):
+    limited = replace(gym.spec("HDBandit-MetaLinearEasy-v0"), id="Limited-v0", max_episode_steps=9)
+    monkeypatch.setitem(gym.registry, "Limited-v0", limited)
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        evaluate("default", "Limited-v0")

@@ -11,6 +11,9 @@ from helpers import make
 from hdbandit_agents import LinUCB, Uniform
 from hdbandit_bench import rollout
 from hdbandit_gym import META_IDS
+from hdbandit_gym.envs.linear import LinearSphereEnv
+from hdbandit_gym.envs.vector import BanditVectorEnv
+from hdbandit_gym.rewards.linear import LinearInstance
 
 MIXES = {
     "FewVars": [{"k": 1}, {"k": 3, "reward": "bumps"}, {"noise": "bernoulli"}],
@@ -131,3 +134,46 @@ def test_a_registered_task_is_an_ordinary_environment(env_id):
     envs = gym.make_vec(env_id, 8, render_mode="rgb_array")
     envs.reset(seed=0)
     assert len(envs.render()) == 8
+
+
+def test_an_argument_that_every_task_replaces_is_refused_unless_it_is_needed():
+    with pytest.raises(ValueError, match="noise_std=0 would have no effect"):
+        gym.make("HDBandit-MetaLinearHard-v0", noise_std=0)
+
+    class NeedsK(LinearSphereEnv):
+        def __init__(self, k, **shared):
+            super().__init__(k=k, **shared)
+
+    assert NeedsK(k=1, resample_instance=True, tasks=[{"k": 2}, {"k": 3}]).problem.k == 3
+
+
+def test_a_native_vector_env_draws_by_a_subclasss_own_law():
+    class Positive(LinearSphereEnv):
+        def draw_instance(self, rng):
+            return LinearInstance.on(self.problem.action_set, rng.random(self.problem.d))
+
+    envs = BanditVectorEnv(Positive, 20, resample_instance=True)
+    envs.reset(seed=0)
+    assert (envs.optimal_actions > 0).all()
+
+
+def test_what_would_miss_a_subclasss_step_refuses_it():
+    class Bonus(LinearSphereEnv):
+        def step(self, action):
+            observation, reward, *rest = super().step(action)
+            return observation, reward + 100, *rest
+
+    with pytest.raises(ValueError, match="tasks is not for Bonus"):
+        Bonus(resample_instance=True, tasks=[{"k": 1}, {}])
+    with pytest.raises(ValueError, match="native vector env is not for Bonus"):
+        BanditVectorEnv(Bonus, 2)
+
+
+def test_a_list_of_instances_stays_that_of_its_episode():
+    envs = gym.make_vec("HDBandit-MetaLinearEasy-v0", 2)
+    envs.reset(seed=0)
+    kept = envs.instances
+    theta = kept[0].theta.copy()
+    envs.reset(seed=9)
+    assert not np.array_equal(envs.instances[0].theta, theta)
+    assert np.array_equal(kept[0].theta, theta)
