@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,7 +25,7 @@ from hdbandit_bench.runs.identity.code import Code, modules_digest
 from hdbandit_bench.runs.identity.user_code import SourceFiles, all_on_disk, write_all
 from hdbandit_bench.runs.task_spec import TaskSpec
 from hdbandit_gym import Problem
-from hdbandit_gym.sources import is_ours
+from hdbandit_gym.sources import edited, is_ours
 
 
 class Job(NamedTuple):
@@ -202,6 +203,14 @@ class PackedJob(NamedTuple):
         has_every_module = all(is_ours(module) for module in self.library_modules)
         if not has_every_module or modules_digest(*self.library_modules) != self.library_digest:
             raise RuntimeError("the worker has another version of hdbandit-gym; install the same")
+        _require_unedited(*self.library_modules)
+
+
+@cache
+def _require_unedited(*modules: str) -> None:
+    """A process hashes the library once, and imports an agent only with its first run."""
+    if edited(*modules):
+        raise RuntimeError("hdbandit-gym has changed on disk since it was loaded; restart Python")
 
 
 def _pickled(payload: _Payload) -> bytes:

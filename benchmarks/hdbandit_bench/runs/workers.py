@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, CancelledError, wait
+from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -172,14 +172,15 @@ class Workers:
 
 def _surroundings() -> object:
     """Return all that a new process takes over from this one."""
-    return Path.cwd(), dict(os.environ), list(sys.path)
+    folder = Path.cwd()  # Another folder may have taken its name.
+    return folder, folder.stat().st_ino, dict(os.environ), list(sys.path)
 
 
 def _spare_or_new(surroundings: object) -> "_Worker":
     with suppress(IndexError):  # There are no more, or another thread has taken the last.
         while True:
             began_in, worker = _spare_workers.pop()
-            if began_in == surroundings and worker.is_idle:
+            if began_in == surroundings and worker.answers():
                 return worker
             worker.stop()
     return _Worker()
@@ -207,10 +208,14 @@ class _Worker:
 
     @property
     def is_idle(self) -> bool:
-        """Whether it has an executor that is sound, and no work."""
-        return (
-            self._executor is not None and self._future.done() and not self._executor._flags.broken
-        )
+        """Whether it has an executor, and no work."""
+        return self._executor is not None and self._future.done()
+
+    def answers(self) -> bool:
+        """Return whether an idle worker is still alive."""
+        with suppress(BrokenExecutor):
+            return self._executor.submit(int).exception() is None
+        return False
 
     def begin(self, piece: Work, time_limit: float | None) -> Any:
         """Start a piece of work, and return its future. `outcome` must follow before the next."""

@@ -1,12 +1,16 @@
 """Workers outlive a call only if nothing in them could go stale."""
 
 import os
+import shutil
 import signal
-import time
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
 
+import hdbandit_agents
 from hdbandit_agents import Center
 from hdbandit_bench import compare
 from hdbandit_bench.runs import workers
@@ -55,5 +59,37 @@ def test_a_worker_is_not_reused_in_other_surroundings(tmp_path, monkeypatch):
 def test_a_waiting_worker_that_was_killed_costs_no_run():
     regrets, (pid,) = play()
     os.kill(pid, signal.SIGKILL)
-    time.sleep(1)
     assert play()[0] == regrets
+
+
+def test_a_worker_is_not_reused_in_another_folder_of_the_same_name(tmp_path, monkeypatch):
+    folder = tmp_path / "experiment"
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    _, first = play()
+    folder.rename(tmp_path / "old")
+    folder.mkdir()
+    monkeypatch.chdir(folder)
+    assert not first & play()[1]
+
+
+def test_a_module_that_is_only_named_like_ours_is_the_users(tmp_path, monkeypatch):
+    code = "from hdbandit_agents import Center\nclass Mine(Center): pass\n"
+    (tmp_path / "hdbandit_agents_lab.py").write_text(code)
+    monkeypatch.chdir(tmp_path)
+    assert not play("hdbandit_agents_lab:Mine")[1]
+
+
+@pytest.mark.slow
+def test_a_waiting_worker_refuses_library_code_that_has_been_edited(tmp_path):
+    shutil.copytree(Path(hdbandit_agents.__file__).parent, tmp_path / "hdbandit_agents")
+    code = """
+from hdbandit_bench import compare
+compare("HDBandit-FewVars-v0", ["default"], horizon=5, seeds=1, jobs=1)
+open("hdbandit_agents/continuum/spsa.py", "a").write("EDITED = True")
+compare("HDBandit-FewVars-v0", ["spsa"], horizon=5, seeds=1, jobs=1)
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False
+    )
+    assert "has changed on disk" in ended.stderr

@@ -94,8 +94,10 @@ class Code:
     @property
     def is_users(self) -> bool:
         """Whether any of it is neither this library nor a package that it names."""
-        known_prefixes = (*library.PACKAGES, _PACKAGE_PREFIX)
-        return not all(name.startswith(known_prefixes) for name in self.parts)
+        return not all(
+            name.startswith(_PACKAGE_PREFIX) or library.is_ours(name.partition(":")[0])
+            for name in self.parts
+        )
 
     @cached_property
     def digest(self) -> str:
