@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import matplotlib as mpl
@@ -10,11 +10,14 @@ import numpy as np
 from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import Collection
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from hdbandit_bench.report.intervals import Estimate
 from hdbandit_bench.report.names import power_of_ten
+from hdbandit_gym.support.arrays import Floats
 
 COLUMN_WIDTH = 3.3
 """The width of a panel in inches, which is that of one column of a paper."""
@@ -45,6 +48,7 @@ _ROOM_BELOW_THE_LINES = 3  # A logarithmic y axis ends within this factor of the
 _WIDEST_Y_RANGE = 1e9  # Else a regret that is zero but for rounding would squash the rest.
 _DECADES_WITH_EVEN_TICKS = 0.8
 _DECADES_WITH_TICKS_AT_1_2_5 = 2.2
+_LEAST_TICK_GAP = 0.12  # of the distance from the first tick to the last
 _SMALLEST_PLAIN_TICK = 0.001
 _PLAIN_TICKS_BELOW = 10_000
 
@@ -121,7 +125,9 @@ def legend_label(name: str) -> str:
     return f" {label}" if label.startswith("_") else label
 
 
-def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], lines: int) -> None:
+def draw_line(
+    axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], lines: int
+) -> tuple[Line2D, Collection]:
     """Draw a line with its interval: as a band, or among many lines as bars at its markers.
 
     The last point always has a marker.
@@ -138,6 +144,13 @@ def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], l
         Keyword arguments of Matplotlib's `plot`, with a "color". A "drawstyle" means steps.
     lines : int
         How many lines the panel will have in the end.
+
+    Returns
+    -------
+    line : Line2D
+        The line.
+    interval : Collection
+        Its band or its bars.
     """
     x = np.asarray(x)
     color = style["color"]
@@ -147,39 +160,73 @@ def draw_line(axes: Axes, x: ArrayLike, y: Estimate, style: Mapping[str, Any], l
     first_marked = (len(axes.lines) * stride // lines) % stride  # The lines take turns.
     last = len(x) - 1
     marked = [*range(first_marked, last - stride // 2, stride), last] if len(x) else []
-    axes.plot(
+    (line,) = axes.plot(
         x, y.value, markevery=marked, linewidth=1.1, markersize=3.5, markeredgewidth=0.7, **style
     )
 
     if lines <= MOST_BANDS:
         step: Any = "post" if "drawstyle" in style else None
-        axes.fill_between(x, y.low, y.high, step=step, color=color, alpha=0.15, linewidth=0)
-        return
-    axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
+        band = axes.fill_between(x, y.low, y.high, step=step, color=color, alpha=0.15, linewidth=0)
+        return line, band
+    return line, axes.vlines(x[marked], y.low[marked], y.high[marked], color=color, linewidth=0.6)
 
 
-def fit_scales(axes: Axes, *, log_y: bool = True) -> None:
-    """Make the axes logarithmic, as far as the signs of the lines allow.
+def fit_scales(axes: Axes, *, log_x: bool = True, log_y: bool = True) -> None:
+    """Make the axes logarithmic, as far as the lines allow, and let them show every line.
 
     Parameters
     ----------
     axes : Axes
-        A panel whose lines have all been drawn.
-    log_y : bool, default True
-        False keeps the y axis linear.
+        A panel whose lines have all been drawn. Those of panels that share an axis count too.
+    log_x, log_y : bool, default True
+        False makes that axis linear.
     """
-    no_points = np.empty((0, 2))
-    points = np.vstack([no_points, *(line.get_xydata() for line in axes.lines)])
-    x, y = points[np.isfinite(points).all(axis=1)].T
-    if len(x) and (x > 0).all():
+    xs = _coordinates(axes.get_shared_x_axes().get_siblings(axes), column=0)
+    if log_x and xs and all((x > 0).all() for x in xs):
         axes.set_xscale("log")
         _set_log_ticks(axes.xaxis)
-    if log_y and (y >= 0).all() and y.any():
+    elif axes.get_xscale() != "linear":
+        axes.set_xscale("linear")
+
+    ys = _coordinates(axes.get_shared_y_axes().get_siblings(axes), column=1)
+    lowest_shown = max((y.max() for y in ys), default=0) / _WIDEST_Y_RANGE
+    if log_y and ys and all(y.min() >= 0 and y.max() > lowest_shown for y in ys):
         axes.set_yscale("log")
+        axes.autoscale(axis="y")  # An earlier call has fixed the limits.
         automatic_bottom, _ = axes.get_ylim()
-        below_the_lines = y[y > 0].min() / _ROOM_BELOW_THE_LINES
-        axes.set_ylim(bottom=max(automatic_bottom, below_the_lines, y.max() / _WIDEST_Y_RANGE))
+        below_the_lines = min(y[y > 0].min() for y in ys) / _ROOM_BELOW_THE_LINES
+        axes.set_ylim(bottom=max(automatic_bottom, below_the_lines, lowest_shown))
         _set_log_ticks(axes.yaxis)
+    elif axes.get_yscale() != "linear":
+        axes.set_yscale("linear")
+        axes.autoscale(axis="y")
+
+
+def tick_at(axes: Axes, values: Sequence[float]) -> None:
+    """Put the x ticks at some values, unless their labels would run into each other.
+
+    Parameters
+    ----------
+    axes : Axes
+        A panel whose scales have been fitted.
+    values : sequence of float
+        They ascend.
+    """
+    places = axes.xaxis.get_transform().transform(np.array(values))
+    if (np.diff(places) >= _LEAST_TICK_GAP * np.ptp(places)).all():
+        axes.set_xticks(values)
+
+
+def _coordinates(row: Iterable[Axes], column: int) -> list[Floats]:
+    """Return the x or the y of each line's finite points. A rule across a panel is no such line."""
+    found = []
+    for axes in row:
+        for line in axes.lines:
+            points = np.asarray(line.get_xydata())
+            points = points[np.isfinite(points).all(axis=1)]
+            if len(points) and line.get_transform() is axes.transData:
+                found.append(points[:, column])
+    return found
 
 
 def _set_log_ticks(axis: Axis) -> None:

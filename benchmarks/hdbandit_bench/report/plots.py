@@ -24,7 +24,9 @@ from hdbandit_bench.report.canvas import (
     label_panel,
     legend_label,
     panels,
+    tick_at,
 )
+from hdbandit_bench.report.composed import remember, styles_in_figure
 from hdbandit_bench.report.intervals import (
     Estimate,
     estimate_columns,
@@ -63,7 +65,6 @@ _EXPONENT_TITLE = "Exponent (and that of its bound, up to logs)"
 
 _FIRST_ROUND_SHOWN = 10  # The rounds before are only noise.
 _MOST_SWEEPS_IN_A_MESSAGE = 8
-_MOST_VALUES_AS_TICKS = 6
 _RATIO_FRAME_HEIGHT = 0.9  # in inches, for the title and the x axis
 _RATIO_ROW_HEIGHT = 0.17
 _LONGEST_STEM = 80
@@ -116,7 +117,8 @@ def curve_figure(
         regret, or the mean reward a round where regret is unknown.
     ax : Axes, optional
         A panel of your own figure to draw on. It gets no legend, but its lines have the agents'
-        names as labels, so that several panels can share one.
+        names as labels, so that several panels can share one. An agent has one style in the whole
+        figure. Set the panel's limits afterwards.
     scale : {"log", "linear"}, default "log"
         That of both axes. A logarithmic axis is linear all the same where the values need that.
 
@@ -146,7 +148,8 @@ def curve_figure(
         task = tasks[0].label
     chosen = tasks_by_label[checks.choice("task", task, tasks_by_label)]
     column = checks.choice("column", column or chosen.main_column, plotted_columns(chosen))
-    return draw_curves(chosen, [column], styles_of(tasks), _Panel.checked(ax, scale))
+    panel = _Panel.checked(ax, scale)
+    return draw_curves(chosen, [column], styles_of(tasks, ax), panel)
 
 
 def sweep_figure(
@@ -165,7 +168,8 @@ def sweep_figure(
         were swept.
     ax : Axes, optional
         A panel of your own figure to draw on. It gets no legend, but its lines have the agents'
-        names as labels, so that several panels can share one.
+        names as labels, so that several panels can share one. An agent has one style in the whole
+        figure. Set the panel's limits afterwards.
     scale : {"log", "linear"}, default "log"
         That of both axes. A logarithmic axis is linear all the same where the values need that.
 
@@ -200,7 +204,8 @@ def sweep_figure(
     if len(sweeps) != 1:
         found = "; ".join(sweep.title for sweep in sweeps[:_MOST_SWEEPS_IN_A_MESSAGE]) or "none"
         raise ValueError(f"results must hold one sweep, so pass only its rows; they hold: {found}")
-    return draw_sweep(sweeps[0], styles_of(tasks), _Panel.checked(ax, scale))
+    panel = _Panel.checked(ax, scale)
+    return draw_sweep(sweeps[0], styles_of(tasks, ax), panel)
 
 
 def profile_figure(results: Results, measure: str = "regret") -> Figure:
@@ -236,15 +241,18 @@ def profile_figure(results: Results, measure: str = "regret") -> Figure:
     return draw_profiles(tasks, measure, styles_of(tasks))
 
 
-def styles_of(tasks: list[TaskResults]) -> Styles:
+def styles_of(tasks: list[TaskResults], ax: Axes | None = None) -> Styles:
     """Choose a style for each agent.
 
     Parameters
     ----------
     tasks : list of TaskResults
         All the tasks in whose figures an agent should look the same.
+    ax : Axes, optional
+        A panel of the user's figure. The agents that it already shows count too.
     """
-    return choose_styles(runs for task in tasks for runs in task.agents.values())
+    agents = [runs for task in tasks for runs in task.agents.values()]
+    return choose_styles(agents) if ax is None else styles_in_figure(ax, agents)
 
 
 def plotted_columns(task: TaskResults) -> dict[str, str]:
@@ -292,9 +300,10 @@ def draw_curves(
         for agent in agents:
             rounds, curve = _mean_curve(task.agents[agent], column)
             style = styles[agent] | {"label": legend_label(names[agent])}
-            draw_line(axes, rounds, curve, style, lines=len(agents))
-        if panel.is_log:
-            fit_scales(axes, log_y=column not in _ON_A_LINEAR_AXIS)
+            artists = draw_line(axes, rounds, curve, style, lines=len(agents))
+            remember(artists, task.agents[agent], styles)
+        log_y = panel.is_log and column not in _ON_A_LINEAR_AXIS
+        fit_scales(axes, log_x=panel.is_log, log_y=log_y)
     if panel.axes is None:
         add_legend(figure, [_with_failures(names[each], ranking.failed[each]) for each in agents])
     return figure
@@ -343,13 +352,12 @@ def draw_sweep(sweep: Sweep, styles: Styles, panel: _Panel = _OWN_FIGURE) -> Fig
         values = sorted(line)
         means = [_final_mean(task, line[value]) for value in values]
         style = styles[first_points[agent]["agent"]] | {"label": legend_label(names[agent])}
-        draw_line(axes, values, Estimate(*np.transpose(means)), style, lines=len(sweep.lines))
+        artists = draw_line(axes, values, Estimate(*np.transpose(means)), style, len(sweep.lines))
+        remember(artists, first_points[agent], styles)
         labels.append(_sweep_label(sweep, agent, names[agent]))
-    if panel.is_log:
-        fit_scales(axes, log_y=task.against == "optimum")
+    fit_scales(axes, log_x=panel.is_log, log_y=panel.is_log and task.against == "optimum")
     all_values = sorted({value for line in sweep.lines.values() for value in line})
-    if len(all_values) <= _MOST_VALUES_AS_TICKS:
-        axes.set_xticks(all_values)
+    tick_at(axes, all_values)
     if panel.axes is None:
         has_exponents = any(math.isfinite(sweep.exponent(agent).value) for agent in sweep.lines)
         add_legend(figure, labels, _EXPONENT_TITLE if has_exponents else None)

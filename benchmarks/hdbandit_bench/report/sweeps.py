@@ -13,6 +13,7 @@ import pandas as pd
 from hdbandit_bench.report.intervals import Estimate, estimate_columns, exponent_of
 from hdbandit_bench.report.tasks import Results, Runs, TaskResults, by_task
 
+_EXPONENT_DECIMALS = 12  # Beyond these, the exponent of a constant regret is rounding.
 _IDENTIFIERS = ("function", "instance_seed")  # These numbers name a thing, and measure nothing.
 
 
@@ -62,7 +63,8 @@ class Sweep:
         has_every_point = np.isfinite(finals).all(axis=1)
         if has_every_point.any():  # On these seeds all points have the same instances.
             finals = finals[has_every_point]
-        return exponent_of(list(points), finals)
+        exponent = exponent_of(list(points), finals)
+        return Estimate(*np.round(exponent, _EXPONENT_DECIMALS))
 
     def theorem_exponent(self, agent: str) -> float:
         """Return the argument's power in the agent's regret bound.

@@ -131,8 +131,8 @@ def _describe_cells(ranked: list[Ranking], statistic: str) -> str:
     if statistic != "mean":
         return f"{description}."
     return (
-        f"{description}, ± half the 95% interval. The best is bold, and those that cannot be told "
-        "from it, with Holm's correction, are underlined."
+        f"{description}, ± half the 95% interval, or that interval in brackets. The best is bold, "
+        "and those that cannot be told from it, with Holm's correction, are underlined."
     )
 
 
@@ -284,7 +284,7 @@ def settings_note(tasks: list[TaskResults]) -> str:
             notes.append(f"{name} is {' or '.join(kinds)}, by task.")
         tasks_by_setting = Counter(_settings_not_in(name, runs) for runs in played)
         if any(tasks_by_setting):
-            verb = "is tuned to" if played[0]["tuned"] else "plays with"
+            verb = "is tuned, and plays with" if played[0]["tuned"] else "plays with"
             notes.append(f"{name} {verb} {_list_settings(tasks_by_setting)}.")
         elif _is_peer(played[0]) and not any(runs.settings_with_preset for runs in played):
             peers_with_defaults.append(name)

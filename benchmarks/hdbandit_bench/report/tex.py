@@ -138,7 +138,7 @@ def latex(caption: str, table: pd.DataFrame, label: str, forms: Mapping[str, str
             tabular = _tabular(header, [body[row] for row in rows], alignments)
             own_caption = f"{first_sentence}, continued." if parts else caption
             own_label = f"{label}:{len(parts) + 1}" if parts else label
-            parts.append(_BLOCK % (_escape_caption(own_caption), own_label, tabular))
+            parts.append(_BLOCK % (_escape_caption(own_caption, forms), own_label, tabular))
     return "\n".join(parts)
 
 
@@ -195,10 +195,21 @@ def _typeset_cell(cell: _Cell, alignment: str) -> str:
     return _escape(text)
 
 
-def _escape_caption(caption: str) -> str:
-    """Escape a caption, and let a line break within its long words, such as labels."""
+def _escape_caption(caption: str, forms: Mapping[str, str]) -> str:
+    """Escape a caption. A sentence that begins with an agent's name gets that name's form."""
+    sentences = []
+    for sentence in caption.split(". "):
+        names = (name for name in forms if sentence.startswith((f"{name} is ", f"{name} plays ")))
+        subject = next(names, "")
+        rest = _escape_words(sentence.removeprefix(subject))
+        sentences.append(f"{{{forms[subject]}}} {rest}" if subject else rest)
+    return ". ".join(sentences)
+
+
+def _escape_words(text: str) -> str:
+    """Escape text, and let a line break within its long words, such as labels."""
     words = []
-    for word in caption.split():
+    for word in text.split():
         pieces = textwrap.wrap(word, _LONGEST_UNBROKEN_WORD)
         words.append(r"\allowbreak{}".join(map(_escape, pieces)))
     return " ".join(words)

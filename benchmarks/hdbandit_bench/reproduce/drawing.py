@@ -101,8 +101,7 @@ def finish(figure: Figure, *, log_x: bool = True, log_y: bool = True) -> Figure:
     """
     most_legend_rows = 0
     for axes in figure.axes:
-        if log_x:
-            fit_scales(axes, log_y=log_y)
+        fit_scales(axes, log_x=log_x, log_y=log_x and log_y)
         if any(line.get_label() == _BOUND_LABEL for line in axes.lines):
             # One empty line stands for all the bounds in the legend.
             axes.plot(

@@ -129,7 +129,7 @@ def test_one_setting_is_tuned_across_a_whole_sweep(tmp_path):
 
 def test_tables_have_labels_and_a_suites_latex_is_the_only_raw_text(tmp_path):
     agents = [
-        {"name": "uniform", "label": "Mine", "latex": r"$\epsilon_{0}$-greedy"},
+        {"name": "cab,resolution=2", "label": "Mine", "latex": r"$\epsilon_{0}$-greedy"},
         {"name": "center", "label": r"$\epsilon$"},
     ]
     compare("HDBandit-FewVars-v0", agents, horizon=10, seeds=2, jobs=1, out=tmp_path)
@@ -139,6 +139,7 @@ def test_tables_have_labels_and_a_suites_latex_is_the_only_raw_text(tmp_path):
     assert len(set(labels)) == len(labels) == text.count(r"\caption")
     assert "tab:leaderboard-mean" in labels
     assert r"{$\epsilon_{0}$-greedy}" in text
+    assert r"$\epsilon_{0}$-greedy} plays with" in text
     assert r"$\epsilon$" not in text
     if shutil.which("pdflatex"):
         command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "summary.tex"]
@@ -167,3 +168,37 @@ def test_a_folder_whose_plans_have_no_latex_opens(tmp_path):
 def test_a_bad_key_is_refused(keys, message):
     with pytest.raises(ValueError, match=message):
         compare("HDBandit-FewVars-v0", [{"name": "cab"} | keys], horizon=10, jobs=1)
+
+
+def test_panels_that_share_an_axis_show_every_line():
+    left, right = Figure().subplots(1, 2, sharey=True)
+    left.axhline(20)
+    curve_figure(runs("cab", np.array([1.0, 2, 3])), ax=left)
+    curve_figure(runs("cab", np.array([1000.0, 2000, 3000])), ax=right)
+    bottom, top = left.get_ylim()
+    assert bottom < 2
+    assert top > 2000
+    assert left.get_xscale() == left.get_yscale() == "log"
+
+
+def test_an_agent_with_no_regret_stays_in_view():
+    results = together(runs("cab", np.array([1.0, 2, 3])), runs("default", np.zeros(3)))
+    (axes,) = curve_figure(results).axes
+    assert axes.get_ylim()[0] <= 0
+
+
+def test_an_agent_has_one_style_in_panels_from_other_results():
+    regrets = np.array([1.0, 2, 3])
+    left, right = Figure().subplots(1, 2)
+    curve_figure(runs("lab:Mine", regrets), ax=left)
+    curve_figure(together(runs("lab:Ablation", regrets), runs("lab:Mine", regrets)), ax=right)
+    mine, ablation, mine_again = [
+        (line.get_color(), line.get_marker()) for line in (*left.lines, *right.lines)
+    ]
+    assert mine == mine_again != ablation
+
+
+def test_a_sweeps_ticks_do_not_run_into_each_other():
+    results = together(*(runs("cab", np.array([1.0, 2]), args={"d": d}) for d in (5, 10, 1000)))
+    assert sweep_figure(results).axes[0].get_xticks().tolist() == [5, 10, 1000]
+    assert 5 not in sweep_figure(results, scale="linear").axes[0].get_xticks()

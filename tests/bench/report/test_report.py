@@ -115,7 +115,7 @@ def test_the_leaderboard_marks_the_best_and_names_the_settings_of_peers(tmp_path
         ("underline", "20.7"),
         ("textbf", "20"),
     ]
-    note = "CMA-ES (tuned) is tuned to sigma=0.1. With default settings: TPE."
+    note = "CMA-ES (tuned) is tuned, and plays with sigma=0.1. With default settings: TPE."
     assert note in page
     assert note in latex
 
@@ -241,7 +241,7 @@ def test_format_2_opens_whole_and_stays_beside_a_new_agent(tmp_path, played):
     old = load(tmp_path).query("format_version == 2").reset_index()
     pd.testing.assert_frame_equal(old[raw.columns], raw)
     assert len(load_tuning(tmp_path)) == 2
-    assert "Tuned is tuned to preset=practical, posterior_scale=" in write_report(
+    assert "Tuned is tuned, and plays with preset=practical, posterior_scale=" in write_report(
         tmp_path
     ).read_text("utf-8")
 
@@ -260,7 +260,10 @@ def test_format_1_reports_alone_and_mixed_with_a_tuned_agent(tmp_path, played):
     mixed = pd.read_csv(tmp_path / "summary.csv").set_index("agent")["mean"]
     assert mixed.drop("Mine").to_dict() == pytest.approx(alone.to_dict())
     tried = pd.read_csv(tmp_path / "tuning.csv")
-    assert f"Mine is tuned to preset=practical, resolution={2 + tried['mean'].argmin()}." in page
+    assert (
+        f"Mine is tuned, and plays with preset=practical, resolution={2 + tried['mean'].argmin()}."
+        in page
+    )
     assert page.count("on 0 of 1 task") == page.count("on 1 of 1 task") == 2
 
 
@@ -273,7 +276,11 @@ def test_a_report_names_each_preset_and_a_choice_at_the_end_of_its_grid():
     ]
     results = compare("HDBandit-FewVars-v0", agents, horizon=20, seeds=2, out="out")
     page = write_report("out").read_text("utf-8")
-    for text in ("CAB (preset=practical)", "CAB (preset=paper)", "tuned to preset=practical"):
+    for text in (
+        "CAB (preset=practical)",
+        "CAB (preset=paper)",
+        "tuned, and plays with preset=practical",
+    ):
         assert text in page
     assert "tuning chose the end of its grid for Mine on 1 task" in page
     assert summarize(results)["setting"].str.startswith("preset=").all()
