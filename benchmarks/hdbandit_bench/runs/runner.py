@@ -2,7 +2,6 @@
 
 import sys
 import tempfile
-import warnings
 from collections import Counter
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -310,16 +309,13 @@ class Runner:
         if not runs:
             return
         outcomes = self._workers.play(self._work(runs, store))
-        with warnings.catch_warnings():
-            # A worker whose memory has grown, as it does by compiling, is replaced between runs.
-            warnings.filterwarnings("ignore", "A worker stopped while some jobs")
-            yield from track(
-                outcomes,
-                description="Playing",
-                total=len(runs),
-                console=Console(stderr=True),
-                disable=not self._progress,
-            )
+        yield from track(
+            outcomes,
+            description="Playing",
+            total=len(runs),
+            console=Console(stderr=True),
+            disable=not self._progress,
+        )
 
     def _work(self, runs: dict[RunId, Cell], store: Store) -> Iterator[tuple[RunId, Work]]:
         """Yield the runs only as workers ask, since another command may finish one meanwhile."""

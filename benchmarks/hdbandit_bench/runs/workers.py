@@ -6,9 +6,10 @@ import signal
 import sys
 import tempfile
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, CancelledError, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -108,9 +109,8 @@ class Workers:
         ConnectionError
             If the Dask scheduler is lost.
         """
-        if self.scheduler:
-            return self._on_cluster(work)
-        return self._locally(iter(work))
+        with _quiet_replacements():
+            yield from self._on_cluster(work) if self.scheduler else self._locally(iter(work))
 
     def close(self, *, are_clean: bool = False) -> None:
         """End the local processes, even those that are playing.
@@ -170,6 +170,14 @@ class Workers:
                 ) from error
 
 
+@contextmanager
+def _quiet_replacements() -> Iterator[None]:
+    """A worker whose memory has grown, as it does by compiling, is replaced between two pieces."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs")
+        yield
+
+
 def _surroundings() -> object:
     """Return all that a new process takes over from this one."""
     folder = Path.cwd()  # Another folder may have taken its name.
@@ -213,7 +221,7 @@ class _Worker:
 
     def answers(self) -> bool:
         """Return whether an idle worker is still alive."""
-        with suppress(BrokenExecutor):
+        with suppress(BrokenExecutor), _quiet_replacements():
             return self._executor.submit(int).exception() is None
         return False
 
