@@ -3,10 +3,12 @@
 These are CPU times of whole processes, their workers included.
 """
 
+import compileall
 import tempfile
 from collections.abc import Iterator
 from functools import partial
 
+from hdbandit_gym.sources import PACKAGES, sources
 from timings.figures import Figure, slowdown
 from timings.timers import printed_by
 
@@ -46,6 +48,9 @@ _FURTHER_COMPARISONS = 10
 
 def processes() -> Iterator[Figure]:
     """Time short programs against one that makes CartPole-v1 and takes a step."""
+    for package in PACKAGES:  # An installed package has bytecode, as Gymnasium does.
+        for module in sources(package).values():
+            compileall.compile_file(module.path, quiet=1)
     cartpole = partial(_cpu_seconds, _FIRST_STEP.format(env_id="CartPole-v1"))
     against_cartpole = partial(slowdown, usual="a process that steps CartPole-v1", easier=cartpole)
     first_step = _FIRST_STEP.format(env_id="hdbandit_gym:HDBandit-FewVars-v0")

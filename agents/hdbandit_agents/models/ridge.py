@@ -133,9 +133,10 @@ class Evidence(NamedTuple):
 
     def least_eigenvalue(self) -> float:
         """Return the least eigenvalue of `gram`, or exactly 0 if it is singular up to rounding."""
-        least, largest = np.linalg.eigvalsh(self.gram)[[0, -1]]
-        if least > _ACCURATE_EIGENVALUE * largest:
-            return float(least)
+        first_values, *_ = lapack.dsyevr(self.gram, compute_v=False, range="I", iu=1)
+        least = float(first_values[0])  # It alone takes half as long as all of them.
+        if least > _ACCURATE_EIGENVALUE * np.trace(self.gram):
+            return least
 
         # Uneven units may be the cause, so look again with a diagonal of 1.
         lengths = np.sqrt(self.gram.diagonal().clip(_TINY))
